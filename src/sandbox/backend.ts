@@ -124,7 +124,7 @@ export class Backend<Built> implements SandboxBackend {
 
   async start(environment: Environment, signal: AbortSignal): Promise<Sandbox> {
     try {
-      const { built, kit: bundle } = await this.#prepare(environment, signal, (work) => work());
+      const { built, bundle } = await this.#prepare(environment, signal, (work) => work());
       return await this.#start(built, { ...environment, bundle }, signal);
     } catch (error) {
       signal.throwIfAborted();
@@ -156,7 +156,7 @@ export class Backend<Built> implements SandboxBackend {
       environment.bundle &&
       (await unlessAborted(this.#bundleForImage(environment.bundle, built, environment, enqueue), signal));
     await this.#installedBundle(bundle, built, signal);
-    return { kit: bundle, built };
+    return { bundle, built };
   }
 
   async #installedBundle(

@@ -24,7 +24,7 @@ export class ImagePrebuilder {
 
   /** Resolves after a failure too: starting the sandbox then reports it, as that task's own error. */
   whenReady(task: Task, bundle: AgentBundle | undefined, signal: AbortSignal): Promise<unknown> {
-    const environments = [{ ...task.environment, kit: bundle }, ...verifierEnvironmentsOf(task)];
+    const environments = [{ ...task.environment, bundle }, ...verifierEnvironmentsOf(task)];
     return Promise.all(
       environments.map((environment) => {
         const key = JSON.stringify([buildKey(environment), environment.bundle?.key]);

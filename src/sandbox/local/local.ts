@@ -152,7 +152,7 @@ export class LocalDriver implements Driver<Template> {
     const env = { ...plan.env, ...environment.env };
     const paths = {
       ...this.#paths(rootOf(folder), plan.workdir),
-      ...(bundle && { kit: this.runtime.locateBundle(bundle.source) }),
+      ...(bundle && { bundle: this.runtime.locateBundle(bundle.source) }),
     };
     const extras = { programs: bundle?.source, isInstalling: environment.isIdle };
     const sandbox = new ShellSandbox(await this.#bootInFolder(folder, environment, extras), paths, env);

@@ -136,7 +136,7 @@ describe('a slow build', () => {
   it('keeps no other trial from the only slot', async () => {
     const { tasks, backend, release } = await slowAndQuick();
     const { evaluator, eventsOf } = open({ backend });
-    const releasing = { ...nop, attempt: async (work) => release() ?? nop.solve(work) };
+    const releasing = { ...nop, solve: async (work) => release() ?? nop.solve(work) };
     await evaluator.run('Test', trialOrdersFor(releasing, tasks, 1));
     expect(eventsOf('trial_finished')).toMatchObject([{ task: 'quick' }, { task: 'slow', status: 'fail' }]);
   });
@@ -157,8 +157,8 @@ describe('a slow build', () => {
   it('is one of four at most, and an image that is there does not queue behind them', async () => {
     const end = gate();
     const building: string[] = [];
-    const prepare = async ({ contextHash }, _signal, inTurn) => {
-      if (contextHash !== 'there') await inTurn(() => building.push(contextHash) && end.opened);
+    const prepare = async ({ contextHash }, _signal, enqueue) => {
+      if (contextHash !== 'there') await enqueue(() => building.push(contextHash) && end.opened);
     };
     const images = new ImagePrebuilder({ prepare }, 2);
     const ready = [...'aabcdef', 'there'].map((contextHash) =>

@@ -17,7 +17,7 @@ describe.skipIf(!hasBackend('docker'))('an image without bash', () => {
   const prepare = useExternalTrials('docker');
 
   it("runs our own agent, and a task's scripts that ask for bash", async () => {
-    const task = await readTask(path.join(import.meta.dirname, '../../datasets/features/no-bash'));
+    const task = await readTask(path.join(import.meta.dirname, '../../../datasets/features/no-bash'));
     const sandbox = await start(task.environment);
     expect((await runVerifier(sandbox, task, [], NEVER)).reward).toBe(0);
     const sort = call('run_shell_command', { command: 'sort -u words.txt >distinct.txt', background: true });

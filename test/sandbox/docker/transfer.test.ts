@@ -124,7 +124,7 @@ describe.skipIf(!canRunRegistry())('a real registry', () => {
     const [image] = await Promise.all([published('shared'), published('shared:other')]);
     const [engine, report] = [docker(), vi.fn()];
     const wanted = [environmentOf({}, { image }), environmentOf({ Dockerfile: `FROM ${image}\nWORKDIR /built` })];
-    const watch = { untimed: (work) => work, inTurn: (work) => work(), report };
+    const watch = { untimed: (work) => work, enqueue: (work) => work(), report };
     const images = await Promise.all(wanted.map((each) => obtainImage(engine, each, NEVER, watch)));
     expect(images.map(({ workdir }) => workdir)).toEqual(['/', '/built']);
     const done = report.mock.calls.filter(([{ action, state }]) => action === 'pull' && state === 'done');

@@ -77,7 +77,7 @@ describe.skipIf(!hasBackend('kubernetes'))('kubernetes sandbox', () => {
     const env = { TOKEN: 'hush $(HOME) $$' };
     const limits = { cpus: 0.5, memoryMb: 128, storageMb: 10, lifetimeMs: 60_000 };
     const sandbox = await start(
-      prebuilt({ name, env, ...limits, kit: NODE_ONLY_BUNDLE, network: 'no-network', switchesNetwork: true }),
+      prebuilt({ name, env, ...limits, bundle: NODE_ONLY_BUNDLE, network: 'no-network', switchesNetwork: true }),
     );
     expect(await output(sandbox, 'echo "$TOKEN"; whoami; pwd')).toBe(`${env.TOKEN}\nroot\n/\n`);
     expect(await runNode(sandbox, 'console.log(6 * 7)', { user: 'nobody' })).toBe('42\n');
@@ -167,7 +167,7 @@ describe.skipIf(!hasBackend('kubernetes'))('kubernetes sandbox', () => {
       expect.stringContaining('memory_mb'),
     ]);
     const bundle = { name: 'a tool', key: 'tool', fetch: async () => folderWith() };
-    expect(await backend.refusals(prebuilt({ kit: bundle }))).toEqual([expect.stringMatching(/a tool.*--registry/)]);
+    expect(await backend.refusals(prebuilt({ bundle }))).toEqual([expect.stringMatching(/a tool.*--registry/)]);
     await expect(open({ namespace: 'default' })).rejects.toThrow(
       /may not create pods, .*pods\/exec in the namespace default/,
     );
@@ -185,7 +185,7 @@ describe.skipIf(!hasBackend('kubernetes'))('kubernetes sandbox', () => {
     const image = new Docker().getImage(imageTag({ ...environment, platform: `linux/${other}` }));
     expect((await image.inspect()).Architecture).toBe(other);
     const bundle = { name: 'a tool', key: 'tool', fetch: async () => folderWith() };
-    expect(await backend.refusals(prebuilt({ kit: bundle }))).toEqual([]);
+    expect(await backend.refusals(prebuilt({ bundle }))).toEqual([]);
   });
 
   it.concurrent("shares a prebuilt image's workdir with the tests, once a first pod has found it out", async () => {

@@ -6,9 +6,9 @@ import { openInPlace } from '../../../src/sandbox/open.js';
 import { hasBackend } from '../../support/engines.js';
 import { folderWith, output, privateTmpdir, run } from '../fixtures.js';
 
-async function visit(name, folder: string, { isReadOnly = false, hidden = [], guarded = [] } = {}) {
+async function openOn(name, folder: string, { isReadOnly = false, hidden = [], readOnly = [] } = {}) {
   const inFolder = (files: string[]) => files.map((file) => path.join(folder, file));
-  const limits = { isReadOnly, hidden: inFolder(hidden), guarded: inFolder(guarded) };
+  const limits = { isReadOnly, hidden: inFolder(hidden), readOnly: inFolder(readOnly) };
   const { sandbox } = await openInPlace(name, { folder, ...limits });
   onTestFinished(() => sandbox.stop());
   return sandbox;
@@ -18,7 +18,7 @@ describe.each(['bubblewrap', 'process'].filter(hasBackend))('%s on a real folder
   it('works in place, keeps its own files elsewhere, and removes only those', async () => {
     const temporary = privateTmpdir();
     const folder = path.join(folderWith({ "it's here/old.txt": 'old' }), "it's here");
-    const sandbox = await visit(name, folder);
+    const sandbox = await openOn(name, folder);
     await sandbox.upload(folderWith({ 'skill.sh': 'echo skilled' }), sandbox.paths.harness);
 
     const said = await output(sandbox, 'pwd; cp old.txt new.txt; touch "$AHE_LOGS/agent/log"; bash "$H/skill.sh"', {
@@ -35,12 +35,12 @@ describe.each(['bubblewrap', 'process'].filter(hasBackend))('%s on a real folder
     vi.stubEnv('OPENAI_API_KEY', 'sk-made-up-for-this-test');
     onTestFinished(() => void vi.unstubAllEnvs());
 
-    expect(await output(await visit(name, folderWith()), 'env')).not.toContain('sk-made-up');
+    expect(await output(await openOn(name, folderWith()), 'env')).not.toContain('sk-made-up');
   });
 });
 
 it("process has the user's PATH and HOME", async () => {
-  expect(await output(await visit('process', folderWith()), 'echo "$PATH $HOME"')).toBe(
+  expect(await output(await openOn('process', folderWith()), 'echo "$PATH $HOME"')).toBe(
     `${process.env.PATH} ${homedir()}\n`,
   );
 });
@@ -48,7 +48,7 @@ it("process has the user's PATH and HOME", async () => {
 describe.skipIf(!hasBackend('bubblewrap'))('bubblewrap on a real folder', () => {
   it('sees nothing beside the folder', async () => {
     const parent = folderWith({ 'work/a': '', 'beside.txt': '' });
-    const sandbox = await visit('auto', path.join(parent, 'work'));
+    const sandbox = await openOn('auto', path.join(parent, 'work'));
 
     expect(await output(sandbox, 'ls ..; touch ../made.txt')).toBe('work\n');
     expect(readdirSync(parent)).toEqual(['beside.txt', 'work']);
@@ -56,18 +56,18 @@ describe.skipIf(!hasBackend('bubblewrap'))('bubblewrap on a real folder', () => 
 
   it('cannot write to a read-only folder, but can to /tmp', async () => {
     const folder = folderWith({ 'sub/ahe.yaml': 'k: 1' });
-    const sandbox = await visit('auto', folder, { isReadOnly: true, guarded: ['sub/ahe.yaml'] });
+    const sandbox = await openOn('auto', folder, { isReadOnly: true, readOnly: ['sub/ahe.yaml'] });
 
     for (const file of ['new', 'sub/new']) expect((await run(sandbox, `touch ${file}`)).stderr).toContain('Read-only');
     expect(await output(sandbox, 'cp sub/ahe.yaml /tmp/copy; cat /tmp/copy')).toBe('k: 1');
   });
 
-  it('keeps hidden and guarded paths as they are', async () => {
+  it('keeps hidden and readOnly paths as they are', async () => {
     const files = { 'sub/.env': 'KEY=1', 'sub/ahe.yaml': 'k: 1', 'sub/runs/record': 'kept' };
     const folder = folderWith(files);
-    const sandbox = await visit('auto', folder, {
+    const sandbox = await openOn('auto', folder, {
       hidden: ['sub/.env', '.env'],
-      guarded: ['sub/ahe.yaml', 'sub/runs', 'absent'],
+      readOnly: ['sub/ahe.yaml', 'sub/runs', 'absent'],
     });
 
     expect(await output(sandbox, 'cat sub/.env sub/ahe.yaml && touch sub/other')).toBe('k: 1');
@@ -84,10 +84,10 @@ describe.skipIf(!hasBackend('bubblewrap'))('bubblewrap on a real folder', () => 
     vi.stubEnv('TMPDIR', path.join(folder, place));
     onTestFinished(() => void vi.unstubAllEnvs());
 
-    expect(await output(await visit('auto', folder), 'find . -name pipes')).toBe('');
+    expect(await output(await openOn('auto', folder), 'find . -name pipes')).toBe('');
   });
 
   it('refuses the root folder', async () => {
-    await expect(visit('auto', '/')).rejects.toThrow('Name a folder with --dir');
+    await expect(openOn('auto', '/')).rejects.toThrow('Name a folder with --dir');
   });
 });

@@ -5,7 +5,7 @@ import { SandboxError } from '../../sandbox.js';
 import { obtainNodeImage } from '../bundle/node-source.js';
 import { withEngineTimeout } from '../engine/engine.js';
 import { removeContainer, TASK_LABEL } from './container.js';
-import { runHelperContainer } from './helper-container.js';
+import { type HelperCommand, runHelperContainer } from './helper-container.js';
 
 /** Only the helper has these. It is outside the sandboxes' sight, and runs nothing of theirs or of the task's image. */
 const HELPER_PRIVILEGES: Docker.HostConfig = {
@@ -29,12 +29,12 @@ export async function shareFiles(
   const platform = platformOf(Arch);
   if (!platform) throw new SandboxError(`The tests get a second container only on x86-64 and ARM64, not on ${Arch}.`);
   const program = readAsset('templates/docker/share-files.pl');
-  const helper = {
+  const helper: HelperCommand = {
     purpose: "mount the agent's files",
     label: to.Config.Labels[TASK_LABEL] ?? '',
     image: await obtainNodeImage(docker, platform, signal),
     command: ['perl', '-e', program, ...[from, to].flatMap(({ Id, State }) => [Id, String(State.Pid)])],
-    rights: HELPER_PRIVILEGES,
+    privileges: HELPER_PRIVILEGES,
   };
   await removeContainer(await runHelperContainer(docker, helper, signal)).catch(() => {});
 }
