@@ -16,6 +16,9 @@ export interface Invocation {
   onResult?(result: unknown, lines: readonly Line[]): void;
 }
 
+/** Takes over the terminal and the process's signals, the first time that it is called. */
+export type BeginInvocation = () => Promise<Invocation>;
+
 export type CommandWork = (invocation: Invocation) => Promise<void>;
 
 export function withObserver(invocation: Invocation, observe: Emit): Invocation {

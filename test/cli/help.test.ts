@@ -31,7 +31,7 @@ async function commandOf(line: string): Promise<string> {
   return reached[0];
 }
 
-const linesIn = (text: string) => text.replaceAll('\\\n', '').match(/(?<=^ *(?:- run: )?)ahe [a-z].*/gm) ?? [];
+const linesIn = (text: string) => text.replaceAll('\\\n', '').match(/(?<=^ *(?:- run: |\$ )?)ahe [a-z].*/gm) ?? [];
 
 test.each([...commandTree().keys()])('the help of %s has examples, which parse', async (name) => {
   const examples = linesIn(helpOf(name).split('\nExamples:\n')[1] ?? '');
@@ -52,10 +52,10 @@ test('every command, argument and flag is described', () => {
 });
 
 test('every command line in the manual parses', async () => {
-  const pages = readdirSync(assetPath('docs')).map((page) => `docs/${page}`);
+  const pages = readdirSync(assetPath('docs'), { recursive: true }).map((page) => `docs/${page}`);
   const lines = [...pages, 'README.md', 'examples/README.md']
     .filter((file) => file.endsWith('.md'))
-    .flatMap((file) => readAsset(file).match(/^```(?:bash|sh|yaml)\n.*?^```/gms) ?? [])
+    .flatMap((file) => readAsset(file).match(/^```(?:bash|sh|console|yaml)\n.*?^```/gms) ?? [])
     .flatMap(linesIn);
 
   expect(lines.length).toBeGreaterThan(40);

@@ -1,119 +1,112 @@
-// How flags are declared and parsed. `--help` loads this, so it imports little.
+// The flags that several commands share. `ahe --help` loads this, so it imports little.
 
-import { type Command, InvalidArgumentError, Option } from 'commander';
-import { CLI_NAMES } from '../../config/agent-clis.js';
-import { configSchema } from '../../config/schema/schema.js';
+import { type Command, Option } from 'commander';
+import { SETTING_CHOICES, SETTING_RANGES } from '../../workflows/project/choices.js';
+import {
+  parseCondition,
+  parseNonEmpty,
+  parsePositiveNumber,
+  parseShareOrFolder,
+  wholeNumberParser,
+} from './parsers.js';
 import type { SharedFlags } from './settings.js';
 
-const keys = configSchema.properties;
-
-export function wholeNumberParser({ minimum, maximum }: { minimum: number; maximum: number }) {
-  return (text: string): number => {
-    if (/^\d+$/.test(text) && Number(text) >= minimum && Number(text) <= maximum) return Number(text);
-    throw new InvalidArgumentError(`Give a whole number from ${minimum} to ${maximum}.`);
-  };
-}
-
-export function decimalParser({ minimum, maximum }: { minimum: number; maximum: number }) {
-  return (text: string): number => {
-    if (/^\d*\.?\d+$/.test(text) && Number(text) >= minimum && Number(text) <= maximum) return Number(text);
-    throw new InvalidArgumentError(`Give a number from ${minimum} to ${maximum}, with a dot for decimals.`);
-  };
-}
-
-function parsePositiveNumber(text: string): number {
-  if (/^\d*\.?\d+$/.test(text) && Number(text) > 0) return Number(text);
-  throw new InvalidArgumentError('Give a number above 0, with a dot for decimals and no unit.');
-}
-
-function parseCondition(text: string, earlier: Record<string, string[]> = {}): Record<string, string[]> {
-  const [, key, value] = /^([^=]+)=(.+)$/s.exec(text) ?? [];
-  if (!key || !value) throw new InvalidArgumentError('Write it as KEY=VALUE, such as difficulty=hard.');
-  return { ...earlier, [key]: [...(Object.hasOwn(earlier, key) ? (earlier[key] ?? []) : []), value] };
-}
-
-function parseShareOrFolder(text: string): number | string {
-  return /^-?[\d.,]+%?$/.test(text) && /\d/.test(text) ? decimalParser(keys.holdout)(text) : parseNonEmpty(text);
-}
-
-export function parseNonEmpty(text: string): string {
-  if (text.trim() === '') throw new InvalidArgumentError('It cannot be empty.');
-  return text;
-}
-
 const textOption = (flags: string, help: string) => new Option(flags, help).argParser(parseNonEmpty);
-export const repeatableOption = (flags: string, help: string) =>
-  new Option(flags, `${help}; repeatable`).argParser((value, earlier: string[] = []) => [
-    ...earlier,
-    parseNonEmpty(value),
-  ]);
+
+export function repeatableOption(flags: string, help: string): Option {
+  const append = (value: string, earlier: string[] = []) => [...earlier, parseNonEmpty(value)];
+  return new Option(flags, `${help}; repeatable`).argParser(append);
+}
 
 const SHARED_OPTIONS = {
-  config: () => textOption('--config <file>', 'the config file (default: ahe.yaml, if there is one)'),
-  workspace: () => textOption('-w, --workspace <dir>', 'the harness (default: workspace)'),
+  config: () => textOption('--config <file>', 'the config file to read (default: ahe.yaml, if there is one)'),
+  workspace: () => textOption('-w, --workspace <dir>', 'the folder that holds the harness (default: workspace)'),
   dataset: () =>
     textOption(
       '--dataset <dir|url>',
-      'Harbor tasks: a folder, a git URL#REF:FOLDER or terminal-bench@2.0 (default: datasets/starter)',
+      "the tasks, in Harbor's format: a folder, a git address as URL#REF:FOLDER, or terminal-bench@2.0 (default: datasets/starter)",
     ),
-  task: () => repeatableOption('--task <glob>', 'use only these tasks'),
-  excludeTask: () => repeatableOption('--exclude-task <glob>', 'leave these tasks out'),
+  task: () => repeatableOption('--task <glob>', 'use only the tasks whose names match'),
+  excludeTask: () => repeatableOption('--exclude-task <glob>', 'leave out the tasks whose names match'),
   where: () =>
-    new Option('--where <key=glob>', 'use only tasks with this metadata; repeatable').argParser(parseCondition),
-  runsDir: () => textOption('--runs-dir <dir>', 'where runs are kept (default: runs)'),
+    new Option(
+      '--where <key=glob>',
+      'use only the tasks whose metadata matches, as in difficulty=hard; repeatable',
+    ).argParser(parseCondition),
+  runsDir: () => textOption('--runs-dir <dir>', 'the folder that runs are stored in (default: runs)'),
   profile: () =>
     textOption(
       '--profile <name>',
-      `the layout: ${CLI_NAMES.join(', ')}, generic, hermes, openclaw, nexau, or a profile file`,
+      `which files make up the harness: ${SETTING_CHOICES.agentCli.join(', ')}, generic, hermes, openclaw, nexau, or a profile file (default: detected)`,
     ),
-  run: () => textOption('--run <name>', 'the name of the run'),
+  run: () => textOption('--run <name>', 'the name of the run to start or to continue'),
   agent: () =>
-    new Option('--agent <name>', "who attempts the tasks (default: ahe); oracle runs each task's solution").choices(
-      keys.agent.properties.name.enum,
-    ),
+    new Option(
+      '--agent <name>',
+      "the agent that works on the tasks: ahe is the built-in agent and the default, oracle runs each task's own solution, and nop does nothing",
+    ).choices(SETTING_CHOICES.agent),
   agentCommand: () =>
-    textOption('--agent-command <command>', 'an agent of your own, as a shell command for the sandbox'),
-  model: () => textOption('--model <name>', "as its server names it (default: ahe.yaml's, or LLM_MODEL)"),
+    textOption('--agent-command <command>', 'a shell command that starts your own external agent in the sandbox'),
+  model: () => textOption('--model <name>', 'the model, as its server names it (default: from ahe.yaml, or LLM_MODEL)'),
   baseUrl: () =>
-    textOption('--base-url <url>', "an OpenAI-compatible server (default: ahe.yaml's, or OPENAI_BASE_URL)"),
+    textOption(
+      '--base-url <url>',
+      "the address of the model's OpenAI-compatible server (default: from ahe.yaml, or OPENAI_BASE_URL)",
+    ),
   sandbox: () =>
-    new Option('--sandbox <name>', 'where trials run; process has no isolation').choices(keys.sandbox.enum),
-  image: () => textOption('--image <ref>', 'the image that dependencies are installed in (default: detected)'),
-  setupCommand: () => textOption('--setup-command <command>', 'installs the dependencies (default: detected)'),
+    new Option(
+      '--sandbox <name>',
+      'where the tasks run: auto, the default, takes Docker or else bubblewrap, and process has no isolation',
+    ).choices(SETTING_CHOICES.sandbox),
+  image: () =>
+    textOption('--image <ref>', "the container image to install the project's dependencies in (default: detected)"),
+  setupCommand: () =>
+    textOption('--setup-command <command>', "the command that installs the project's dependencies (default: detected)"),
   testCommand: () =>
     textOption(
       '--test-command <command>',
-      'runs the tests; JUnit XML or else its exit code decides (default: detected)',
+      'the command that runs the tests; its JUnit XML, or else its exit code, says what passed (default: detected)',
     ),
-  registry: () => textOption('--registry <name>', 'where images are pushed for the kubernetes sandbox'),
-  policy: () => new Option('--policy <name>', 'how changes are judged (default: measured)').choices(keys.policy.enum),
-  goal: () => new Option('--goal <name>', 'what changes must improve (default: pass_rate)').choices(keys.goal.enum),
+  registry: () => textOption('--registry <name>', 'the image registry that the kubernetes sandbox pushes images to'),
+  policy: () =>
+    new Option(
+      '--policy <name>',
+      "how changes are judged: measured, the default, estimates each change's effect, and spec follows the paper's rule",
+    ).choices(SETTING_CHOICES.policy),
+  goal: () =>
+    new Option('--goal <name>', 'what to improve: the pass rate, which is the default, or the cost of a trial').choices(
+      SETTING_CHOICES.goal,
+    ),
   keep: () =>
-    new Option('--keep <confidence>', 'the least confidence that a kept change needs (default: likely)').choices(
-      keys.keep.enum,
+    new Option('--keep <confidence>', 'how sure a verdict must be for its change to be kept (default: likely)').choices(
+      SETTING_CHOICES.keep,
     ),
   holdout: () =>
     new Option(
       '--holdout <share|dir>',
-      'tasks kept back for the final comparison (default: 0.25, from 20 tasks up)',
+      'the share of tasks to hold out for the final comparison, or a folder of other tasks (default: 0.25, if there are at least 20 tasks)',
     ).argParser(parseShareOrFolder),
   variants: () =>
-    new Option('--variants <n>', 'rival Evolve Agents in each round (default: 1)').argParser(
-      wholeNumberParser(keys.variants),
-    ),
+    new Option(
+      '--variants <n>',
+      'how many Evolve Agents propose competing changes in each round (default: 1)',
+    ).argParser(wholeNumberParser(SETTING_RANGES.variants)),
   budgetUsd: () =>
-    new Option('--budget-usd <x>', "the most dollars that the run may spend; needs the model's price").argParser(
+    new Option('--budget-usd <x>', "the most dollars to spend; needs the model's price in ahe.yaml").argParser(
       parsePositiveNumber,
     ),
   budgetTrials: () =>
-    new Option('--budget-trials <n>', 'the most trials that it may pay for').argParser(
+    new Option('--budget-trials <n>', 'the most trials to pay for; a trial is one attempt at one task').argParser(
       wholeNumberParser({ minimum: 1, maximum: 1e9 }),
     ),
   budgetMinutes: () =>
-    new Option('--budget-minutes <x>', 'the most minutes that it may work').argParser(parsePositiveNumber),
-  k: () => new Option('-k <n>', 'trials of each task (default: 2)').argParser(wholeNumberParser(keys.k)),
+    new Option('--budget-minutes <x>', 'the most minutes that the run may work for').argParser(parsePositiveNumber),
+  k: () =>
+    new Option('-k <n>', 'how many trials each task gets (default: 2)').argParser(wholeNumberParser(SETTING_RANGES.k)),
   concurrency: () =>
-    new Option('--concurrency <n>', 'trials at once (default: 4)').argParser(wholeNumberParser(keys.concurrency)),
+    new Option('--concurrency <n>', 'how many trials or tasks to work on at once (default: 4)').argParser(
+      wholeNumberParser(SETTING_RANGES.concurrency),
+    ),
   json: () => new Option('--json', 'print the result as JSON'),
 } satisfies Record<keyof SharedFlags, () => Option>;
 
@@ -123,6 +116,7 @@ export const MODEL_FLAGS = ['model', 'baseUrl'] as const;
 export const PROJECT_FLAGS = ['config', 'runsDir', 'json'] as const;
 const TRIAL_FLAGS = ['sandbox', 'registry', 'k', 'concurrency'] as const;
 const BUDGET_FLAGS = ['budgetUsd', 'budgetTrials', 'budgetMinutes'] as const;
+/** Every command that pays for trials takes these. */
 export const RUN_FLAGS = [
   'run',
   'workspace',
@@ -140,12 +134,19 @@ const HEADINGS: Record<string, readonly (keyof SharedFlags)[]> = {
   'Budget:': BUDGET_FLAGS,
 };
 
-export function addSharedFlags(command: Command, names: readonly (keyof SharedFlags)[]): Command {
+/** `help` gives a flag other words, for a command in which it means something else. */
+export function addSharedFlags(
+  command: Command,
+  names: readonly (keyof SharedFlags)[],
+  help: Partial<Record<keyof SharedFlags, string>> = {},
+): Command {
   // A short list reads better without headings.
   const headings = names.includes('budgetTrials') ? Object.entries(HEADINGS) : [];
   for (const name of names) {
     const [heading = 'Options:'] = headings.find(([, members]) => members.includes(name)) ?? [];
-    command.addOption(SHARED_OPTIONS[name]().helpGroup(heading));
+    const option = SHARED_OPTIONS[name]().helpGroup(heading);
+    option.description = help[name] ?? option.description;
+    command.addOption(option);
   }
   return command;
 }

@@ -1,0 +1,35 @@
+// The values that flags and library options accept. `ahe --help` loads this, so it imports only the config's schema.
+
+import { CLI_NAMES } from '../../config/agent-clis.js';
+import { PERMISSION_MODES } from '../../config/schema/permissions.js';
+import { configSchema } from '../../config/schema/schema.js';
+
+const keys = configSchema.properties;
+
+export const SETTING_CHOICES = {
+  agent: keys.agent.properties.name.enum,
+  agentCli: CLI_NAMES,
+  sandbox: keys.sandbox.enum,
+  policy: keys.policy.enum,
+  goal: keys.goal.enum,
+  keep: keys.keep.enum,
+  permissionMode: PERMISSION_MODES,
+};
+
+export interface NumberRange {
+  minimum: number;
+  maximum: number;
+}
+
+export const SETTING_RANGES = {
+  k: keys.k,
+  concurrency: keys.concurrency,
+  iterations: keys.iterations,
+  variants: keys.variants,
+  holdout: keys.holdout,
+  minedTasks: { minimum: 1, maximum: 1000 },
+} satisfies Record<string, NumberRange>;
+
+export function isConfigKey(key: string): boolean {
+  return Object.hasOwn(keys, key);
+}
