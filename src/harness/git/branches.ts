@@ -2,10 +2,11 @@
 
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
-import { type Git, GitFailure, gitIn, identityIfMissing, readBlob } from '../../support/git.js';
+import { type Git, GitFailure, gitIn, readBlob } from '../../support/git.js';
 import { oneLine } from '../../support/text.js';
 import { needsExecuteBit } from '../delivery/plan.js';
 import { WorkTree } from './git.js';
+import { identityIfMissing } from './identity.js';
 
 const HEADS = 'refs/heads/';
 /** A file's name has 255 bytes, and git adds `.lock` to a branch's. */

@@ -1,5 +1,6 @@
 import path from 'node:path';
-import { type Git, GitFailure, gitIn, identityIfMissing } from '../../support/git.js';
+import { type Git, GitFailure, gitIn } from '../../support/git.js';
+import { identityIfMissing } from './identity.js';
 import { removeLocks, waitForOrphanedGit, withProcessMarker } from './recovery.js';
 
 /** Commits just the files it is given, under the user's own git settings, until something stands in the way. */

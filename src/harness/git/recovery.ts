@@ -7,13 +7,15 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { InfrastructureError } from '../../support/errors.js';
 import { displayPath, ifPresent, sha256, walk } from '../../support/files.js';
-import { GIT_SILENCE_LIMIT_MS, type Git, MARK_SETTING } from '../../support/git.js';
+import { GIT_SILENCE_LIMIT_MS, type Git } from '../../support/git.js';
 
+/** It means nothing to git, and shows in a list of processes which repository a command of ahe's is writing to. */
+const MARKER_SETTING = 'ahe.writing';
 const POLL_MS = 100;
 /** Where a commit, a tag or a checkout takes locks, besides the top of the git folder. */
 const HOLDS_LOCKS = /^(refs|reftable)(\/|$)|^[^/]+\.lock$/;
 
-const markerSetting = (repository: string) => `${MARK_SETTING}=${sha256(path.resolve(repository)).slice(0, 16)}`;
+const markerSetting = (repository: string) => `${MARKER_SETTING}=${sha256(path.resolve(repository)).slice(0, 16)}`;
 
 /** The same git, with a setting that does nothing but let `waitForOrphanedGit` know the command. */
 export function withProcessMarker(git: Git, repository: string): Git {

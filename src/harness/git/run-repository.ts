@@ -1,9 +1,10 @@
 import { appendFile, mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { ifPresent, writeAtomically, writeJson } from '../../support/files.js';
-import { AHE_IDENTITY, type Git, gitIn } from '../../support/git.js';
+import { type Git, gitIn } from '../../support/git.js';
 import type { Manifest } from '../manifest/manifest.js';
 import { applySnapshot, readSnapshot, type Snapshot } from '../snapshot.js';
+import { AHE_IDENTITY } from './identity.js';
 import { removeLocks, waitForOrphanedGit, withProcessMarker } from './recovery.js';
 
 /** Nothing goes on in the background, and a commit is on the disk before `run.json` names it. */
@@ -18,7 +19,7 @@ export class RunRepository {
     readonly dir: string,
     main = dir,
   ) {
-    const git = gitIn(dir, {
+    const env = {
       PATH: process.env.PATH ?? '',
       // Named outright, so that git can never wander up into a repository that holds the run.
       GIT_DIR: path.join(dir, '.git'),
@@ -28,8 +29,8 @@ export class RunRepository {
       GIT_AUTHOR_EMAIL: AHE_IDENTITY.email,
       GIT_COMMITTER_NAME: AHE_IDENTITY.name,
       GIT_COMMITTER_EMAIL: AHE_IDENTITY.email,
-    });
-    this.#git = withProcessMarker(git, main);
+    };
+    this.#git = withProcessMarker(gitIn(dir, { env }), main);
   }
 
   /** Starts the history afresh, and returns its first commit. */
