@@ -1,30 +1,25 @@
+// The values that many trace formats write alike: times, the content of a message, and counts of tokens.
+
 import { isRecord } from '../../support/schema.js';
+import { asAmount, asCount, asObject, asString, type JsonObject } from '../lenient-json.js';
 import type { Step } from '../trace.js';
 
-/** An object from a file that someone else wrote. Any key may be missing, null or of the wrong type. */
-export type JsonObject = Record<string, unknown>;
+export {
+  asAmount,
+  asBoolean,
+  asCount,
+  asId,
+  asObject,
+  asObjects,
+  asString,
+  asStrings,
+  isTooDeep,
+  type JsonObject,
+  MAX_JSON_DEPTH,
+  parseJsonObject,
+} from '../lenient-json.js';
+
 export type StepMetrics = NonNullable<Step['metrics']>;
-
-export const asObject = (value: unknown): JsonObject => (isRecord(value) ? value : {});
-export const asObjects = (value: unknown): JsonObject[] => (Array.isArray(value) ? value.filter(isRecord) : []);
-export const asString = (value: unknown) => (typeof value === 'string' && value !== '' ? value : undefined);
-export const asId = (value: unknown) => (typeof value === 'number' ? String(value) : asString(value));
-export const asBoolean = (value: unknown) => (typeof value === 'boolean' ? value : undefined);
-
-/** A count, a time or a price. Some writers put them in quotes. */
-export function asAmount(value: unknown): number | undefined {
-  const amount = typeof value === 'string' && value.trim() ? Number(value) : value;
-  return typeof amount === 'number' && Number.isFinite(amount) && amount >= 0 ? amount : undefined;
-}
-
-export function asCount(value: unknown): number | undefined {
-  const amount = asAmount(value);
-  return amount && Math.round(amount);
-}
-
-export function asStrings(value: unknown): string[] | undefined {
-  return Array.isArray(value) ? value.filter((item) => typeof item === 'string') : undefined;
-}
 
 /** From a date in text, or from seconds or milliseconds since 1970. */
 export function asTimestamp(value: unknown): string | undefined {
@@ -57,27 +52,6 @@ function partText(part: string | JsonObject): string {
   if (!media) return JSON.stringify(part);
   const source = asObject(part.source);
   return `[${[media, asString(source.path) ?? asString(source.media_type)].filter(Boolean).join(' ')}]`;
-}
-
-/** The object in a JSON text, if that is what it holds. */
-export function parseJsonObject(text: string): JsonObject | undefined {
-  if (!/^\s*\{/.test(text)) return undefined;
-  try {
-    const value = JSON.parse(text);
-    return isTooDeep(value) ? undefined : value;
-  } catch {
-    return undefined;
-  }
-}
-
-export const MAX_JSON_DEPTH = 200;
-
-/** `JSON.parse` takes any depth, but whatever walks its result would overflow the stack. */
-export function isTooDeep(value: unknown, room = MAX_JSON_DEPTH): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  if (room === 0) return true;
-  for (const item of Array.isArray(value) ? value : Object.values(value)) if (isTooDeep(item, room - 1)) return true;
-  return false;
 }
 
 /** Usage as ATIF, Chat Completions, Responses, Codex or Anthropic count it. Only Anthropic's input lacks the cache. */
