@@ -116,6 +116,8 @@ export interface Judgement {
   outcome: VerdictOutcome;
   confidence?: Confidence;
   reason: string;
+  /** Set when it is reverted for a cause that is not in its own trials. `reason` says the same in words. */
+  cause?: 'out_of_budget' | 'cannot_stand';
   /** Errors kept the deciding trials from being scored. */
   isBlockedByErrors?: boolean;
   /** The budget ran out before the deciding trials. */
@@ -148,6 +150,18 @@ export function revertWithoutTrials(id: string, outcome: VerdictOutcome, reason:
 export const CANNOT_STAND = 'It cannot stand without an earlier change that was reverted.';
 export const OUT_OF_BUDGET = 'Unproven: the budget ran out before it could be judged.';
 
+/** The part of a judgement that reverts a change with an earlier one that it needs. */
+export const CANNOT_STAND_VERDICT = {
+  verdict: 'revert',
+  outcome: 'unproven',
+  cause: 'cannot_stand',
+  reason: CANNOT_STAND,
+} as const;
+
+export function outOfBudgetJudgement(id: string): Judgement {
+  return { ...revertWithoutTrials(id, 'unproven', OUT_OF_BUDGET), cause: 'out_of_budget', isCutShort: true };
+}
+
 /** The size of a run. `room` is the trials that the budget leaves after the baseline and the final comparison. */
 export interface RunSize {
   tasks: number;
@@ -173,6 +187,15 @@ export interface Policy {
   plan(size: RunSize): TrialPlan;
   /** One judgement for each change that is not closed, in order. */
   judge(round: Round, lab: Lab): Promise<Ruling>;
+}
+
+/** A policy that ahe ships. registry.ts lists them. */
+export interface ShippedPolicy<Name extends string = string> extends Policy {
+  name: Name;
+  /** Follows its name in the help and the config's reference, as in "spec follows the paper's rule". */
+  summary: string;
+  /** The prompt that tells the Evolve Agent how its changes are judged: a path in prompts/, without `.md`. */
+  prompt: string;
 }
 
 export const idsOf = (items: readonly { id: string }[]) => items.map(({ id }) => id);

@@ -1,15 +1,14 @@
 import { listSome } from '../support/text.js';
 import {
-  CANNOT_STAND,
+  CANNOT_STAND_VERDICT,
   idsOf,
   type Judgement,
   type Lab,
-  OUT_OF_BUDGET,
   ordersFor,
-  type Policy,
+  outOfBudgetJudgement,
   type Prediction,
   type Round,
-  revertWithoutTrials,
+  type ShippedPolicy,
   type Tally,
   tallyOf,
 } from './policy.js';
@@ -27,8 +26,10 @@ export interface EvaluationPair {
 }
 
 /** The rule of HARNESS.md v1.0: each change is judged by the tasks that flip in one evaluation. */
-export const specPolicy: Policy = {
+export const specPolicy: ShippedPolicy<'spec'> = {
   name: 'spec',
+  summary: "follows the paper's rule",
+  prompt: 'evolver/judging-spec',
   isPooled: false,
   leastTrials: ({ tasks, k }) => tasks * k,
   plan: ({ tasks, k, rounds, room }) => ({
@@ -43,16 +44,14 @@ export const specPolicy: Policy = {
     for (let remaining = round.changes.filter(({ closed }) => !closed); remaining.length > 0; ) {
       const after = await evaluate(round, lab, idsOf(remaining));
       if (!before || !after) {
-        for (const { id } of remaining)
-          judgements.set(id, { ...revertWithoutTrials(id, 'unproven', OUT_OF_BUDGET), isCutShort: true });
+        for (const { id } of remaining) judgements.set(id, outOfBudgetJudgement(id));
         break;
       }
       const judged = judgeEvaluation(remaining, compareEvaluations(before, after), round.criticalTasks);
       const standing = await lab.compatibleAmong(idsOf(judged.filter(({ verdict }) => verdict !== 'revert')));
       for (const each of judged) {
         const hasFallen = each.verdict !== 'revert' && !standing.includes(each.id);
-        const fall = { verdict: 'revert', outcome: 'unproven', reason: CANNOT_STAND } as const;
-        judgements.set(each.id, hasFallen ? { ...each, ...fall } : each);
+        judgements.set(each.id, hasFallen ? { ...each, ...CANNOT_STAND_VERDICT } : each);
       }
       if (standing.length === remaining.length) break;
       remaining = remaining.filter(({ id }) => standing.includes(id));

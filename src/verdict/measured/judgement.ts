@@ -6,10 +6,11 @@ import { mixtureInterval, mixtureMean } from '../effects/effects.js';
 import { describeChance, describeInterval, type Interval, Z } from '../intervals.js';
 import {
   CANNOT_STAND,
+  CANNOT_STAND_VERDICT,
   type ChangeEffect,
   idsOf,
   type Judgement,
-  OUT_OF_BUDGET,
+  outOfBudgetJudgement,
   revertWithoutTrials,
   scoredCount,
 } from '../policy.js';
@@ -41,15 +42,15 @@ interface FinalStep {
 
 type Decision = Pick<
   Judgement,
-  'verdict' | 'outcome' | 'confidence' | 'reason' | 'isCutShort' | 'isBlockedByErrors' | 'isSuspect'
+  'verdict' | 'outcome' | 'confidence' | 'reason' | 'cause' | 'isCutShort' | 'isBlockedByErrors' | 'isSuspect'
 >;
 
 /** With no `finalStep`, later trials may revise the verdict. */
 export function toJudgement(standing: ChangeStanding, standings: Standings, finalStep?: FinalStep): Judgement {
   const { id, exit, record, expectedFixes, atRisk, isForCost } = standing;
-  if (record.with.tasks.length === 0 && exit) return revertWithoutTrials(id, 'unproven', CANNOT_STAND);
-  if (record.with.tasks.length === 0 && finalStep)
-    return { ...revertWithoutTrials(id, 'unproven', OUT_OF_BUDGET), isCutShort: true };
+  if (record.with.tasks.length === 0 && exit)
+    return { ...revertWithoutTrials(id, 'unproven', CANNOT_STAND), ...CANNOT_STAND_VERDICT };
+  if (record.with.tasks.length === 0 && finalStep) return outOfBudgetJudgement(id);
 
   const isOutdone = finalStep && !standing.isChosen && standing.conflicts.length > 0;
   const grade = exit === 'refuted' || isOutdone ? standing.alone : standing.grade;
@@ -110,7 +111,7 @@ function decide(
     const reason = grade.isChosen && finalStep?.wasChosen !== false ? `${claim}.` : `${claim} as a part of ${part}.`;
     return { verdict: 'keep', outcome: 'kept', confidence, reason };
   }
-  if (exit === 'unsupported') return revert('unproven', CANNOT_STAND);
+  if (exit === 'unsupported') return CANNOT_STAND_VERDICT;
   if (exit === 'errors') return blocked(record.hidden);
   if (exit === 'refuted' && alone.refutation) {
     if (isForCost && alone.refutation === 'no_gain') return revert('refuted', 'Refuted: it does not cost less.');

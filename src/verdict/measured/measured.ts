@@ -1,4 +1,4 @@
-import { idsOf, type Lab, type Order, type Policy, type Round, type Ruling } from '../policy.js';
+import { idsOf, type Lab, type Order, type Round, type Ruling, type ShippedPolicy } from '../policy.js';
 import { planChangeBatch } from './batch.js';
 import { ConfirmationRuns } from './confirmation.js';
 import { RoundFit, SWEEPS } from './fit.js';
@@ -8,8 +8,10 @@ import { type ChangeStanding, Standings } from './standings.js';
 import { batchSize, leastTrials, planTrials, trialsForRound } from './trial-budget.js';
 
 /** Every trial carries a mixture of the open changes, and one model reads them all. docs/internals/verdicts.md has the method. */
-export const measuredPolicy: Policy = {
+export const measuredPolicy: ShippedPolicy<'measured'> = {
   name: 'measured',
+  summary: "estimates each change's effect",
+  prompt: 'evolver/judging-measured',
   isPooled: true,
   leastTrials,
   plan: planTrials,
