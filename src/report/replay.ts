@@ -11,11 +11,14 @@ import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent } from '../support/files.js';
 import { scrubAll } from '../support/secrets.js';
 import { didYouMean, listSome, oneLine, printable } from '../support/text.js';
+import type { Usage } from '../support/usage.js';
 import type { Warn } from '../support/warning.js';
+import type { StepResult } from '../trace/builder/builder.js';
 import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
 import { readTrace } from '../trace/read/read.js';
 import type { TraceResult } from '../trace/source.js';
-import type { Trajectory } from '../trace/trace.js';
+import { findSubAgentTrace, type Trajectory } from '../trace/trace.js';
+import { usageOfTrace } from '../trace/usage.js';
 import {
   findRunOrAnalysis,
   type RunOrAnalysis,
@@ -29,7 +32,7 @@ export interface Replay {
   trace: string;
   /** The run or analysis that the link was found in. */
   found_in?: string;
-  /** Older runs in which the same link names another rollout. */
+  /** Older runs in which the same link names another trial. */
   also_in?: string[];
   step?: number;
   result?: TraceResult;
@@ -49,6 +52,15 @@ export async function openReplay(target: string, run: string | undefined, config
     typeof value === 'string' ? printable(value) : value,
   );
   return { ...scrubAll(plain, config.secrets), trace, found_in, also_in };
+}
+
+export function usageOfReplay({ trajectory }: Replay): Usage {
+  return usageOfTrace(trajectory);
+}
+
+/** The traces of the sub-agents that a tool's result refers to. One that is missing is left out. */
+export function subAgentTracesOf(trace: Trajectory, { subagent_trajectory_ref: refs = [] }: StepResult): Trajectory[] {
+  return refs.flatMap(({ trajectory_id: id }) => findSubAgentTrace(trace, id) ?? []);
 }
 
 /** The punctuation that comes along when a link is copied out of a sentence is let through. */
