@@ -4,9 +4,8 @@ import { REPORT_FILE, writeReport } from '../../../report/site/write.js';
 import { InputError } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files.js';
 import { count } from '../../../support/text.js';
-import { writeEvolveSummary } from '../../../workflows/evolve/summary/markdown.js';
-import { writePruneSummary } from '../../../workflows/experiments/prune/findings/markdown.js';
 import { findRunOrAnalysis } from '../../../workflows/project/subject.js';
+import { writeRunSummary } from '../../../workflows/project/summary.js';
 import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, offlineConfigFor, printResult } from '../../invocation.js';
 
@@ -19,8 +18,7 @@ export async function reportCommand(flags: SharedFlags & { out?: string }, invoc
     throw new InputError(`${displayPath(file)} is not a file. Give --out a file's name, such as ${REPORT_FILE}.`);
   }
   const { included, leftOut, capMegabytes } = await writeReport(subject, { file, secrets: config.secrets, signal });
-  if (subject.run?.state.kind === 'evolve' && flags.out === undefined) await writeEvolveSummary(subject.run, config);
-  if (subject.run?.state.kind === 'prune' && flags.out === undefined) await writePruneSummary(subject.run, config);
+  if (subject.run && flags.out === undefined) await writeRunSummary(subject.run, config);
   printResult(flags, invocation, { file, traces: included, traces_left_out: leftOut }, () => [
     `Wrote ${displayPath(file)}, with ${count(included, 'trace')}.`,
     ...(leftOut > 0
