@@ -1,7 +1,7 @@
-import { type Config, loadConfig } from '../config/config.js';
-import { loadOfflineConfig } from '../config/offline.js';
+import type { Config } from '../config/config.js';
 import type { CommandContext } from '../run/preflight/preflight.js';
 import type { Emit } from '../support/events.js';
+import { loadProject } from '../workflows/project/project.js';
 import { type SharedFlags, settingsFromFlags } from './flags/settings.js';
 import type { ProgressOptions } from './terminal/progress.js';
 import type { Line, Terminal } from './terminal/terminal.js';
@@ -31,19 +31,18 @@ export function withObserver(invocation: Invocation, observe: Emit): Invocation 
   };
 }
 
-export async function configFor(flags: SharedFlags, { terminal }: Invocation, load = loadConfig): Promise<Config> {
-  const config = await load({
-    cwd: process.cwd(),
-    file: flags.config,
-    flags: settingsFromFlags(flags),
-    env: process.env,
-  });
+export async function configFor(
+  flags: SharedFlags,
+  { terminal }: Invocation,
+  { isOffline = false } = {},
+): Promise<Config> {
+  const config = await loadProject({ dir: '.', file: flags.config, settings: settingsFromFlags(flags), isOffline });
   terminal.hideSecrets(config.secrets);
   return config;
 }
 
 export function offlineConfigFor(flags: SharedFlags, invocation: Invocation): Promise<Config> {
-  return configFor(flags, invocation, loadOfflineConfig);
+  return configFor(flags, invocation, { isOffline: true });
 }
 
 export async function withProgress<T>(

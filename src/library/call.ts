@@ -1,19 +1,15 @@
 // What every function that stands for a command does around its work.
 
-import path from 'node:path';
 import type { SchemaObject } from 'ajv';
-import { type Config, loadConfig } from '../config/config.js';
-import { configFormat, isFolder, withAbsolutePaths } from '../config/file.js';
-import { loadOfflineConfig } from '../config/offline.js';
-import { checkPermissionsAndHooks } from '../config/permission-rules.js';
-import { type ConfigFile, configSchema } from '../config/schema/schema.js';
+import type { ConfigFile } from '../config/schema/schema.js';
 import type { CommandContext } from '../run/preflight/preflight.js';
 import { InputError } from '../support/errors.js';
 import type { AheEvent } from '../support/events.js';
-import { displayPath } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 import { redact } from '../support/secrets.js';
 import { toUserFacingError } from '../support/user-facing.js';
+import { isConfigKey } from '../workflows/project/choices.js';
+import { loadProject, parseSettings } from '../workflows/project/project.js';
 
 export interface ProjectOptions {
   /** The project's folder, where `ahe.yaml` and `.env` are read and relative paths start. The default is the current one. */
@@ -43,8 +39,7 @@ export const PROJECT_OPTIONS = { dir: textSchema, config: { type: 'object' }, on
 export const RUN_OPTIONS = { ...PROJECT_OPTIONS, run: textSchema };
 
 export function checkOptions(name: string, format: Schema<unknown>, options: ProjectOptions): void {
-  const isMisplaced = (key: string) =>
-    Object.hasOwn(configSchema.properties, key) && !Object.hasOwn(format.definition.properties, key);
+  const isMisplaced = (key: string) => isConfigKey(key) && !Object.hasOwn(format.definition.properties, key);
   const misplaced = 'config' in format.definition.properties && Object.keys(options ?? {}).find(isMisplaced);
   if (misplaced)
     throw new InputError(`${name}(): ${misplaced} is a key of ahe.yaml. Pass it as { config: { ${misplaced} } }.`);
@@ -57,12 +52,7 @@ export function checkOptions(name: string, format: Schema<unknown>, options: Pro
 }
 
 export function settingsOf({ dir = '.', config = {} }: ProjectOptions): ConfigFile {
-  if (typeof config.policy === 'object')
-    throw new InputError('config: policy only names a shipped policy. Pass your own as evolve({ policy }).');
-  const settings = configFormat.parse(config, 'config');
-  if (settings.extends) throw new InputError('config: only a file can use extends. Put that key in ahe.yaml.');
-  checkPermissionsAndHooks(settings, 'config');
-  return withAbsolutePaths(settings, path.resolve(dir));
+  return parseSettings(config, dir);
 }
 
 interface ConfigOptions {
@@ -76,14 +66,12 @@ interface ConfigOptions {
 export async function inSession<T>(
   options: ProjectOptions,
   work: (session: CommandContext) => Promise<T>,
-  { settings: flags = settingsOf(options), isOffline }: ConfigOptions = {},
+  { settings = settingsOf(options), isOffline }: ConfigOptions = {},
 ): Promise<T> {
   const { dir = '.', onEvent = () => {}, signal = new AbortController().signal } = options;
-  const cwd = path.resolve(dir);
-  if (!isFolder(cwd)) throw new InputError(`${displayPath(cwd)} is not a folder. Give dir the project's folder.`);
   try {
     signal.throwIfAborted();
-    const config: Config = await (isOffline ? loadOfflineConfig : loadConfig)({ cwd, flags, env: process.env });
+    const config = await loadProject({ dir, settings, isOffline });
     const result = await work({ config, emit: onEvent, signal });
     return JSON.parse(redact(JSON.stringify(result), config.secrets));
   } catch (error) {

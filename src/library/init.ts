@@ -1,9 +1,9 @@
-import { CLI_NAMES } from '../config/agent-clis.js';
 import { toUserFacingError } from '../support/user-facing.js';
 import { type InitOptions, type InitReport, init as initProject } from '../workflows/init/init.js';
+import { SETTING_CHOICES } from '../workflows/project/choices.js';
 import { checkOptions, optionsFormat, textSchema } from './call.js';
 
-const agent = { enum: ['ahe', ...CLI_NAMES] };
+const agent = { enum: ['ahe', ...SETTING_CHOICES.agentCli] };
 const format = optionsFormat({ dir: { type: 'string' }, profile: textSchema, agent, preset: textSchema, ask: {} });
 
 /** `ahe init`: makes a folder a project that `evolve` runs in. */

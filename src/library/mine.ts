@@ -2,6 +2,7 @@ import path from 'node:path';
 import type { CommandContext } from '../run/preflight/preflight.js';
 import { mineTasks } from '../workflows/mine/mine.js';
 import { type MiningReport, reportOfMining } from '../workflows/mine/report.js';
+import { SETTING_RANGES } from '../workflows/project/choices.js';
 import {
   booleanSchema,
   checkOptions,
@@ -23,7 +24,7 @@ export interface MineOptions extends ProjectOptions {
   model?: boolean;
 }
 
-const count = { type: 'integer', minimum: 1, maximum: 1000 };
+const count = { type: 'integer', ...SETTING_RANGES.minedTasks };
 const format = optionsFormat({
   ...PROJECT_OPTIONS,
   out: textSchema,

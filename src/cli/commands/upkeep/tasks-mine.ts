@@ -2,7 +2,7 @@ import { EXIT } from '../../../support/errors.js';
 import { mineTasks } from '../../../workflows/mine/mine.js';
 import { reportOfMining } from '../../../workflows/mine/report.js';
 import type { SharedFlags } from '../../flags/settings.js';
-import { configFor, type Invocation, offlineConfigFor, printResult, withSession } from '../../invocation.js';
+import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
 import { renderMining } from '../../render/mining.js';
 
 interface Flags extends Omit<SharedFlags, 'model'> {
@@ -15,7 +15,7 @@ interface Flags extends Omit<SharedFlags, 'model'> {
 
 export async function tasksMineCommand({ model, restore, ...flags }: Flags, invocation: Invocation): Promise<void> {
   const usesModel = model !== false && !restore;
-  const config = await (usesModel ? configFor : offlineConfigFor)({ ...flags, model: model || undefined }, invocation);
+  const config = await configFor({ ...flags, model: model || undefined }, invocation, { isOffline: !usesModel });
   const { out, count, budgetUsd } = flags;
   const request = { dir: process.cwd(), out, count, budgetUsd, usesModel, restoreOnly: restore };
   const result = await withSession(config, invocation, (session) => mineTasks(session, request));
