@@ -7,7 +7,7 @@ import { traceActions } from '../actions/actions.js';
 import { type ComparableTrace, toComparableTrace } from '../comparison/comparable.js';
 import { commonLeadingActs, findDivergence } from '../comparison/comparison.js';
 import { TASK_OUTCOMES, type TaskAnalysis, type TrialAnalysis } from '../record.js';
-import type { TrialSet } from '../trial-set.js';
+import type { ListedTrial, TrialSet } from '../trial-set.js';
 import { inspectTrial } from './inspect-trial.js';
 import { verifierFailures } from './verifier-failures.js';
 
@@ -26,7 +26,7 @@ interface ComparableTrial {
 
 /** Studies every rollout with no model. Tasks come back in the order of `TASK_OUTCOMES`. */
 export async function firstPass(trialSet: TrialSet, options: FirstPassOptions) {
-  const groups = new Map<string, TrialSet['rollouts'][number][]>();
+  const groups = new Map<string, ListedTrial[]>();
   for (const trial of trialSet.rollouts) {
     const group = groups.get(trial.link.task) ?? [];
     group.push(trial);
@@ -53,7 +53,7 @@ async function analyzeTask(
   const analyzed: TrialAnalysis[] = [];
   const comparable = { fail: [] as ComparableTrial[], pass: [] as ComparableTrial[] };
   const isMixed = taskOutcome(trials) === 'mixed';
-  for (const { link, usage = NO_USAGE, isBare, ...result } of trials) {
+  for (const { link, usage = NO_USAGE, isTraceOnly, ...result } of trials) {
     signal.throwIfAborted();
     const { status } = result;
     const head = {
@@ -66,7 +66,7 @@ async function analyzeTask(
       damaged.push(oneLine(scrub(error.message, secrets), 600));
     });
     for (const damage of trajectory?.extra?.damaged ?? []) damaged.push(oneLine(scrub(damage, secrets), 600));
-    if (isBare && !trajectory) continue;
+    if (isTraceOnly && !trajectory) continue;
     const verifierLog = status === 'fail' ? await source.verifierLog(link) : '';
     if (!trajectory?.steps.length) {
       const assertions = structuredClone(verifierFailures(verifierLog, secrets));

@@ -4,11 +4,11 @@ import { InputError } from '../../support/errors.js';
 import { asUnreadableFault } from '../../trace/files/files.js';
 import type { TraceResult } from '../../trace/source.js';
 import type { Trajectory } from '../../trace/trace.js';
-import type { TrialSet } from '../trial-set.js';
+import type { ListedTrial } from '../trial-set.js';
 import type { SkippedInputCounter } from './skipped.js';
 
 /** A rollout that has been listed, and not yet read. */
-export interface FoundTrial extends Pick<TrialSet['rollouts'][number], 'usage' | 'isBare'> {
+export interface FoundTrial extends Pick<ListedTrial, 'usage' | 'isTraceOnly'> {
   result: TraceResult;
   harness: string;
   /** Only ahe's own trials come with a number. */

@@ -48,7 +48,12 @@ export async function discoverTrials(
   const linked = withLinks(found);
   const at = (link: TraceLink) => linked.get(formatLink({ ...link, step: undefined }));
   return {
-    rollouts: [...linked.values()].map(({ result, link, usage, isBare }) => ({ ...result, link, usage, isBare })),
+    rollouts: [...linked.values()].map(({ result, link, usage, isTraceOnly }) => ({
+      ...result,
+      link,
+      usage,
+      isTraceOnly,
+    })),
     damaged,
     leftOut: () => search.leftOut.toRecord(),
     source: {
@@ -143,7 +148,13 @@ function trialFromTrace(
   trajectory: FoundTrial['trajectory'],
 ): FoundTrial {
   const result = { status: 'unscored' as const, ...stated };
-  return { harness: 'files', result, isBare: result.status === 'unscored', trajectory, verifierLog: async () => '' };
+  return {
+    harness: 'files',
+    result,
+    isTraceOnly: result.status === 'unscored',
+    trajectory,
+    verifierLog: async () => '',
+  };
 }
 
 /** A file's path, less the parts that every trace has. */
