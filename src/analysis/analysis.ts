@@ -1,14 +1,12 @@
-import { readdir, rm } from 'node:fs/promises';
-import path from 'node:path';
-import { FORMAT_VERSION, ifPresent, toJson, writeAtomically } from '../support/files.js';
-import { mapInParallel } from '../support/parallel.js';
+// Finds out why trials failed. The first pass reads every trace by fixed rules, and the debugger, a model, then
+// diagnoses each task that failed. sources/ lists the trials, and digest/ writes the result.
+
+import { FORMAT_VERSION } from '../support/files.js';
 import type { DebuggerContext } from './debugger/context.js';
 import type { DebuggerOptions } from './debugger/debugger.js';
-import { renderDetail } from './digest/detail.js';
-import { renderOverview } from './digest/overview.js';
 import { firstPass } from './first-pass/first-pass.js';
 import { rankPatterns } from './patterns.js';
-import { ANALYSIS_FILE, type Analysis, DETAILS_FOLDER } from './record.js';
+import type { Analysis } from './record.js';
 import type { TrialSet } from './trial-set.js';
 
 export interface AnalysisRequest {
@@ -49,21 +47,4 @@ export async function diagnoseAhead(trialSet: TrialSet, setting: Omit<DebuggerCo
     if (trialsToShow(task).length > 0) await diagnoseTask(task, { ...setting, source: trialSet.source });
 }
 
-/** Returns the overview, which is written last: an analysis is whole once it is there. */
-export async function writeDigests(analysis: Analysis, outDir: string, signal: AbortSignal): Promise<string> {
-  const details = path.join(outDir, DETAILS_FOLDER);
-  const wanted = new Map(
-    analysis.tasks
-      .filter(({ outcome, rollouts }) => outcome !== 'passed' || rollouts.some(({ findings }) => findings.length > 0))
-      .map((task) => [`${task.slug}.md`, task]),
-  );
-  for (const name of (await ifPresent(readdir(details))) ?? [])
-    if (!wanted.has(name) && name.endsWith('.md')) await rm(path.join(details, name));
-  await mapInParallel([...wanted], { concurrency: 8, signal }, ([name, task]) =>
-    writeAtomically(path.join(details, name), renderDetail(task)),
-  );
-  await writeAtomically(path.join(outDir, ANALYSIS_FILE), toJson(analysis));
-  const overview = renderOverview(analysis);
-  await writeAtomically(path.join(outDir, 'overview.md'), overview);
-  return overview;
-}
+export { writeDigests } from './digest/digest.js';
