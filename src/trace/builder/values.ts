@@ -36,7 +36,7 @@ export function millisecondsBetween(start: unknown, end: unknown): number | unde
 const MEDIA = /image|audio|document|file/;
 
 /** Content as text, be it a string, a list of parts or any other value. Media is named, and its data left out. */
-export function contentText(content: unknown): string {
+export function contentAsText(content: unknown): string {
   if (typeof content === 'string') return content;
   if (content === null || content === undefined) return '';
   const isPart = (part: unknown) => typeof part === 'string' || (isRecord(part) && ('type' in part || 'text' in part));

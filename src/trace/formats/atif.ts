@@ -12,7 +12,7 @@ import {
   asString,
   asStrings,
   asTimestamp,
-  contentText,
+  contentAsText,
   type JsonObject,
   readMetrics,
   type StepMetrics,
@@ -182,9 +182,9 @@ async function readSubAgent(name: string, from: string, companions: CompanionFil
 }
 
 function readStep(trace: TraceBuilder, source: Step['source'], raw: JsonObject): Step {
-  const step = trace.addStep(source, contentText(raw.message), asTimestamp(raw.timestamp));
+  const step = trace.addStep(source, contentAsText(raw.message), asTimestamp(raw.timestamp));
   step.model_name = asString(raw.model_name);
-  step.reasoning_content = contentText(raw.reasoning_content) || undefined;
+  step.reasoning_content = contentAsText(raw.reasoning_content) || undefined;
   if (raw.is_copied_context) step.is_copied_context = true;
   else step.metrics = readMetrics(raw.metrics);
   for (const each of asObjects(raw.tool_calls)) {
@@ -221,7 +221,7 @@ function readResult(raw: JsonObject, source_call_id: string | undefined, stepExt
   const known = (is_error ?? duration_ms ?? images) !== undefined;
   return {
     source_call_id,
-    content: contentText(raw.content),
+    content: contentAsText(raw.content),
     extra: known ? { is_error, duration_ms, images } : undefined,
   };
 }

@@ -8,7 +8,7 @@ import {
   asObjects,
   asString,
   asTimestamp,
-  contentText,
+  contentAsText,
   type JsonObject,
   millisecondsBetween,
   type StepMetrics,
@@ -101,7 +101,7 @@ function splitThreads(rows: JsonObject[]): Map<string, JsonObject[]> {
 function blockingHookError(row: JsonObject): string | undefined {
   const { type, hookName, blockingError } = asObject(row.attachment);
   if (type !== 'hook_blocking_error') return undefined;
-  return `${contentText(hookName)} hook: ${contentText(asObject(blockingError).blockingError)}`;
+  return `${contentAsText(hookName)} hook: ${contentAsText(asObject(blockingError).blockingError)}`;
 }
 
 function replyIdOf({ message, requestId, uuid, timestamp }: JsonObject, metrics?: StepMetrics): string | undefined {
@@ -129,7 +129,7 @@ class Thread {
       else if (row.subtype === 'compact_boundary') this.trace.addStep('system', 'Conversation compacted', timestamp);
       else if (row.type === 'cost-state') this.#noteCost(row);
       else if (row.type === 'user') this.#readUserRow(row, message, timestamp);
-      else if (message.model === '<synthetic>') this.trace.addStep('system', contentText(message.content), timestamp);
+      else if (message.model === '<synthetic>') this.trace.addStep('system', contentAsText(message.content), timestamp);
       else if (row.type === 'assistant') this.#readReplyRow(row, message, timestamp);
     }
   }
@@ -175,7 +175,7 @@ class Thread {
       const id = asId(result.tool_use_id);
       const elapsed = millisecondsBetween(this.#calledAt.get(id), timestamp);
       const duration_ms = asAmount(details.durationMs ?? details.totalDurationMs ?? elapsed);
-      this.trace.addResult(id, contentText(result.content), { is_error: result.is_error === true, duration_ms });
+      this.trace.addResult(id, contentAsText(result.content), { is_error: result.is_error === true, duration_ms });
       const agent = asId(details.agentId);
       if (agent && id && !this.#startedBy.has(agent)) this.#startedBy.set(agent, id);
     }

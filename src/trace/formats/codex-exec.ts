@@ -4,7 +4,7 @@ import {
   asObject,
   asObjects,
   asString,
-  contentText,
+  contentAsText,
   type JsonObject,
   readMetrics,
   type StepMetrics,
@@ -46,10 +46,10 @@ function readCodexExec(rows: readonly JsonObject[]): Trajectory {
     } else if (row.type === 'turn.completed') {
       spent = addMetrics(spent, readMetrics(row.usage));
       totals.set(thread, spent);
-    } else if (row.type === 'turn.failed') trace.addStep('system', contentText(asObject(row.error).message));
+    } else if (row.type === 'turn.failed') trace.addStep('system', contentAsText(asObject(row.error).message));
     else if (isDone && (item.type === 'agent_message' || item.type === 'reasoning')) {
       reply ??= trace.addStep('agent', '');
-      appendStepText(reply, item.type === 'reasoning' ? 'reasoning_content' : 'message', contentText(item.text));
+      appendStepText(reply, item.type === 'reasoning' ? 'reasoning_content' : 'message', contentAsText(item.text));
     } else if (call) {
       if (!running.has(item.id)) {
         reply ??= trace.addStep('agent', '');
@@ -57,7 +57,7 @@ function readCodexExec(rows: readonly JsonObject[]): Trajectory {
       }
       if (!isDone) continue;
       trace.addResult(running.get(item.id), outputOf(item), {
-        is_error: /failed|declined/.test(contentText(item.status)) || Boolean(item.exit_code),
+        is_error: /failed|declined/.test(contentAsText(item.status)) || Boolean(item.exit_code),
       });
       running.delete(item.id);
       reply = undefined;
@@ -74,15 +74,15 @@ function readCodexExec(rows: readonly JsonObject[]): Trajectory {
 function callOf(item: JsonObject): [name: string, given: unknown] | undefined {
   switch (item.type) {
     case 'command_execution':
-      return ['shell', { command: withoutShellWrapper(contentText(item.command)) }];
+      return ['shell', { command: withoutShellWrapper(contentAsText(item.command)) }];
     case 'file_change': {
-      const paths = asObjects(item.changes).map(({ path }) => `*** Update File: ${contentText(path)}`);
+      const paths = asObjects(item.changes).map(({ path }) => `*** Update File: ${contentAsText(path)}`);
       return ['apply_patch', { input: ['*** Begin Patch', ...paths, '*** End Patch'].join('\n') }];
     }
     case 'mcp_tool_call':
-      return [`mcp__${contentText(item.server)}__${contentText(item.tool)}`, item.arguments];
+      return [`mcp__${contentAsText(item.server)}__${contentAsText(item.tool)}`, item.arguments];
     case 'collab_tool_call':
-      return [contentText(item.tool), { prompt: item.prompt, ids: item.receiver_thread_ids }];
+      return [contentAsText(item.tool), { prompt: item.prompt, ids: item.receiver_thread_ids }];
     case 'web_search':
       return ['web_search', { query: item.query }];
     default:
@@ -91,7 +91,7 @@ function callOf(item: JsonObject): [name: string, given: unknown] | undefined {
 }
 
 function outputOf({ aggregated_output, exit_code, result, error, status }: JsonObject): string {
-  const output = contentText(aggregated_output ?? asObject(error).message ?? asObject(result).content ?? status);
+  const output = contentAsText(aggregated_output ?? asObject(error).message ?? asObject(result).content ?? status);
   return withExitCode(output, exit_code);
 }
 

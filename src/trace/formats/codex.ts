@@ -7,7 +7,7 @@ import {
   asObjects,
   asString,
   asTimestamp,
-  contentText,
+  contentAsText,
   type JsonObject,
   parseJsonObject,
   readMetrics,
@@ -81,7 +81,7 @@ function readCodex(rows: readonly JsonObject[]): Trajectory {
     if (row.type === 'turn_context') reader.model = asString(payload.model) ?? reader.model;
     else if (row.type === 'response_item') reader.read(payload, timestamp);
     else if (row.type === 'compacted')
-      reader.addMessage('system', contentText(payload.message) || 'Context compacted', timestamp);
+      reader.addMessage('system', contentAsText(payload.message) || 'Context compacted', timestamp);
     else if (payload.type === 'token_count') {
       const count = newCount(asObject(payload.info), total);
       total = count?.total ?? total;
@@ -135,11 +135,11 @@ function assignCounts(counts: readonly TokenCount[], steps: Step[]): void {
 
 /** A command's exit code and time are in a JSON wrapper or in lines above its output, by tool and version. */
 export function readCodexOutput(output: unknown): Pick<StepResult, 'content' | 'extra'> {
-  const content = contentText(output);
+  const content = contentAsText(output);
   const wrapper = /^\{\s*"output"/.test(content) ? parseJsonObject(content) : undefined;
   const { exit_code: code, duration_seconds: seconds } = asObject(wrapper?.metadata);
   if (typeof code === 'number') {
-    return { content: withExitCode(contentText(wrapper?.output), code), extra: exitDetails(code, seconds) };
+    return { content: withExitCode(contentAsText(wrapper?.output), code), extra: exitDetails(code, seconds) };
   }
   if (REFUSAL.test(content)) return { content, extra: { is_error: true } };
   const header = /^(?:Chunk ID|Exit code|Wall time):.*?^Output:/ms.exec(content.slice(0, HEADER_CHARS));

@@ -8,7 +8,7 @@ import {
   asObjects,
   asString,
   asTimestamp,
-  contentText,
+  contentAsText,
   type JsonObject,
   type StepMetrics,
 } from '../builder/values.js';
@@ -47,7 +47,7 @@ export const inspectLog: TraceFormat = {
   resultOf(log) {
     const sample = sampleIn(log);
     return {
-      task: `${contentText(asObject(asObject(log).eval).task)}/${contentText(sample.id)}`,
+      task: `${contentAsText(asObject(asObject(log).eval).task)}/${contentAsText(sample.id)}`,
       ...readScore(sample),
     };
   },
@@ -60,7 +60,7 @@ function readScore({ scores, score, error }: JsonObject): StatedResult {
   const { value } = asObject(Object.values(asObject(scores))[0] ?? score);
   const reward = GRADES.get(value) ?? asAmount(value);
   if (reward !== undefined) return { status: reward >= 1 ? 'pass' : 'fail' };
-  return error ? { status: 'error', reason: oneLine(contentText(asObject(error).message), 1000) } : {};
+  return error ? { status: 'error', reason: oneLine(contentAsText(asObject(error).message), 1000) } : {};
 }
 
 function readSample(sample: JsonObject, { model, packages }: JsonObject): Trajectory {
@@ -71,9 +71,9 @@ function readSample(sample: JsonObject, { model, packages }: JsonObject): Trajec
   for (const message of asObjects(sample.messages)) {
     if (message.role === 'assistant') addReply(trace, message, message.id ? replies.get(message.id) : undefined);
     else if (message.role === 'tool') addResult(trace, message, calls.get(message.tool_call_id));
-    else trace.addStep(message.role === 'user' ? 'user' : 'system', contentText(message.content));
+    else trace.addStep(message.role === 'user' ? 'user' : 'system', contentAsText(message.content));
   }
-  if (trace.steps.length === 0 && sample.input) trace.addStep('user', contentText(sample.input));
+  if (trace.steps.length === 0 && sample.input) trace.addStep('user', contentAsText(sample.input));
   const ending = sample.error ? 'error' : LIMITS.get(asObject(sample.limit).type);
   return trace.finish({
     name: 'inspect',
@@ -100,15 +100,19 @@ function addReply(trace: TraceBuilder, message: JsonObject, event: JsonObject = 
   step.metrics = sumUsages(asObjects([asObject(event.output).usage]));
 }
 
-const reasoningIn = ({ redacted, summary, reasoning }: JsonObject) => contentText(redacted ? summary : reasoning);
+const reasoningIn = ({ redacted, summary, reasoning }: JsonObject) => contentAsText(redacted ? summary : reasoning);
 
 /** Inspect's shell tool gives no exit code, so a result with no error may still be a failure. */
 function addResult(trace: TraceBuilder, { tool_call_id, content, error }: JsonObject, event: JsonObject = {}): void {
   const seconds = asAmount(event.working_time);
-  trace.addResult(asId(tool_call_id), [asObject(error).message, content].map(contentText).filter(Boolean).join('\n'), {
-    is_error: error ? true : undefined,
-    duration_ms: seconds && Math.round(seconds * 1000),
-  });
+  trace.addResult(
+    asId(tool_call_id),
+    [asObject(error).message, content].map(contentAsText).filter(Boolean).join('\n'),
+    {
+      is_error: error ? true : undefined,
+      duration_ms: seconds && Math.round(seconds * 1000),
+    },
+  );
 }
 
 /** Whether `input_tokens` includes the cache depends on the version and the provider. The total always does. */

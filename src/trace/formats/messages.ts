@@ -8,7 +8,7 @@ import {
   asObjects,
   asString,
   asTimestamp,
-  contentText,
+  contentAsText,
   type JsonObject,
   readMetrics,
 } from '../builder/values.js';
@@ -46,7 +46,7 @@ export const messageRows: TraceFormat = {
 function readConversation(value: unknown): Trajectory {
   const { messages = value, system, model, tools, usage } = asObject(value);
   const reader = new MessageReader();
-  if (system) reader.trace.addStep('system', contentText(system));
+  if (system) reader.trace.addStep('system', contentAsText(system));
   for (const message of asObjects(messages)) reader.read(message, asTimestamp(message.timestamp));
   return reader.trace.finish({ name: 'unknown', model: asString(model), tools, stated: readMetrics(usage) });
 }
@@ -58,7 +58,7 @@ export class MessageReader {
   /** The reply that further Responses items belong to. A result or anyone else's message ends it. */
   #reply?: Step;
 
-  constructor(private readonly readOutput: OutputReader = (output) => ({ content: contentText(output) })) {}
+  constructor(private readonly readOutput: OutputReader = (output) => ({ content: contentAsText(output) })) {}
 
   /** Returns the agent's step, if the item was a part of one. */
   read(item: JsonObject, timestamp?: string): Step | undefined {
@@ -73,7 +73,7 @@ export class MessageReader {
     }
     if (type === 'reasoning') {
       const step = this.#openReply(timestamp);
-      appendStepText(step, 'reasoning_content', contentText(item.content) || contentText(item.summary));
+      appendStepText(step, 'reasoning_content', contentAsText(item.content) || contentAsText(item.summary));
       return step;
     }
     if (type.endsWith('_call')) {
@@ -82,7 +82,7 @@ export class MessageReader {
       const name = asString(item.name) ?? type.replace(/_call$/, '');
       const call = this.trace.addCall(step, asId(item.call_id ?? item.id), name, given);
       // The provider runs a search itself, and no item answers it.
-      if (type === 'web_search_call') this.trace.addResult(call.tool_call_id, contentText(item.status));
+      if (type === 'web_search_call') this.trace.addResult(call.tool_call_id, contentAsText(item.status));
       return step;
     }
     if (type.endsWith('_call_output')) this.#readResult(item.call_id, item.output, item.is_error);
@@ -123,7 +123,7 @@ export class MessageReader {
 export function splitResults(content: unknown): { results: JsonObject[]; words: string } {
   const results = asObjects(content).filter(({ type }) => type === 'tool_result');
   const rest = results.length > 0 ? asObjects(content).filter(({ type }) => type !== 'tool_result') : content;
-  return { results, words: contentText(rest) };
+  return { results, words: contentAsText(rest) };
 }
 
 /** Adds an assistant's message to its step. */
@@ -142,14 +142,14 @@ export function readReply(trace: TraceBuilder, step: Step, message: JsonObject):
 
 /** Adds what an assistant's message says and thinks, without its calls. */
 export function readReplyText(step: Step, { content, refusal, reasoning_content, reasoning }: JsonObject): void {
-  appendStepText(step, 'reasoning_content', contentText(reasoning_content ?? reasoning));
-  for (const part of Array.isArray(content) ? content : [contentText(content ?? refusal)]) {
+  appendStepText(step, 'reasoning_content', contentAsText(reasoning_content ?? reasoning));
+  for (const part of Array.isArray(content) ? content : [contentAsText(content ?? refusal)]) {
     const type = isRecord(part) ? part.type : 'text';
     if (type === 'tool_use' || type === 'redacted_thinking') continue;
     appendStepText(
       step,
       type === 'thinking' || type === 'reasoning' ? 'reasoning_content' : 'message',
-      contentText([part]),
+      contentAsText([part]),
     );
   }
 }

@@ -7,7 +7,7 @@ import {
   asObjects,
   asString,
   asTimestamp,
-  contentText,
+  contentAsText,
   type JsonObject,
   millisecondsBetween,
   readMetrics,
@@ -44,7 +44,7 @@ export const miniSweAgent: TraceFormat = {
     const { mini_version, model_stats } = asObject(info);
     if (asString(format)?.startsWith('mini-swe-agent') || mini_version) return true;
     const isResult = ({ role, content }: JsonObject) =>
-      role === 'user' && contentText(content).startsWith('<returncode>');
+      role === 'user' && contentAsText(content).startsWith('<returncode>');
     return asObjects(messages).some((message) => (model_stats && 'role' in message) || isResult(message));
   },
   read: ([value]) => readRun(value),
@@ -72,13 +72,13 @@ function readRun(value: unknown): Trajectory {
       addReply(trace, message, time, messages[index + 1]);
     } else if (message.role === 'exit') {
       if (hasOpenCall(trace) && extra.exit_status === 'Submitted')
-        trace.addResult(undefined, contentText(message.content));
-      else trace.addStep('system', contentText(message.content) || contentText(extra.exit_status), time);
+        trace.addResult(undefined, contentAsText(message.content));
+      else trace.addStep('system', contentAsText(message.content) || contentAsText(extra.exit_status), time);
     } else if (hasOpenCall(trace)) addResult(trace, message, millisecondsBetween(askedAt, time));
     else {
       // Version 2 keeps a reply that it could not parse, which was paid for, only in its complaint.
       if (extra.response ?? extra.model_response) addUnparsedReply(trace, extra);
-      trace.addStep(message.role === 'system' ? 'system' : 'user', contentText(message.content), time);
+      trace.addStep(message.role === 'system' ? 'system' : 'user', contentAsText(message.content), time);
     }
     askedAt = time;
   }
@@ -111,7 +111,7 @@ function addReply(
   else readReply(trace, step, message);
   readUsage(step, message.object === 'response' ? message : asObject(extra.response), extra.cost);
   if (step.tool_calls) return;
-  const commands = extra.actions ? asObjects(extra.actions) : commandsIn(step.message, contentText(next?.content));
+  const commands = extra.actions ? asObjects(extra.actions) : commandsIn(step.message, contentAsText(next?.content));
   for (const { command } of commands) trace.addCall(step, undefined, 'bash', { command });
 }
 
@@ -119,7 +119,7 @@ function readItems(trace: TraceBuilder, step: Step, items: JsonObject[]): void {
   for (const item of items) {
     if (item.type === 'function_call')
       trace.addCall(step, asId(item.call_id ?? item.id), asString(item.name), item.arguments);
-    else if (item.type === 'reasoning') appendStepText(step, 'reasoning_content', contentText(item.summary));
+    else if (item.type === 'reasoning') appendStepText(step, 'reasoning_content', contentAsText(item.summary));
     else readReplyText(step, item);
   }
 }
@@ -165,7 +165,7 @@ function hasOpenCall({ steps }: TraceBuilder): boolean {
 
 function addResult(trace: TraceBuilder, message: JsonObject, duration_ms?: number): void {
   const extra = asObject(message.extra);
-  const shown = contentText(message.content ?? message.output);
+  const shown = contentAsText(message.content ?? message.output);
   const content = unwrapJsonResult(shown)?.text ?? shown;
   const code = extra.returncode ?? RETURN_CODE.exec(content)?.[1];
   const isKilled = content.startsWith('The last command <command>') || undefined;

@@ -10,7 +10,7 @@ import {
   asObjects,
   asString,
   asTimestamp,
-  contentText,
+  contentAsText,
   type JsonObject,
   readMetrics,
 } from '../builder/values.js';
@@ -46,18 +46,18 @@ function readNexau(values: readonly unknown[]): Trajectory {
 const unlessNotAvailable = (value: unknown) => (value === 'N/A' ? undefined : value);
 /** Spans are named as in "Tool: read_file". */
 const nameOf = (value: unknown) => asString(unlessNotAvailable(value))?.replace(/^(tool|agent|sub-?agent): */i, '');
-const instructionOf = (input: unknown) => contentText(unlessNotAvailable(asObject(input).message ?? input));
+const instructionOf = (input: unknown) => contentAsText(unlessNotAvailable(asObject(input).message ?? input));
 
 function readCleaned(cleaned: JsonObject): Trajectory {
   const trace = new TraceBuilder();
   const messages = asObjects(cleaned.messages);
   const openings = {
-    system: contentText(unlessNotAvailable(cleaned.system_prompt)),
+    system: contentAsText(unlessNotAvailable(cleaned.system_prompt)),
     user: instructionOf(cleaned.user_message || cleaned.input),
   };
   for (const role of ['system', 'user'] as const) {
     const [said] = messages[0]?.role === role ? messages.splice(0, 1) : [];
-    const text = said ? contentText(said.content) : openings[role];
+    const text = said ? contentAsText(said.content) : openings[role];
     if (text) trace.addStep(role, text, asTimestamp(cleaned.timestamp));
   }
   for (const message of messages) {
@@ -95,12 +95,12 @@ function readAgent(agent: JsonObject, isRoot = false): Trajectory {
   const spans = childSpans(agent, isRoot);
   const request = requestOf(spans.find(({ type }) => type === 'LLM'));
   const history = asObjects(request.messages ?? request.input);
-  const system = contentText(
+  const system = contentAsText(
     history.find(({ role }) => role === 'system')?.content ?? request.instructions ?? request.system,
   );
   const instruction = asObject(agent.inputs).message ?? history.findLast(({ role }) => role === 'user')?.content;
   if (system) trace.addStep('system', system, asTimestamp(agent.start_time));
-  if (instruction) trace.addStep('user', contentText(instruction), asTimestamp(agent.start_time));
+  if (instruction) trace.addStep('user', contentAsText(instruction), asTimestamp(agent.start_time));
   let reply: Step | undefined;
   for (const span of spans) {
     if (span.type === 'LLM') {
@@ -116,7 +116,7 @@ function readAgent(agent: JsonObject, isRoot = false): Trajectory {
     model: asString(request.model),
     tools: request.tools,
     session: asId(agent.id),
-    extra: agent.error ? { ending_detail: contentText(agent.error) } : undefined,
+    extra: agent.error ? { ending_detail: contentAsText(agent.error) } : undefined,
   });
 }
 
@@ -146,13 +146,13 @@ function requestOf(span: JsonObject | undefined): JsonObject {
 function addReply(trace: TraceBuilder, span: JsonObject): Step | undefined {
   const timestamp = asTimestamp(span.start_time);
   if (span.error) {
-    trace.addStep('system', `The model call failed: ${contentText(span.error)}`, timestamp);
+    trace.addStep('system', `The model call failed: ${contentAsText(span.error)}`, timestamp);
     return undefined;
   }
   const step = trace.addStep('agent', '', timestamp);
   const outputs = asObject(span.outputs);
   for (const item of asObjects(outputs.output ?? [asObjects(outputs.choices)[0]?.message ?? outputs])) {
-    if (item.type === 'reasoning') appendStepText(step, 'reasoning_content', contentText(item.summary));
+    if (item.type === 'reasoning') appendStepText(step, 'reasoning_content', contentAsText(item.summary));
     else readReplyText(step, item);
   }
   step.model_name = asString(outputs.model ?? requestOf(span).model ?? asObject(span.attributes).model);
@@ -167,7 +167,7 @@ function addCall(trace: TraceBuilder, step: Step, span: JsonObject): string {
   const result = isRecord(outputs) && 'result' in outputs ? outputs.result : outputs;
   const { error, exit_code: code, status } = asObject(result);
   const is_error = Boolean(span.error || error || (typeof code === 'number' && code !== 0) || status === 'error');
-  const content = [isRecord(result) ? formatResult(result) : contentText(result), contentText(span.error)]
+  const content = [isRecord(result) ? formatResult(result) : contentAsText(result), contentAsText(span.error)]
     .filter(Boolean)
     .join('\n');
   trace.addResult(id, content, { is_error, duration_ms: asAmount(span.duration_ms) });
@@ -179,7 +179,7 @@ const BODIES = new Set(['content', 'output', 'stdout']);
 /** A tool's result is an object. As JSON its output would be one escaped line, which no quotation would match. */
 function formatResult(result: JsonObject): string {
   return Object.entries(result)
-    .map(([key, value]) => [key, contentText(value)] as const)
+    .map(([key, value]) => [key, contentAsText(value)] as const)
     .filter(([, text]) => text)
     .map(([key, text]) => (BODIES.has(key) ? text : `${key}: ${text}`))
     .join('\n');

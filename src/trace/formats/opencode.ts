@@ -8,7 +8,7 @@ import {
   asObjects,
   asString,
   asTimestamp,
-  contentText,
+  contentAsText,
   type JsonObject,
   readMetrics,
   type StepMetrics,
@@ -73,14 +73,14 @@ async function storedMessages({ id }: JsonObject, file: string): Promise<JsonObj
   if (path.basename(sessions) !== 'session') return [];
   const isFirstLayout = path.basename(path.dirname(file)) === 'info';
   const root = isFirstLayout ? sessions : path.dirname(sessions);
-  const parts = path.join(root, 'part', isFirstLayout ? contentText(id) : '');
+  const parts = path.join(root, 'part', isFirstLayout ? contentAsText(id) : '');
   // Ids rise in the order of their characters, digits and all.
-  const byId = (a: JsonObject, b: JsonObject) => (contentText(a.id) < contentText(b.id) ? -1 : 1);
+  const byId = (a: JsonObject, b: JsonObject) => (contentAsText(a.id) < contentAsText(b.id) ? -1 : 1);
   const createdAt = ({ time }: JsonObject) => asAmount(asObject(time).created) ?? 0;
-  const infos = await readJsonFolder(path.join(root, 'message', contentText(id)), root);
+  const infos = await readJsonFolder(path.join(root, 'message', contentAsText(id)), root);
   const messages: JsonObject[] = [];
   for (const info of infos.sort((a, b) => createdAt(a) - createdAt(b) || byId(a, b))) {
-    messages.push({ info, parts: (await readJsonFolder(path.join(parts, contentText(info.id)), root)).sort(byId) });
+    messages.push({ info, parts: (await readJsonFolder(path.join(parts, contentAsText(info.id)), root)).sort(byId) });
   }
   return messages;
 }
@@ -115,8 +115,8 @@ function readSession(session: JsonObject, messages: JsonObject[]): Trajectory {
 }
 
 function partText({ type, text, prompt, filename, ignored }: JsonObject): string[] {
-  if (type === 'file') return [`[file ${contentText(filename)}]`];
-  return (text ?? prompt) && !ignored ? [contentText(text ?? prompt)] : [];
+  if (type === 'file') return [`[file ${contentAsText(filename)}]`];
+  return (text ?? prompt) && !ignored ? [contentAsText(text ?? prompt)] : [];
 }
 
 /** Reads the parts of replies. A reply runs from a `step-start` to a `step-finish`, which has its tokens and cost. */
@@ -127,9 +127,9 @@ class PartReader {
 
   read(part: JsonObject, timestamp?: string): void {
     if (part.type === 'step-start') this.#reply = undefined;
-    else if (part.type === 'text') appendStepText(this.#open(timestamp), 'message', contentText(part.text));
+    else if (part.type === 'text') appendStepText(this.#open(timestamp), 'message', contentAsText(part.text));
     else if (part.type === 'reasoning')
-      appendStepText(this.#open(timestamp), 'reasoning_content', contentText(part.text));
+      appendStepText(this.#open(timestamp), 'reasoning_content', contentAsText(part.text));
     else if (part.type === 'tool') this.#call(this.#open(timestamp), part);
     else if (part.type === 'step-finish') this.close(part, timestamp);
   }
@@ -170,7 +170,7 @@ class PartReader {
     const { tool_call_id: id } = this.trace.addCall(step, asString(part.callID), asString(part.tool), input);
     if (status !== 'completed' && status !== 'error') return;
     const { exit = 0 } = asObject(metadata);
-    this.trace.addResult(id, withExitCode(contentText(error ?? output), exit), {
+    this.trace.addResult(id, withExitCode(contentAsText(error ?? output), exit), {
       // A command that was killed has null for its exit code, and a call that named no real tool goes to `invalid`.
       is_error: status === 'error' || exit !== 0 || part.tool === 'invalid',
       duration_ms: asAmount(Number(end) - Number(start)),

@@ -7,7 +7,7 @@ import {
   asObject,
   asObjects,
   asString,
-  contentText,
+  contentAsText,
   type JsonObject,
   parseJsonObject,
 } from '../builder/values.js';
@@ -62,7 +62,7 @@ function readRun(run: JsonObject): Trajectory {
   const trace = new TraceBuilder();
   for (const { role, content } of history) {
     if (role === 'assistant') break;
-    trace.addStep(role === 'system' ? 'system' : 'user', contentText(content));
+    trace.addStep(role === 'system' ? 'system' : 'user', contentAsText(content));
   }
   for (const [index, attempt] of attempts.entries()) {
     if (index !== chosen) trace.nestSubAgent(readRun(attempt), `attempt-${index + 1}`);
@@ -95,7 +95,7 @@ function turnsIn(history: JsonObject[]): JsonObject[] {
 }
 
 function addTurn(trace: TraceBuilder, turn: JsonObject): void {
-  const [action, words] = [contentText(turn.action).trim(), contentText(turn.thought ?? turn.response).trim()];
+  const [action, words] = [contentAsText(turn.action).trim(), contentAsText(turn.thought ?? turn.response).trim()];
   if (/^(exit_\w+)?$/.test(action) && /^Exit(ing)? due to /.test(words)) {
     trace.addStep('system', words);
     return;
@@ -107,7 +107,7 @@ function addTurn(trace: TraceBuilder, turn: JsonObject): void {
     asString(asObjectOrParse(turn.state).open_file),
   );
   const { tool_call_id: id } = trace.addCall(step, undefined, name, args);
-  const content = contentText(turn.observation).replaceAll('\r\n', '\n');
+  const content = contentAsText(turn.observation).replaceAll('\r\n', '\n');
   const seconds = asAmount(turn.execution_time);
   trace.addResult(id, content, {
     is_error: SWE_AGENT_TOOL_ERROR.test(content) || undefined,

@@ -8,7 +8,7 @@ import {
   asObjects,
   asString,
   asTimestamp,
-  contentText,
+  contentAsText,
   type JsonObject,
   millisecondsBetween,
   type StepMetrics,
@@ -134,14 +134,14 @@ class SessionReader {
     const parts = partsOf(call.result);
     const responses = asObjects(parts.map(({ functionResponse }) => functionResponse));
     const own = responses.find((each) => each.id === call.id) ?? responses[0];
-    const output = partsText(parts) || contentText(call.resultDisplay);
+    const output = partsText(parts) || contentAsText(call.resultDisplay);
     const elapsed = millisecondsBetween(startOfCall(added, step), call.timestamp);
     this.#answer(added.tool_call_id, own ?? { name: call.name, response: { output } }, isFailed, elapsed);
   }
 
   #answer(id: string | undefined, { name, response }: JsonObject, isFailed = false, duration_ms?: number): void {
     const { output, error, content: words } = asObject(response);
-    const content = contentText(error ?? output ?? words ?? response);
+    const content = contentAsText(error ?? output ?? words ?? response);
     const code = name === SHELL ? [...content.matchAll(EXIT_CODE)].at(-1)?.[1] : undefined;
     this.trace.addResult(id, content, { is_error: isFailed || Boolean(error) || Number(code ?? 0) !== 0, duration_ms });
     if (id) this.#answered.add(id);

@@ -6,7 +6,7 @@ import {
   asObjects,
   asString,
   asTimestamp,
-  contentText,
+  contentAsText,
   type JsonObject,
   millisecondsBetween,
   type StepMetrics,
@@ -39,16 +39,16 @@ function readRows(rows: JsonObject[]): Trajectory {
     const timestamp = asTimestamp(row.timestamp);
     if (row.type === 'tool_use' || row.role === 'assistant') {
       reply ??= trace.addStep('agent', '', timestamp);
-      reply.message += contentText(row.content);
+      reply.message += contentAsText(row.content);
       if (row.type === 'tool_use') trace.addCall(reply, asString(row.tool_id), asString(row.tool_name), row.parameters);
       calls.set(row.tool_id, row);
       continue;
     }
     reply = undefined;
     if (row.type === 'tool_result') addResult(trace, row, calls.get(row.tool_id) ?? {});
-    else if (row.type === 'message') trace.addStep('user', contentText(row.content), timestamp);
+    else if (row.type === 'message') trace.addStep('user', contentAsText(row.content), timestamp);
     else if (row.type === 'error' || row.error)
-      trace.addStep('system', contentText(asObject(row.error ?? row).message), timestamp);
+      trace.addStep('system', contentAsText(asObject(row.error ?? row).message), timestamp);
   }
   const results = rows.filter(({ type }) => type === 'result');
   const { type, message } = asObject(results.at(-1)?.error);
@@ -63,7 +63,7 @@ function readRows(rows: JsonObject[]): Trajectory {
 }
 
 function addResult(trace: TraceBuilder, row: JsonObject, call: JsonObject): void {
-  const content = contentText(asObject(row.error).message ?? row.output);
+  const content = contentAsText(asObject(row.error).message ?? row.output);
   const isFailed = row.status === 'error' || /^Command (exited with code|terminated by signal): /.test(content);
   trace.addResult(asString(row.tool_id), content, {
     // A command that ran has the status "success", whatever it exited with.

@@ -5,7 +5,7 @@ import {
   asObjects,
   asString,
   asTimestamp,
-  contentText,
+  contentAsText,
   type JsonObject,
   millisecondsBetween,
   readMetrics,
@@ -92,10 +92,10 @@ class AgentEventReader {
     const isUser = event.source ? event.source === 'user' : kind === 'message' && !args.wait_for_response;
     if (BOOKKEEPING.has(kind) || kind === 'agent_state_changed' || !isActionEvent(event)) return;
     if (event.observation) this.#readObservation(event);
-    else if (kind === 'system') this.trace.addStep('system', contentText(args.content), timestamp);
+    else if (kind === 'system') this.trace.addStep('system', contentAsText(args.content), timestamp);
     else if (kind === 'condensation')
-      this.trace.addStep('system', contentText(args.summary) || 'Context compacted', timestamp);
-    else if (isUser) this.trace.addStep('user', contentText(args.content ?? event.message), timestamp);
+      this.trace.addStep('system', contentAsText(args.summary) || 'Context compacted', timestamp);
+    else if (isUser) this.trace.addStep('user', contentAsText(args.content ?? event.message), timestamp);
     else this.#readAction(event, args, timestamp);
   }
 
@@ -105,8 +105,8 @@ class AgentEventReader {
     const reply = asObject(asObjects(response.choices)[0]?.message);
     if (!response.id || this.#reply?.id !== response.id) {
       const words = event.action === 'message' ? args.content : (reply.content ?? args.thought);
-      const step = this.trace.addStep('agent', contentText(words), timestamp);
-      appendStepText(step, 'reasoning_content', contentText(reply.reasoning_content));
+      const step = this.trace.addStep('agent', contentAsText(words), timestamp);
+      appendStepText(step, 'reasoning_content', contentAsText(reply.reasoning_content));
       step.model_name = asString(response.model);
       this.#reply = { id: response.id, step };
     }
@@ -121,7 +121,7 @@ class AgentEventReader {
   }
 
   #readObservation(event: JsonObject): void {
-    const text = contentText(event.content);
+    const text = contentAsText(event.content);
     const call = this.#calls.get(event.cause);
     const { tool_calls: calls = [], observation } = this.trace.steps.at(-1) ?? {};
     const isFailed = event.observation === 'error' || event.observation === 'user_rejected';
@@ -130,7 +130,7 @@ class AgentEventReader {
       return;
     }
     const details = asObject(event.extras ?? event);
-    const isRefused = /^(edit|read)$/.test(contentText(event.observation)) && text.startsWith('ERROR:');
+    const isRefused = /^(edit|read)$/.test(contentAsText(event.observation)) && text.startsWith('ERROR:');
     const elapsed = millisecondsBetween(call?.event.timestamp, event.timestamp);
     const { content, extra } = readObservation(text, details, isFailed || isRefused || details.error === true, elapsed);
     this.trace.addResult(call?.id, content, extra);

@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { oneLine } from '../../../support/text.js';
-import { asId, asObject, asObjects, asString, contentText, type JsonObject } from '../../builder/values.js';
+import { asId, asObject, asObjects, asString, contentAsText, type JsonObject } from '../../builder/values.js';
 import { entriesInside, readJsonFolder, sortByNumber } from '../../files/folder.js';
 import type { Trajectory } from '../../trace.js';
 import type { TraceFormat } from '../format.js';
@@ -95,7 +95,7 @@ async function readConversation(dir: string): Promise<Trajectory> {
   const run = {
     metrics: asObjects(Object.values(asObject(usage_to_metrics ?? service_to_metrics))),
     model: asString(asObject(asObject(state.agent).llm).model),
-    session: contentText(state.id) || path.basename(root),
+    session: contentAsText(state.id) || path.basename(root),
   };
   return readEvents(await readJsonFolder(dir, root, EVENT_FILE), run, subAgents);
 }

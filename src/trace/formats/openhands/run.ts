@@ -4,7 +4,7 @@ import {
   asCount,
   asObject,
   asObjects,
-  contentText,
+  contentAsText,
   type JsonObject,
   type StepMetrics,
 } from '../../builder/values.js';
@@ -72,7 +72,7 @@ export function readObservation(
   const metadata = asObject(details.metadata);
   const code = metadata.exit_code ?? details.exit_code;
   const content = metadata.suffix
-    ? `${contentText(metadata.prefix)}${text}${contentText(metadata.suffix)}`
+    ? `${contentAsText(metadata.prefix)}${text}${contentAsText(metadata.suffix)}`
     : withExitCode(text, code);
   const is_error = isFailed || (code === STILL_RUNNING ? undefined : typeof code === 'number' && code !== 0);
   return { content, extra: { is_error, duration_ms } };

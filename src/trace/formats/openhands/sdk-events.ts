@@ -5,7 +5,7 @@ import {
   asObjects,
   asString,
   asTimestamp,
-  contentText,
+  contentAsText,
   type JsonObject,
   millisecondsBetween,
 } from '../../builder/values.js';
@@ -38,7 +38,7 @@ export class SdkEventReader {
     for (const each of metrics) this.#assignUsage(each);
     for (const trace of subAgents) {
       const prompt = JSON.stringify(trace.steps.find(({ source }) => source === 'user')?.message);
-      const caller = [...this.#calls.values()].find(({ event }) => contentText(event.action).includes(prompt));
+      const caller = [...this.#calls.values()].find(({ event }) => contentAsText(event.action).includes(prompt));
       this.#trace.nestSubAgent(trace, trace.session_id ?? 'sub-agent', caller?.id);
     }
     return finishOpenHandsTrace(this.#trace, { ...run, metrics, error: run.error ?? this.#error });
@@ -50,19 +50,19 @@ export class SdkEventReader {
     if (event.kind === 'ActionEvent') this.#readAction(event, this.#reply(event, timestamp));
     else if (event.kind === 'MessageEvent' && event.source === 'agent') {
       const step = this.#reply(event, timestamp);
-      appendStepText(step, 'message', contentText(message.content));
-      appendStepText(step, 'reasoning_content', contentText(message.reasoning_content));
+      appendStepText(step, 'message', contentAsText(message.content));
+      appendStepText(step, 'reasoning_content', contentAsText(message.reasoning_content));
     } else if (event.kind === 'MessageEvent') {
-      const words = contentText([...asObjects(message.content), ...asObjects(event.extended_content)]);
+      const words = contentAsText([...asObjects(message.content), ...asObjects(event.extended_content)]);
       trace.addStep(event.source === 'user' ? 'user' : 'system', words, timestamp);
     } else if (event.kind === 'SystemPromptEvent') {
-      trace.addStep('system', contentText(asObjects([event.system_prompt, event.dynamic_context])), timestamp);
+      trace.addStep('system', contentAsText(asObjects([event.system_prompt, event.dynamic_context])), timestamp);
     } else if (event.kind === 'Condensation')
-      trace.addStep('system', contentText(event.summary) || 'Context compacted', timestamp);
+      trace.addStep('system', contentAsText(event.summary) || 'Context compacted', timestamp);
     else if (event.kind === 'ConversationErrorEvent') {
       this.#error = trace.addStep(
         'system',
-        `${contentText(event.code)}: ${contentText(event.detail)}`,
+        `${contentAsText(event.code)}: ${contentAsText(event.detail)}`,
         timestamp,
       ).message;
     } else if (event.kind === 'ConversationStateUpdateEvent') {
@@ -81,8 +81,8 @@ export class SdkEventReader {
   }
 
   #readAction(event: JsonObject, step: Step): void {
-    appendStepText(step, 'message', contentText(event.thought));
-    appendStepText(step, 'reasoning_content', contentText(event.reasoning_content));
+    appendStepText(step, 'message', contentAsText(event.thought));
+    appendStepText(step, 'reasoning_content', contentAsText(event.reasoning_content));
     const asked = asObject(event.tool_call);
     const given = asObject(asked.function ?? asked).arguments ?? event.action;
     const call = this.#trace.addCall(step, asString(event.tool_call_id), asString(event.tool_name), given);
@@ -94,13 +94,13 @@ export class SdkEventReader {
     if (event.status !== 'completed' && event.status !== 'failed') return;
     const step = this.#trace.addStep('agent', '', timestamp);
     const { tool_call_id: id } = this.#trace.addCall(step, undefined, asString(event.tool_kind), event.raw_input);
-    this.#trace.addResult(id, contentText(event.raw_output), { is_error: event.status === 'failed' });
+    this.#trace.addResult(id, contentAsText(event.raw_output), { is_error: event.status === 'failed' });
   }
 
   #readObservation(event: JsonObject): void {
     const seen = asObject(event.observation);
     const call = this.#calls.get(event.tool_call_id) ?? this.#calls.get(event.action_id);
-    const text = contentText(event.error ?? event.rejection_reason ?? (seen.error || (seen.content ?? seen.output)));
+    const text = contentAsText(event.error ?? event.rejection_reason ?? (seen.error || (seen.content ?? seen.output)));
     const isFailed = !event.observation || Boolean(seen.is_error || seen.error);
     const elapsed = millisecondsBetween(call?.event.timestamp, event.timestamp);
     const { content, extra } = readObservation(text, seen, isFailed, elapsed);
