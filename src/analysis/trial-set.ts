@@ -16,7 +16,7 @@ export interface ListedTrial extends TraceResult {
 /** The trials to analyze. Their traces are read one at a time, and none is kept. */
 export interface TrialSet {
   source: TraceSource;
-  rollouts: readonly ListedTrial[];
+  trials: readonly ListedTrial[];
   /** A run's trials may each have had another mixture of its changes. */
   harnessOf?(id: string): Promise<Outline>;
   /** What is wrong with each file that could not even be listed. */

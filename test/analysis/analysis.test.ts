@@ -79,7 +79,7 @@ async function analyzed(names: string[], script: Script, { answersDir = folderWi
     .filter(({ task }) => names.includes(task))
     .map((trial) => ({ ...trial, link: linkTo(trial) }));
   const { analysis, stoppedBy } = await analyzeTrials({
-    trialSet: { source, rollouts, damaged: [] },
+    trialSet: { source, trials: rollouts, damaged: [] },
     debuggerOptions: {
       model,
       harness: await builtInLayout.load(SEED_HARNESS.files),

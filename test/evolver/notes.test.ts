@@ -84,7 +84,7 @@ describe('an analysis', () => {
     };
     const rollouts = ['seen', 'unseen'].map((task) => ({ task, status: 'fail', link: { harness: 'h', task, n: 1 } }));
     const { analysis } = await analyzeTrials({
-      trialSet: { source, rollouts, damaged: [] },
+      trialSet: { source, trials: rollouts, damaged: [] },
       secrets: [],
       signal: NEVER,
     });

@@ -27,15 +27,14 @@ interface ComparableTrial {
 /** Studies every rollout with no model. Tasks come back in the order of `TASK_OUTCOMES`. */
 export async function firstPass(trialSet: TrialSet, options: FirstPassOptions) {
   const groups = new Map<string, ListedTrial[]>();
-  for (const trial of trialSet.rollouts) {
+  for (const trial of trialSet.trials) {
     const group = groups.get(trial.link.task) ?? [];
     group.push(trial);
     groups.set(trial.link.task, group);
   }
   const damaged = [...trialSet.damaged];
   const tasks: TaskAnalysis[] = [];
-  for (const [slug, trials] of groups)
-    tasks.push(await analyzeTask(slug, { ...trialSet, rollouts: trials }, damaged, options));
+  for (const [slug, trials] of groups) tasks.push(await analyzeTask(slug, { ...trialSet, trials }, damaged, options));
   const rank = ({ outcome }: TaskAnalysis) => TASK_OUTCOMES.indexOf(outcome);
   return {
     tasks: tasks.filter(({ rollouts: trials }) => trials.length > 0).sort((a, b) => rank(a) - rank(b)),
@@ -43,12 +42,7 @@ export async function firstPass(trialSet: TrialSet, options: FirstPassOptions) {
   };
 }
 
-async function analyzeTask(
-  slug: string,
-  { source, rollouts: trials }: TrialSet,
-  damaged: string[],
-  options: FirstPassOptions,
-) {
+async function analyzeTask(slug: string, { source, trials }: TrialSet, damaged: string[], options: FirstPassOptions) {
   const { secrets, signal } = options;
   const analyzed: TrialAnalysis[] = [];
   const comparable = { fail: [] as ComparableTrial[], pass: [] as ComparableTrial[] };

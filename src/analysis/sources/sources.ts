@@ -48,7 +48,7 @@ export async function discoverTrials(
   const linked = withLinks(found);
   const at = (link: TraceLink) => linked.get(formatLink({ ...link, step: undefined }));
   return {
-    rollouts: [...linked.values()].map(({ result, link, usage, isTraceOnly }) => ({
+    trials: [...linked.values()].map(({ result, link, usage, isTraceOnly }) => ({
       ...result,
       link,
       usage,

@@ -20,7 +20,7 @@ export function corpusOf(run: Run, trials: readonly TrialResult[]): TrialSet {
     return loading;
   };
   const rollouts = trials.map((trial) => ({ ...trial, link: linkTo(trial) }));
-  return { source: run.trials, rollouts, harnessOf, damaged: [] };
+  return { source: run.trials, trials: rollouts, harnessOf, damaged: [] };
 }
 
 export const answersDirOf = (run: Run) => path.join(run.dir, 'diagnoses');

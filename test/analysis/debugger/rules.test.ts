@@ -47,7 +47,7 @@ async function debug(script, { harness, had = [harness], prompt = 'Be good.', co
   }));
   const harnessOf = async (id: string) => had.find((each) => each.id === id);
   const { analysis } = await analyzeTrials({
-    trialSet: { source: sourceWith(prompt), rollouts, harnessOf, damaged: [] },
+    trialSet: { source: sourceWith(prompt), trials: rollouts, harnessOf, damaged: [] },
     debuggerOptions: {
       model,
       harness,

@@ -54,7 +54,7 @@ describe('trace files', () => {
         'talk/conversation.json': json({ messages: CHAT }),
       }),
     );
-    expect(corpus.rollouts.map(({ task }) => task)).toEqual(['loop1', 'n.cleaned', 's1', 'a', 'talk']);
+    expect(corpus.trials.map(({ task }) => task)).toEqual(['loop1', 'n.cleaned', 's1', 'a', 'talk']);
     expect((await tracesOf(corpus))[3]).toMatchObject({ steps: [{}, {}], subagent_trajectories: [{}] });
   });
 
@@ -67,9 +67,9 @@ describe('trace files', () => {
 
   it('get distinct links that fit, whatever their names', async () => {
     const names = ['a.json', 'a.jsonl', 'A.json', '<b> é.json', `${'x'.repeat(200)}.json`, '...json', 'd/a.json'];
-    const { rollouts } = await discoverTrials(folderWith(Object.fromEntries(names.map((name) => [name, atif()]))));
-    expect(new Set(linksOf({ rollouts })).size).toBe(names.length);
-    for (const { link } of rollouts) expect(findLinks(formatLink(link))).toEqual([link]);
+    const { trials } = await discoverTrials(folderWith(Object.fromEntries(names.map((name) => [name, atif()]))));
+    expect(new Set(linksOf({ rollouts: trials })).size).toBe(names.length);
+    for (const { link } of trials) expect(findLinks(formatLink(link))).toEqual([link]);
   });
 
   it('go on past those that are damaged', async () => {
@@ -77,7 +77,7 @@ describe('trace files', () => {
       folderWith({ 'cut.json': atif().slice(0, -9), 'junk.json': 'oops', 'ok.json': atif() }),
     );
     expect(corpus.damaged).toEqual([expect.stringMatching(/junk\.json: it is not valid JSON\. If/)]);
-    const [cut, ok] = corpus.rollouts.map(({ link }) => link);
+    const [cut, ok] = corpus.trials.map(({ link }) => link);
     await expect(corpus.source.trajectory(cut)).rejects.toThrow(/cut\.json: its JSON is cut short\. Restore/);
     expect((await corpus.source.trajectory({ ...ok, step: 1 })).steps).toHaveLength(1);
     expect(await corpus.source.result({ ...ok, n: 2 })).toBeUndefined();
@@ -129,7 +129,7 @@ describe('a Harbor job', () => {
     expect(linksOf(corpus)).toEqual(
       [1, 2, 3, 4].map((n) => `harbor/fix/${n}`).concat('harbor/other/1', 'harbor/fix/5'),
     );
-    expect(corpus.rollouts).toMatchObject([
+    expect(corpus.trials).toMatchObject([
       { status: 'pass' },
       { status: 'fail', ending: 'timeout', reason: 'AgentTimeoutError: Oh no' },
       { status: 'error', ending: undefined },
@@ -155,7 +155,7 @@ describe('a Harbor job', () => {
       '3 Task step: build',
       '4 Built.',
     ]);
-    const logs = await Promise.all(corpus.rollouts.slice(0, 4).map(({ link }) => corpus.source.verifierLog(link)));
+    const logs = await Promise.all(corpus.trials.slice(0, 4).map(({ link }) => corpus.source.verifierLog(link)));
     expect(logs).toEqual(['', 'FAILED test_a\n', '', 'Task step: build\nFAILED test_b']);
   });
 
@@ -170,8 +170,8 @@ describe('a Harbor job', () => {
     for (const name of ['agent/trajectory.json', 'verifier/test-stdout.txt']) {
       symlinkSync(path.join(dir, 'own.json'), path.join(dir, 't', name));
     }
-    const { source, rollouts } = await discoverTrials(path.join(dir, 't'));
-    expect([await source.trajectory(rollouts[0].link), await source.verifierLog(rollouts[0].link)]).toEqual([
+    const { source, trials } = await discoverTrials(path.join(dir, 't'));
+    expect([await source.trajectory(trials[0].link), await source.verifierLog(trials[0].link)]).toEqual([
       undefined,
       '',
     ]);
@@ -202,7 +202,7 @@ it.skipIf(!samples)('lists and reads every sample', async () => {
   const corpus = await discoverTrials(samples);
   expect(corpus.damaged).toEqual([]);
   expect(
-    corpus.rollouts
+    corpus.trials
       .filter(({ status }) => status === 'pass')
       .map(({ task }) => task)
       .sort(),

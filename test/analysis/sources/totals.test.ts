@@ -27,7 +27,7 @@ async function analyzed(files: Record<string, string>, target = '.') {
     inputs: Object.fromEntries(
       analysis.tasks.map(({ task, rollouts }) => [task, analysisTotals([{ rollouts }]).usage.input_tokens]),
     ),
-    trace: (index = 0) => corpus.source.trajectory(corpus.rollouts[index].link),
+    trace: (index = 0) => corpus.source.trajectory(corpus.trials[index].link),
   };
 }
 

@@ -159,7 +159,7 @@ inChromium('the pages', () => {
   test('the output of analyze opens on its digest, and leads to the trace that it was made from', async () => {
     const { dir, analysis } = sample();
     const source = `../trials/${harnessAfter(0)}/alpha/1/agent/trajectory.json`;
-    const [{ link, task }] = (await discoverTrials(path.join(dir, 'out', source))).rollouts;
+    const [{ link, task }] = (await discoverTrials(path.join(dir, 'out', source))).trials;
     const rollouts = [{ ...analysis.tasks[0].rollouts[0], link: formatLink(link), status: 'unscored' }];
     const tasks = [{ task, slug: link.task, outcome: 'unscored', rollouts }];
     put(dir, 'out/analysis.json', { ...analysis, source, patterns: [], tasks });

@@ -17,10 +17,10 @@ import { jsonl } from './samples.js';
 const { pretty, iso } = logs;
 
 async function readAll(files: Record<string, string>, target = '.') {
-  const { rollouts, source, damaged } = await discoverTrials(path.join(folderWith(files), target));
+  const { trials, source, damaged } = await discoverTrials(path.join(folderWith(files), target));
   expect(damaged).toEqual([]);
-  const traces = await Promise.all(rollouts.map(({ link }) => source.trajectory(link)));
-  return rollouts.map((result, index) => ({ result, trajectory: traces[index] as Trajectory, verifierLog: '' }));
+  const traces = await Promise.all(trials.map(({ link }) => source.trajectory(link)));
+  return trials.map((result, index) => ({ result, trajectory: traces[index] as Trajectory, verifierLog: '' }));
 }
 
 async function readOne(files: Record<string, string>, target?: string) {
@@ -276,7 +276,7 @@ it("follows no link or id out of OpenCode's storage", async () => {
     'storage/message/keep': '',
   });
   symlinkSync(path.join(dir, 'outside'), path.join(dir, 'storage/message/ses_parent'));
-  const { rollouts, source } = await discoverTrials(path.join(dir, 'storage'));
-  const traces = await Promise.all(rollouts.map(({ link }) => source.trajectory(link)));
+  const { trials, source } = await discoverTrials(path.join(dir, 'storage'));
+  const traces = await Promise.all(trials.map(({ link }) => source.trajectory(link)));
   expect(traces.map((trace) => trace?.steps.map((step) => step.source))).toEqual([['system'], ['system']]);
 });

@@ -39,12 +39,12 @@ it.each<[string, string | Buffer, RegExp]>([
   const error = await discoverTrials(path.join(dir, name)).catch((caught) => caught);
   expect(error).toMatchObject({ exitCode: 2, message: expect.stringMatching(advice) });
   expect(error.message).not.toMatch(/not valid|restore|damaged|UTF-8/i);
-  const { rollouts, damaged, leftOut } = await discoverTrials(dir);
-  expect([rollouts.length, damaged]).toEqual([1, []]);
+  const { trials, damaged, leftOut } = await discoverTrials(dir);
+  expect([trials.length, damaged]).toEqual([1, []]);
   expect(leftOut?.().unsupported).toEqual([{ files: 1, message: error.message }]);
 });
 
 it('reads a conversation that also has the keys of a span', async () => {
   const dir = folderWith({ 'a.json': JSON.stringify({ traceId: 'a', spanId: 'b', messages: CHAT }) });
-  expect((await discoverTrials(dir)).rollouts).toHaveLength(1);
+  expect((await discoverTrials(dir)).trials).toHaveLength(1);
 });
