@@ -10,7 +10,7 @@ import type { RunState } from '../run/state.js';
 import type { TraceLink } from '../trace/link.js';
 import type { TraceResult } from '../trace/source.js';
 import type { Trajectory } from '../trace/trace.js';
-import type { Interval } from '../verdict/intervals.js';
+import type { Interval } from '../verdict/interval-text.js';
 import type { FinalComparison } from '../workflows/evolve/final-comparison.js';
 import type { PredictionRecord } from '../workflows/evolve/summary/predictions.js';
 import type { TitledComparison } from '../workflows/experiments/comparison/file.js';

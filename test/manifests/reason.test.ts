@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { costInterval, describeInterval, isBounded } from '../../src/verdict/intervals.js';
+import { describeInterval, isBounded } from '../../src/verdict/interval-text.js';
+import { costInterval } from '../../src/verdict/intervals.js';
 import { describeTaskFinding } from '../../src/verdict/task-counts.js';
 import { reasonOf } from '../../src/workflows/words/reasons.js';
 

@@ -4,7 +4,7 @@ import { harborStatusOf } from '../../evaluation/store/harbor-job.js';
 import { oneLine } from '../../support/text.js';
 import type { Usage } from '../../support/usage.js';
 import { toFinalMetrics } from '../../trace/builder/totals.js';
-import { asId, asObject, asObjects, asString, type JsonObject } from '../../trace/builder/values.js';
+import { asId, asObject, asObjects, asString, type JsonObject } from '../../trace/lenient-json.js';
 import type { TraceResult } from '../../trace/source.js';
 import type { Trajectory } from '../../trace/trace.js';
 import { sumStatedUsage, usageOfTrace } from '../../trace/usage.js';

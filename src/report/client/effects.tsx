@@ -5,7 +5,7 @@ import {
   formatIntervalParts,
   type Interval,
   isBounded,
-} from '../../verdict/intervals.js';
+} from '../../verdict/interval-text.js';
 import { type Tally, trialCount } from '../../verdict/policy.js';
 import { colourOf, IntervalChart, toneOf } from './charts.js';
 import { describePasses } from './format.js';

@@ -2,7 +2,8 @@ import { byTask, costOf, rewardsOf, scoreOf, type TrialsScore } from '../../eval
 import type { TrialResult } from '../../evaluation/store/store.js';
 import type { IntervalScope } from '../../support/events.js';
 import { totalTokens } from '../../support/usage.js';
-import { costInterval, type Interval, pairedInterval, sum } from '../../verdict/intervals.js';
+import type { Interval } from '../../verdict/interval-text.js';
+import { costInterval, pairedInterval, sum } from '../../verdict/intervals.js';
 
 export type HarnessScore = TrialsScore & { harness: string };
 

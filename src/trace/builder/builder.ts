@@ -1,7 +1,8 @@
 import { isRecord } from '../../support/schema.js';
+import { parseJsonObject } from '../lenient-json.js';
 import type { Step, Trajectory } from '../trace.js';
 import { toFinalMetrics, totalUsage } from './totals.js';
-import { parseJsonObject, type StepMetrics } from './values.js';
+import type { StepMetrics } from './values.js';
 
 export type StepCall = NonNullable<Step['tool_calls']>[number];
 export type StepResult = NonNullable<Step['observation']>['results'][number];

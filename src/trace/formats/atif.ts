@@ -3,6 +3,9 @@ import { FileFault } from '../../support/faults.js';
 import { isRecord } from '../../support/schema.js';
 import { addResultToStep, linkSubAgent, type StepResult, TraceBuilder, withDamage } from '../builder/builder.js';
 import { addMetrics } from '../builder/totals.js';
+import { asTimestamp, contentAsText, readMetrics, type StepMetrics } from '../builder/values.js';
+import { type CompanionFiles, notReadNote } from '../files/companions.js';
+import { traceFault } from '../files/files.js';
 import {
   asAmount,
   asBoolean,
@@ -11,14 +14,8 @@ import {
   asObjects,
   asString,
   asStrings,
-  asTimestamp,
-  contentAsText,
   type JsonObject,
-  readMetrics,
-  type StepMetrics,
-} from '../builder/values.js';
-import { type CompanionFiles, notReadNote } from '../files/companions.js';
-import { traceFault } from '../files/files.js';
+} from '../lenient-json.js';
 import type { Step, Trajectory } from '../trace.js';
 import type { TraceFormat } from './format.js';
 import { stampBeforeCalls } from './gemini-cli/times.js';

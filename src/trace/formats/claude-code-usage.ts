@@ -1,5 +1,6 @@
 import { addMetrics } from '../builder/totals.js';
-import { asAmount, asObject, asObjects, type JsonObject, readMetrics, type StepMetrics } from '../builder/values.js';
+import { readMetrics, type StepMetrics } from '../builder/values.js';
+import { asAmount, asObject, asObjects, type JsonObject } from '../lenient-json.js';
 
 /** The usage of a reply, given one of its rows and what its earlier rows said. A copy of a row may have zeros. */
 export function usageOfReply(row: JsonObject, before?: StepMetrics): StepMetrics | undefined {

@@ -1,14 +1,7 @@
 import { appendStepText, TraceBuilder, withExitCode } from '../builder/builder.js';
 import { addMetrics } from '../builder/totals.js';
-import {
-  asObject,
-  asObjects,
-  asString,
-  contentAsText,
-  type JsonObject,
-  readMetrics,
-  type StepMetrics,
-} from '../builder/values.js';
+import { contentAsText, readMetrics, type StepMetrics } from '../builder/values.js';
+import { asObject, asObjects, asString, type JsonObject } from '../lenient-json.js';
 import type { Step, Trajectory } from '../trace.js';
 import type { TraceFormat } from './format.js';
 

@@ -1,17 +1,8 @@
 import path from 'node:path';
 import { isRecord } from '../../support/schema.js';
 import { appendStepText, type StepResult, TraceBuilder } from '../builder/builder.js';
-import {
-  asBoolean,
-  asId,
-  asObject,
-  asObjects,
-  asString,
-  asTimestamp,
-  contentAsText,
-  type JsonObject,
-  readMetrics,
-} from '../builder/values.js';
+import { asTimestamp, contentAsText, readMetrics } from '../builder/values.js';
+import { asBoolean, asId, asObject, asObjects, asString, type JsonObject } from '../lenient-json.js';
 import type { Step, Trajectory } from '../trace.js';
 import type { TraceFormat } from './format.js';
 

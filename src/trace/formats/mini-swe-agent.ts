@@ -1,18 +1,8 @@
 import path from 'node:path';
 import { appendStepText, TraceBuilder } from '../builder/builder.js';
-import {
-  asAmount,
-  asId,
-  asObject,
-  asObjects,
-  asString,
-  asTimestamp,
-  contentAsText,
-  type JsonObject,
-  millisecondsBetween,
-  readMetrics,
-} from '../builder/values.js';
+import { asTimestamp, contentAsText, millisecondsBetween, readMetrics } from '../builder/values.js';
 import { unwrapJsonResult } from '../json-results.js';
+import { asAmount, asId, asObject, asObjects, asString, type JsonObject } from '../lenient-json.js';
 import type { Step, Trajectory } from '../trace.js';
 import type { TraceFormat } from './format.js';
 import { readReply, readReplyText } from './messages.js';

@@ -2,18 +2,8 @@ import path from 'node:path';
 import { isRecord } from '../../support/schema.js';
 import { appendStepText, TraceBuilder } from '../builder/builder.js';
 import { toFinalMetrics } from '../builder/totals.js';
-import {
-  asAmount,
-  asCount,
-  asId,
-  asObject,
-  asObjects,
-  asString,
-  asTimestamp,
-  contentAsText,
-  type JsonObject,
-  readMetrics,
-} from '../builder/values.js';
+import { asTimestamp, contentAsText, readMetrics } from '../builder/values.js';
+import { asAmount, asCount, asId, asObject, asObjects, asString, type JsonObject } from '../lenient-json.js';
 import type { Step, Trajectory } from '../trace.js';
 import { usageOfTrace } from '../usage.js';
 import type { TraceFormat } from './format.js';

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { TraceBuilder } from '../builder/builder.js';
+import { contentAsText } from '../builder/values.js';
 import {
   asAmount,
   asCount,
@@ -7,10 +8,9 @@ import {
   asObject,
   asObjects,
   asString,
-  contentAsText,
   type JsonObject,
   parseJsonObject,
-} from '../builder/values.js';
+} from '../lenient-json.js';
 import { parseSweAgentAction, SWE_AGENT_TOOL_ERROR } from '../swe-agent-actions.js';
 import type { Trajectory } from '../trace.js';
 import type { TraceFormat } from './format.js';

@@ -2,8 +2,8 @@
 import path from 'node:path';
 import type { FileFault } from '../../support/faults.js';
 import { isRecord } from '../../support/schema.js';
-import { asObject, asObjects, asString, type JsonObject } from '../builder/values.js';
 import { traceFault } from '../files/files.js';
+import { asObject, asObjects, asString, type JsonObject } from '../lenient-json.js';
 
 /** A kind of file that holds traces, and that ahe does not read. Such a file is sound, and is never called damaged. */
 export interface UnsupportedFormat {

@@ -1,6 +1,7 @@
 // What the sampler's draws say that some changes do, on top of others.
 
-import { type Interval, sum } from '../intervals.js';
+import type { Interval } from '../interval-text.js';
+import { sum } from '../intervals.js';
 import { isSmallMove } from './priors.js';
 import type { PosteriorDraw } from './sampler.js';
 import { EXPECTED_FIX, type SamplerInput } from './sampler-input.js';

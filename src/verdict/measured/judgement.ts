@@ -3,7 +3,8 @@
 import { count, listSome } from '../../support/text.js';
 import type { CostEffect } from '../effects/costs.js';
 import { mixtureInterval, mixtureMean } from '../effects/effects.js';
-import { describeChance, describeInterval, type Interval, Z } from '../intervals.js';
+import { describeChance, describeInterval, type Interval } from '../interval-text.js';
+import { Z } from '../intervals.js';
 import {
   CANNOT_STAND,
   CANNOT_STAND_VERDICT,

@@ -11,7 +11,8 @@ import {
 import { ResultsByTask } from '../effects/results-by-task.js';
 import { type PosteriorDraw, samplePosterior } from '../effects/sampler.js';
 import { buildSamplerInput } from '../effects/sampler-input.js';
-import { average, type Interval, sum, Z } from '../intervals.js';
+import type { Interval } from '../interval-text.js';
+import { average, sum, Z } from '../intervals.js';
 import { countFirings } from '../measured/open-changes.js';
 import type { Trial } from '../policy.js';
 import { priorsFor } from './priors.js';

@@ -1,6 +1,6 @@
 // What `measureParts` is asked, and what it answers.
 
-import type { Interval } from '../intervals.js';
+import type { Interval } from '../interval-text.js';
 import type { Tally } from '../policy.js';
 
 export interface PartToMeasure {

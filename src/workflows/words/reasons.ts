@@ -2,7 +2,7 @@
 
 import type { Change } from '../../harness/manifest/manifest.js';
 import { escapeRegExp } from '../../support/text.js';
-import { describeInterval, isBounded } from '../../verdict/intervals.js';
+import { describeInterval, isBounded } from '../../verdict/interval-text.js';
 import { describeTaskCounts, type TaskFinding } from '../../verdict/task-counts.js';
 
 type Judged = Pick<Change, 'verdict_reason' | 'result' | 'counts'>;

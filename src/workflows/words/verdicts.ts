@@ -2,7 +2,7 @@
 
 import type { Change } from '../../harness/manifest/manifest.js';
 import { count } from '../../support/text.js';
-import { describeChance, describeInterval } from '../../verdict/intervals.js';
+import { describeChance, describeInterval } from '../../verdict/interval-text.js';
 
 export type Grades = Pick<Change, 'confidence' | 'effect' | 'fired' | 'earlier_verdicts'>;
 export type VerdictLabel = Pick<Change, 'verdict' | 'outcome' | 'confidence'>;

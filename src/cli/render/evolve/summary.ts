@@ -5,7 +5,7 @@ import { ROLES } from '../../../support/events.js';
 import { displayPath } from '../../../support/files.js';
 import { count, listSome, oneLine, percent, shellWord } from '../../../support/text.js';
 import { cacheHitRate, describeUsage, totalTokens, type Usage } from '../../../support/usage.js';
-import { describeInterval } from '../../../verdict/intervals.js';
+import { describeInterval } from '../../../verdict/interval-text.js';
 import { getPolicy } from '../../../verdict/registry.js';
 import type { EvalSummary } from '../../../workflows/eval/eval.js';
 import type { FinalComparison } from '../../../workflows/evolve/final-comparison.js';

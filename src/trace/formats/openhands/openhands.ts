@@ -1,8 +1,9 @@
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { oneLine } from '../../../support/text.js';
-import { asId, asObject, asObjects, asString, contentAsText, type JsonObject } from '../../builder/values.js';
+import { contentAsText } from '../../builder/values.js';
 import { entriesInside, readJsonFolder, sortByNumber } from '../../files/folder.js';
+import { asId, asObject, asObjects, asString, type JsonObject } from '../../lenient-json.js';
 import type { Trajectory } from '../../trace.js';
 import type { TraceFormat } from '../format.js';
 import { statusFromResolved, sweBenchResult } from '../swe-bench.js';

@@ -1,13 +1,6 @@
 import { type StepResult, type TraceBuilder, withExitCode } from '../../builder/builder.js';
-import {
-  asAmount,
-  asCount,
-  asObject,
-  asObjects,
-  contentAsText,
-  type JsonObject,
-  type StepMetrics,
-} from '../../builder/values.js';
+import { contentAsText, type StepMetrics } from '../../builder/values.js';
+import { asAmount, asCount, asObject, asObjects, type JsonObject } from '../../lenient-json.js';
 import type { Trajectory } from '../../trace.js';
 
 /** What is known of a conversation beside its events. */

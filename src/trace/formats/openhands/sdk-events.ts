@@ -1,14 +1,6 @@
 import { appendStepText, TraceBuilder } from '../../builder/builder.js';
-import {
-  asAmount,
-  asObject,
-  asObjects,
-  asString,
-  asTimestamp,
-  contentAsText,
-  type JsonObject,
-  millisecondsBetween,
-} from '../../builder/values.js';
+import { asTimestamp, contentAsText, millisecondsBetween } from '../../builder/values.js';
+import { asAmount, asObject, asObjects, asString, type JsonObject } from '../../lenient-json.js';
 import type { Step, Trajectory } from '../../trace.js';
 import { finishOpenHandsTrace, type OpenHandsRun, readObservation, sumTokenUsages } from './run.js';
 

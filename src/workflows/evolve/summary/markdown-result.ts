@@ -6,7 +6,7 @@ import type { HarnessScore, PairedScores } from '../../../run/trials/paired-scor
 import { ROLES, type Role } from '../../../support/events.js';
 import { bullets, count, percent } from '../../../support/text.js';
 import { describeUsage, scaleUsage } from '../../../support/usage.js';
-import { describeInterval, type Interval } from '../../../verdict/intervals.js';
+import { describeInterval, type Interval } from '../../../verdict/interval-text.js';
 import { formatReward, hasPartialRewards, measureOf } from '../../words/scores.js';
 import type { FinalComparison } from '../final-comparison.js';
 import type { RunSummary } from './summary.js';

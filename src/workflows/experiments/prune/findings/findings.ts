@@ -1,7 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Part } from '../../../../harness/parts/parts.js';
 import { harnessId } from '../../../../harness/snapshot.js';
-import { type Interval, sum } from '../../../../verdict/intervals.js';
+import type { Interval } from '../../../../verdict/interval-text.js';
+import { sum } from '../../../../verdict/intervals.js';
 import type { MeasuredPart } from '../../../../verdict/parts/types.js';
 import { factsOf, partAndItsRules } from '../harness-parts.js';
 import type { PartsMeasurement } from '../measure/measure.js';

@@ -9,7 +9,7 @@ import type { PublicText } from '../../../../run/secrets/public-text.js';
 import { changesOf, currentHarness } from '../../../../run/state.js';
 import { bullets, count } from '../../../../support/text.js';
 import { describeUsage } from '../../../../support/usage.js';
-import { describeInterval } from '../../../../verdict/intervals.js';
+import { describeInterval } from '../../../../verdict/interval-text.js';
 import { MOST_SUMMARY_BYTES, publicTextOf, renderBranch } from '../../../evolve/summary/markdown.js';
 import { renderScores } from '../../../evolve/summary/markdown-result.js';
 import { SUMMARY_FILE } from '../../../evolve/summary/summary.js';

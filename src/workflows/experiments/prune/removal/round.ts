@@ -9,7 +9,7 @@ import type { Part } from '../../../../harness/parts/parts.js';
 import { changedFiles, type Snapshot } from '../../../../harness/snapshot.js';
 import { changesOf, currentHarness, type RoundState } from '../../../../run/state.js';
 import { count, oneLine } from '../../../../support/text.js';
-import { describeInterval, type Interval } from '../../../../verdict/intervals.js';
+import { describeInterval, type Interval } from '../../../../verdict/interval-text.js';
 import type { MeasuredPart } from '../../../../verdict/parts/types.js';
 import { describeConfirmation, describePartKind, formatPartLocation } from '../findings/text.js';
 import type { PartsMeasurement } from '../measure/measure.js';
