@@ -1,6 +1,7 @@
 import { beforeAll, describe, expect, it } from 'vitest';
 import { builtInLayout } from '../../src/agent/layouts.js';
-import { analyzeTrials, writeDigests } from '../../src/analysis/analysis.js';
+import { analyzeTrials } from '../../src/analysis/analysis.js';
+import { writeDigests } from '../../src/analysis/digest/digest.js';
 import type { Task } from '../../src/dataset/task/task.js';
 import { linkTo, type TrialResult, type TrialStore } from '../../src/evaluation/store/store.js';
 import { TraceReader } from '../../src/evaluation/store/trace-reader.js';

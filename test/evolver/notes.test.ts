@@ -1,7 +1,8 @@
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { beforeAll, describe, expect, test } from 'vitest';
-import { analyzeTrials, writeDigests } from '../../src/analysis/analysis.js';
+import { analyzeTrials } from '../../src/analysis/analysis.js';
+import { writeDigests } from '../../src/analysis/digest/digest.js';
 import { TrialStore } from '../../src/evaluation/store/store.js';
 import { TraceReader } from '../../src/evaluation/store/trace-reader.js';
 import { NotesFolder, withoutNotes } from '../../src/evolver/notes.js';

@@ -1,7 +1,8 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { analyzeTrials, writeDigests } from '../../analysis/analysis.js';
+import { analyzeTrials } from '../../analysis/analysis.js';
 import type { DebuggerOptions } from '../../analysis/debugger/debugger.js';
+import { writeDigests } from '../../analysis/digest/digest.js';
 import { firstFewLines } from '../../analysis/digest/left-out.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat, analysisTotals } from '../../analysis/record.js';
 import { discoverTrials } from '../../analysis/sources/sources.js';

@@ -1,6 +1,7 @@
 import { describe, expect, test } from 'vitest';
 import { builtInLayout, layoutOf } from '../../../src/agent/layouts.js';
-import { analyzeTrials, writeDigests } from '../../../src/analysis/analysis.js';
+import { analyzeTrials } from '../../../src/analysis/analysis.js';
+import { writeDigests } from '../../../src/analysis/digest/digest.js';
 import { TraceReader } from '../../../src/evaluation/store/trace-reader.js';
 import { loadProfile } from '../../../src/harness/profiles/profiles.js';
 import { Recorder } from '../../../src/trace/recorder.js';
