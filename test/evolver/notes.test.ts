@@ -83,9 +83,9 @@ describe('an analysis', () => {
       trajectory: async () => recorder.trajectory(),
       verifierLog: async ({ task }) => `AssertionError: expected what ${task} wants`,
     };
-    const rollouts = ['seen', 'unseen'].map((task) => ({ task, status: 'fail', link: { harness: 'h', task, n: 1 } }));
+    const trials = ['seen', 'unseen'].map((task) => ({ task, status: 'fail', link: { harness: 'h', task, n: 1 } }));
     const { analysis } = await analyzeTrials({
-      trialSet: { source, trials: rollouts, damaged: [] },
+      trialSet: { source, trials, damaged: [] },
       secrets: [],
       signal: NEVER,
     });
