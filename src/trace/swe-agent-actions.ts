@@ -1,5 +1,5 @@
+import type { JsonObject } from '../support/lenient-json.js';
 import type { StepCall } from './builder/builder.js';
-import type { JsonObject } from './lenient-json.js';
 
 const OWN_TOOL = /^(goto|scroll_up|scroll_down|find_file|search_dir|search_file|set_cursors|submit)$/;
 const FIRST_ARGUMENT = /^\s*(?:"([^"]*)"|'([^']*)'|(\S+))/;

@@ -1,5 +1,5 @@
 import type { IntervalScope } from '../support/events.js';
-import type { Interval } from './interval-text.js';
+import type { Interval } from '../support/intervals.js';
 
 export {
   describeChance,
@@ -9,7 +9,7 @@ export {
   isBounded,
   plotHalfWidth,
   withinScoreRange,
-} from './interval-text.js';
+} from '../support/intervals.js';
 
 export interface Pair<T> {
   before: T;

@@ -1,7 +1,7 @@
+import { asAmount, asCount, asObject } from '../../support/lenient-json.js';
 import type { Usage } from '../../support/usage.js';
 import { UNKNOWN_USAGE, withStatedUsage } from '../../trace/builder/totals.js';
 import type { StepMetrics } from '../../trace/builder/values.js';
-import { asAmount, asCount, asObject } from '../../trace/lenient-json.js';
 
 /** What the `agent_result` of a trial, or of one of its steps, states. Adapters put 0 or null for what they lack. */
 export function statedUsage(agentResult: unknown): StepMetrics | undefined {

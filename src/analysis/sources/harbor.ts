@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { harborStatusOf } from '../../evaluation/store/harbor-job.js';
+import { asId, asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
 import { oneLine } from '../../support/text.js';
 import type { Usage } from '../../support/usage.js';
 import { toFinalMetrics } from '../../trace/builder/totals.js';
-import { asId, asObject, asObjects, asString, type JsonObject } from '../../trace/lenient-json.js';
 import type { TraceResult } from '../../trace/source.js';
 import type { Trajectory } from '../../trace/trace.js';
 import { sumStatedUsage, usageOfTrace } from '../../trace/usage.js';

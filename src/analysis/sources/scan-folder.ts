@@ -1,8 +1,8 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { TRIAL_STATUSES } from '../../support/events.js';
+import { asCount, asString, type JsonObject } from '../../support/lenient-json.js';
 import { traceFault } from '../../trace/files/files.js';
-import { asCount, asString, type JsonObject } from '../../trace/lenient-json.js';
 import { mayHoldTraces } from '../../trace/read/listing.js';
 import { type HarborTrial, harborTrial } from './harbor.js';
 import { type FoundTrial, type OnDamage, reportingDamage, sortedEntries } from './search.js';

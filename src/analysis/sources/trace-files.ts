@@ -1,8 +1,8 @@
 import path from 'node:path';
 import { decodeText } from '../../support/files.js';
+import { asObject, asObjects, asString } from '../../support/lenient-json.js';
 import { traceFault } from '../../trace/files/files.js';
 import { findTraceFormat } from '../../trace/formats/registry.js';
-import { asObject, asObjects, asString } from '../../trace/lenient-json.js';
 import { parsePartialJson, sniffFile, type TraceFormatName } from '../../trace/read/detect.js';
 import { readTraceBytes } from '../../trace/read/listing.js';
 import { reportingDamage, type TraceSearch } from './search.js';

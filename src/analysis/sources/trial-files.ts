@@ -2,8 +2,8 @@ import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import path from 'node:path';
 import { decodeText, isInside } from '../../support/files.js';
+import { type JsonObject, parseJsonObject } from '../../support/lenient-json.js';
 import { traceFault } from '../../trace/files/files.js';
-import { type JsonObject, parseJsonObject } from '../../trace/lenient-json.js';
 
 const LARGEST_RECORD_MEGABYTES = 64;
 const VERIFIER_LOG_BYTES = 2 ** 20;

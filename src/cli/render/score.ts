@@ -1,6 +1,6 @@
 import type { TrialsScore } from '../../evaluation/store/results.js';
+import { describeInterval, type Interval } from '../../support/intervals.js';
 import { describeUsage, scaleUsage, totalTokens } from '../../support/usage.js';
-import { describeInterval, type Interval } from '../../verdict/interval-text.js';
 import { describeRate, hasPartialRewards } from '../../workflows/words/scores.js';
 
 export const labelledRow = (label: string, text: string) => `${label.padEnd(13)}${text}`;

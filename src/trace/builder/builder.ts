@@ -1,5 +1,5 @@
+import { parseJsonObject } from '../../support/lenient-json.js';
 import { isRecord } from '../../support/schema.js';
-import { parseJsonObject } from '../lenient-json.js';
 import type { Step, Trajectory } from '../trace.js';
 import { toFinalMetrics, totalUsage } from './totals.js';
 import type { StepMetrics } from './values.js';

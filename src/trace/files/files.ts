@@ -4,7 +4,7 @@ import { hasCode } from '../../support/errors.js';
 import { FileFault } from '../../support/faults.js';
 import { decodeText, displayPath, ifPresent } from '../../support/files.js';
 import { parseJson } from '../../support/json.js';
-import { isTooDeep, MAX_JSON_DEPTH, parseJsonObject } from '../lenient-json.js';
+import { isTooDeep, MAX_JSON_DEPTH, parseJsonObject } from '../../support/lenient-json.js';
 
 const LARGEST_TRACE_MEGABYTES = 128;
 const RESTORE = 'Restore it, or move it out of the folder.';

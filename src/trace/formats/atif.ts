@@ -1,11 +1,5 @@
 import path from 'node:path';
 import { FileFault } from '../../support/faults.js';
-import { isRecord } from '../../support/schema.js';
-import { addResultToStep, linkSubAgent, type StepResult, TraceBuilder, withDamage } from '../builder/builder.js';
-import { addMetrics } from '../builder/totals.js';
-import { asTimestamp, contentAsText, readMetrics, type StepMetrics } from '../builder/values.js';
-import { type CompanionFiles, notReadNote } from '../files/companions.js';
-import { traceFault } from '../files/files.js';
 import {
   asAmount,
   asBoolean,
@@ -15,7 +9,13 @@ import {
   asString,
   asStrings,
   type JsonObject,
-} from '../lenient-json.js';
+} from '../../support/lenient-json.js';
+import { isRecord } from '../../support/schema.js';
+import { addResultToStep, linkSubAgent, type StepResult, TraceBuilder, withDamage } from '../builder/builder.js';
+import { addMetrics } from '../builder/totals.js';
+import { asTimestamp, contentAsText, readMetrics, type StepMetrics } from '../builder/values.js';
+import { type CompanionFiles, notReadNote } from '../files/companions.js';
+import { traceFault } from '../files/files.js';
 import type { Step, Trajectory } from '../trace.js';
 import type { TraceFormat } from './format.js';
 import { stampBeforeCalls } from './gemini-cli/times.js';

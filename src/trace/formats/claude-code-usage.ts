@@ -1,6 +1,6 @@
+import { asAmount, asObject, asObjects, type JsonObject } from '../../support/lenient-json.js';
 import { addMetrics } from '../builder/totals.js';
 import { readMetrics, type StepMetrics } from '../builder/values.js';
-import { asAmount, asObject, asObjects, type JsonObject } from '../lenient-json.js';
 
 /** The usage of a reply, given one of its rows and what its earlier rows said. A copy of a row may have zeros. */
 export function usageOfReply(row: JsonObject, before?: StepMetrics): StepMetrics | undefined {

@@ -1,8 +1,8 @@
 import path from 'node:path';
+import { asAmount, asId, asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
 import { isRecord } from '../../support/schema.js';
 import { TraceBuilder } from '../builder/builder.js';
 import { asTimestamp, contentAsText, millisecondsBetween, type StepMetrics } from '../builder/values.js';
-import { asAmount, asId, asObject, asObjects, asString, type JsonObject } from '../lenient-json.js';
 import type { Step, Trajectory } from '../trace.js';
 import { statedTotals, usageOfReply } from './claude-code-usage.js';
 import type { SessionIdentity, TraceFormat } from './format.js';

@@ -1,7 +1,7 @@
+import { asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
 import { appendStepText, TraceBuilder, withExitCode } from '../builder/builder.js';
 import { addMetrics } from '../builder/totals.js';
 import { contentAsText, readMetrics, type StepMetrics } from '../builder/values.js';
-import { asObject, asObjects, asString, type JsonObject } from '../lenient-json.js';
 import type { Step, Trajectory } from '../trace.js';
 import type { TraceFormat } from './format.js';
 

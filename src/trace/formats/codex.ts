@@ -1,8 +1,15 @@
+import {
+  asAmount,
+  asObject,
+  asObjects,
+  asString,
+  type JsonObject,
+  parseJsonObject,
+} from '../../support/lenient-json.js';
 import { isRecord } from '../../support/schema.js';
 import { type StepResult, withExitCode } from '../builder/builder.js';
 import { addMetrics } from '../builder/totals.js';
 import { asTimestamp, contentAsText, readMetrics, type StepMetrics } from '../builder/values.js';
-import { asAmount, asObject, asObjects, asString, type JsonObject, parseJsonObject } from '../lenient-json.js';
 import type { Step, Trajectory } from '../trace.js';
 import type { TraceFormat } from './format.js';
 import { MessageReader } from './messages.js';

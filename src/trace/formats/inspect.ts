@@ -1,7 +1,7 @@
+import { asAmount, asCount, asId, asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
 import { oneLine } from '../../support/text.js';
 import { TraceBuilder } from '../builder/builder.js';
 import { asTimestamp, contentAsText, type StepMetrics } from '../builder/values.js';
-import { asAmount, asCount, asId, asObject, asObjects, asString, type JsonObject } from '../lenient-json.js';
 import type { Trajectory } from '../trace.js';
 import type { StatedResult, TraceFormat } from './format.js';
 import { readReplyText } from './messages.js';

@@ -1,8 +1,8 @@
 import path from 'node:path';
+import { asBoolean, asId, asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
 import { isRecord } from '../../support/schema.js';
 import { appendStepText, type StepResult, TraceBuilder } from '../builder/builder.js';
 import { asTimestamp, contentAsText, readMetrics } from '../builder/values.js';
-import { asBoolean, asId, asObject, asObjects, asString, type JsonObject } from '../lenient-json.js';
 import type { Step, Trajectory } from '../trace.js';
 import type { TraceFormat } from './format.js';
 

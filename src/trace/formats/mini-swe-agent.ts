@@ -1,8 +1,8 @@
 import path from 'node:path';
+import { asAmount, asId, asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
 import { appendStepText, TraceBuilder } from '../builder/builder.js';
 import { asTimestamp, contentAsText, millisecondsBetween, readMetrics } from '../builder/values.js';
 import { unwrapJsonResult } from '../json-results.js';
-import { asAmount, asId, asObject, asObjects, asString, type JsonObject } from '../lenient-json.js';
 import type { Step, Trajectory } from '../trace.js';
 import type { TraceFormat } from './format.js';
 import { readReply, readReplyText } from './messages.js';

@@ -1,9 +1,9 @@
 import path from 'node:path';
+import { asAmount, asCount, asId, asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
 import { isRecord } from '../../support/schema.js';
 import { appendStepText, TraceBuilder } from '../builder/builder.js';
 import { toFinalMetrics } from '../builder/totals.js';
 import { asTimestamp, contentAsText, readMetrics } from '../builder/values.js';
-import { asAmount, asCount, asId, asObject, asObjects, asString, type JsonObject } from '../lenient-json.js';
 import type { Step, Trajectory } from '../trace.js';
 import { usageOfTrace } from '../usage.js';
 import type { TraceFormat } from './format.js';

@@ -1,9 +1,9 @@
 import path from 'node:path';
+import { asAmount, asCount, asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
 import { isRecord } from '../../support/schema.js';
 import { appendStepText, TraceBuilder, withExitCode } from '../builder/builder.js';
 import { asTimestamp, contentAsText, readMetrics, type StepMetrics } from '../builder/values.js';
 import { readJsonFolder } from '../files/folder.js';
-import { asAmount, asCount, asObject, asObjects, asString, type JsonObject } from '../lenient-json.js';
 import type { Step, Trajectory } from '../trace.js';
 import type { SessionIdentity, TraceFormat } from './format.js';
 

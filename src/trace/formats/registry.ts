@@ -1,4 +1,4 @@
-import { asObjects } from '../lenient-json.js';
+import { asObjects } from '../../support/lenient-json.js';
 import { atif } from './atif.js';
 import { claudeCode, claudeCodeStream } from './claude-code.js';
 import { codex } from './codex.js';

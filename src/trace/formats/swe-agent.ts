@@ -1,6 +1,4 @@
 import path from 'node:path';
-import { TraceBuilder } from '../builder/builder.js';
-import { contentAsText } from '../builder/values.js';
 import {
   asAmount,
   asCount,
@@ -10,7 +8,9 @@ import {
   asString,
   type JsonObject,
   parseJsonObject,
-} from '../lenient-json.js';
+} from '../../support/lenient-json.js';
+import { TraceBuilder } from '../builder/builder.js';
+import { contentAsText } from '../builder/values.js';
 import { parseSweAgentAction, SWE_AGENT_TOOL_ERROR } from '../swe-agent-actions.js';
 import type { Trajectory } from '../trace.js';
 import type { TraceFormat } from './format.js';

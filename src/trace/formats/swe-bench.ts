@@ -1,7 +1,14 @@
 import { lstatSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { decodeText } from '../../support/files.js';
-import { asBoolean, asObject, asString, asStrings, type JsonObject, parseJsonObject } from '../lenient-json.js';
+import {
+  asBoolean,
+  asObject,
+  asString,
+  asStrings,
+  type JsonObject,
+  parseJsonObject,
+} from '../../support/lenient-json.js';
 import type { StatedResult } from './format.js';
 
 const LARGEST_REPORT_BYTES = 2 ** 24;

@@ -1,6 +1,6 @@
 // What the sampler's draws say that some changes do, on top of others.
 
-import type { Interval } from '../interval-text.js';
+import type { Interval } from '../../support/intervals.js';
 import { sum } from '../intervals.js';
 import { isSmallMove } from './priors.js';
 import type { PosteriorDraw } from './sampler.js';

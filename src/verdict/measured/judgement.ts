@@ -1,9 +1,9 @@
 // Puts a change's standing into a verdict, in words and figures.
 
+import { describeChance, describeInterval, type Interval } from '../../support/intervals.js';
 import { count, listSome } from '../../support/text.js';
 import type { CostEffect } from '../effects/costs.js';
 import { mixtureInterval, mixtureMean } from '../effects/effects.js';
-import { describeChance, describeInterval, type Interval } from '../interval-text.js';
 import { Z } from '../intervals.js';
 import {
   CANNOT_STAND,

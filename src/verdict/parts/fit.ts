@@ -1,5 +1,6 @@
 // The pooled model, fitted to a study's trials. Its "changes" are the units that a trial left out.
 
+import type { Interval } from '../../support/intervals.js';
 import { type CostEffect, CostModel } from '../effects/costs.js';
 import {
   chanceAbove,
@@ -11,7 +12,6 @@ import {
 import { ResultsByTask } from '../effects/results-by-task.js';
 import { type PosteriorDraw, samplePosterior } from '../effects/sampler.js';
 import { buildSamplerInput } from '../effects/sampler-input.js';
-import type { Interval } from '../interval-text.js';
 import { average, sum, Z } from '../intervals.js';
 import { countFirings } from '../measured/open-changes.js';
 import type { Trial } from '../policy.js';

@@ -1,8 +1,8 @@
 // A stored verdict's reason, as it is shown. The report's pages use this too, so it loads nothing of Node's.
 
 import type { Change } from '../../harness/manifest/manifest.js';
+import { describeInterval, isBounded } from '../../support/intervals.js';
 import { escapeRegExp } from '../../support/text.js';
-import { describeInterval, isBounded } from '../../verdict/interval-text.js';
 import { describeTaskCounts, type TaskFinding } from '../../verdict/task-counts.js';
 
 type Judged = Pick<Change, 'verdict_reason' | 'result' | 'counts'>;

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { decodeText, isInside } from '../../../support/files.js';
+import { asObjects, parseJsonObject } from '../../../support/lenient-json.js';
 import { readByteRange } from '../../../trace/files/files.js';
 import type { SessionIdentity } from '../../../trace/formats/format.js';
 import { findTraceFormat } from '../../../trace/formats/registry.js';
-import { asObjects, parseJsonObject } from '../../../trace/lenient-json.js';
 import { detectFormat, parsePartialJson } from '../../../trace/read/detect.js';
 import { listFilesBelow, reportingDamage } from '../search.js';
 

@@ -1,7 +1,7 @@
 import { INTERVAL_SCOPES } from '../../../support/events.js';
+import { describeInterval } from '../../../support/intervals.js';
 import { count, listSome, oneLine, percent } from '../../../support/text.js';
 import { describeUsage } from '../../../support/usage.js';
-import { describeInterval } from '../../../verdict/interval-text.js';
 import type { CompareReport } from '../../../workflows/experiments/compare/compare.js';
 import { COMPARISON_NOTE, describeReuse, describeSide } from '../../../workflows/experiments/comparison/text.js';
 import { formatReward, hasPartialRewards } from '../../../workflows/words/scores.js';

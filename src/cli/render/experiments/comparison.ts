@@ -1,8 +1,8 @@
 import { INTERVAL_SCOPES, type IntervalScope } from '../../../support/events.js';
 import { displayPath } from '../../../support/files.js';
+import { describeInterval } from '../../../support/intervals.js';
 import { count, listSome, oneLine } from '../../../support/text.js';
 import { describeUsage, sumUsage } from '../../../support/usage.js';
-import { describeInterval } from '../../../verdict/interval-text.js';
 import type { CompareReport, HarnessComparison } from '../../../workflows/experiments/compare/compare.js';
 import {
   COMPARISON_NOTE,

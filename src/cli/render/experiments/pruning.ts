@@ -1,5 +1,5 @@
+import { type Interval, isBounded, plotHalfWidth } from '../../../support/intervals.js';
 import { listSome, oneLine, shellWord } from '../../../support/text.js';
-import { type Interval, isBounded, plotHalfWidth } from '../../../verdict/interval-text.js';
 import type { PartFinding } from '../../../workflows/experiments/prune/findings/file.js';
 import {
   countConclusions,

@@ -1,5 +1,5 @@
 import type { Change } from '../../../harness/manifest/manifest.js';
-import { describeInterval } from '../../../verdict/interval-text.js';
+import { describeInterval } from '../../../support/intervals.js';
 import { describeNamedTasks, withBoundedCosts } from '../../../workflows/words/reasons.js';
 import type { ReportRound } from '../../data.js';
 import { IntervalChart } from '../charts.js';

@@ -1,4 +1,4 @@
-import { plotHalfWidth } from '../../../verdict/interval-text.js';
+import { plotHalfWidth } from '../../../support/intervals.js';
 import type { PartFinding, PruneFindings } from '../../../workflows/experiments/prune/findings/file.js';
 import {
   countConclusions,

@@ -1,5 +1,5 @@
+import { describeInterval } from '../../../support/intervals.js';
 import { sumUsage, totalTokens } from '../../../support/usage.js';
-import { describeInterval } from '../../../verdict/interval-text.js';
 import type { RunFacts, TaskGrid } from '../../data.js';
 import { IntervalChart } from '../charts.js';
 import { changeTitle, count, formatCompact, formatDollarsOrUnknown, formatSeconds } from '../format.js';

@@ -1,9 +1,9 @@
 import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
+import { asCount, asObject, asObjects, asString, type JsonObject } from '../../../support/lenient-json.js';
 import { isRecord } from '../../../support/schema.js';
 import { appendStepText, TraceBuilder } from '../../builder/builder.js';
 import { asTimestamp, contentAsText, millisecondsBetween, type StepMetrics } from '../../builder/values.js';
-import { asCount, asObject, asObjects, asString, type JsonObject } from '../../lenient-json.js';
 import type { Step, Trajectory } from '../../trace.js';
 import type { TraceFormat } from '../format.js';
 import { stampBeforeCalls, startOfCall } from './times.js';

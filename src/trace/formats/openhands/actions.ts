@@ -1,6 +1,6 @@
+import { asAmount, asObject, asObjects, asString, type JsonObject } from '../../../support/lenient-json.js';
 import { appendStepText, TraceBuilder } from '../../builder/builder.js';
 import { asTimestamp, contentAsText, millisecondsBetween, readMetrics } from '../../builder/values.js';
-import { asAmount, asObject, asObjects, asString, type JsonObject } from '../../lenient-json.js';
 import type { Step, Trajectory } from '../../trace.js';
 import { finishOpenHandsTrace, type OpenHandsRun, readObservation, sumTokenUsages } from './run.js';
 

@@ -1,9 +1,9 @@
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
+import { asId, asObject, asObjects, asString, type JsonObject } from '../../../support/lenient-json.js';
 import { oneLine } from '../../../support/text.js';
 import { contentAsText } from '../../builder/values.js';
 import { entriesInside, readJsonFolder, sortByNumber } from '../../files/folder.js';
-import { asId, asObject, asObjects, asString, type JsonObject } from '../../lenient-json.js';
 import type { Trajectory } from '../../trace.js';
 import type { TraceFormat } from '../format.js';
 import { statusFromResolved, sweBenchResult } from '../swe-bench.js';

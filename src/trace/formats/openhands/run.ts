@@ -1,6 +1,6 @@
+import { asAmount, asCount, asObject, asObjects, type JsonObject } from '../../../support/lenient-json.js';
 import { type StepResult, type TraceBuilder, withExitCode } from '../../builder/builder.js';
 import { contentAsText, type StepMetrics } from '../../builder/values.js';
-import { asAmount, asCount, asObject, asObjects, type JsonObject } from '../../lenient-json.js';
 import type { Trajectory } from '../../trace.js';
 
 /** What is known of a conversation beside its events. */

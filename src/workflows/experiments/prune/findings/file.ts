@@ -3,8 +3,8 @@
 import path from 'node:path';
 import type { Run } from '../../../../run/run.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../../../../support/files.js';
+import type { Interval } from '../../../../support/intervals.js';
 import { Schema } from '../../../../support/schema.js';
-import type { Interval } from '../../../../verdict/interval-text.js';
 import type { PartConclusion } from '../../../../verdict/parts/types.js';
 import type { ChangeEffect } from '../../../../verdict/policy.js';
 import { arraySchema, intervalSchema, objectSchema } from '../../comparison/file.js';

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Part } from '../../../../harness/parts/parts.js';
 import { harnessId } from '../../../../harness/snapshot.js';
-import type { Interval } from '../../../../verdict/interval-text.js';
+import type { Interval } from '../../../../support/intervals.js';
 import { sum } from '../../../../verdict/intervals.js';
 import type { MeasuredPart } from '../../../../verdict/parts/types.js';
 import { factsOf, partAndItsRules } from '../harness-parts.js';

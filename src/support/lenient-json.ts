@@ -1,7 +1,7 @@
 // Reads JSON that another program wrote, such as a server's reply or an agent's log. Nothing here throws: a value of
 // the wrong type reads as absent.
 
-import { isRecord } from '../support/schema.js';
+import { isRecord } from './schema.js';
 
 /** Any key may be missing, null or of the wrong type. */
 export type JsonObject = Record<string, unknown>;
