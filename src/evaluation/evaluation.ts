@@ -51,7 +51,7 @@ interface Entry extends TrialOrder {
 
 export function trialOrdersFor(solver: Solver, tasks: readonly Task[], k: number): TrialOrder[] {
   return Array.from({ length: k }, (_, index) =>
-    tasks.map((task) => ({ contestant: solver, task, n: index + 1 })),
+    tasks.map((task): TrialOrder => ({ contestant: solver, task, n: index + 1 })),
   ).flat();
 }
 

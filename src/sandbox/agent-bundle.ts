@@ -1,4 +1,4 @@
-import type { BackendName, Sandbox } from './sandbox.js';
+import type { InstalledAgent, Sandbox } from './sandbox.js';
 
 /** What a program is built for. */
 export interface Platform {
@@ -11,7 +11,10 @@ export function platformOf(architecture: string): Platform | undefined {
   return architecture === 'arm64' || architecture === 'aarch64' ? { arch: 'arm64' } : undefined;
 }
 
-/** Programs that a sandbox gets beside its image, read-only and the same in every trial. A Node runtime is always among them. */
+/**
+ * The programs that an agent needs in a sandbox: a Node runtime, and perhaps its own. They are mounted beside the image,
+ * read-only and the same in every trial. `ahe clean --kits` and the names of volumes and images call a bundle a kit.
+ */
 export interface AgentBundle {
   /** For messages, such as `codex 0.177.3`. */
   name: string;
@@ -27,9 +30,9 @@ export interface AgentBundle {
   setUp?(sandbox: Sandbox, signal: AbortSignal): Promise<InstalledAgent>;
 }
 
-/** What `Kit.makeIn` has of the backend. */
+/** What `AgentBundle.buildInImage` has of the backend. */
 export interface BundleBuildContext {
-  backend: BackendName;
+  backend: string;
   /** The first task to have this image, for messages. */
   task: string;
   /** The same for tasks whose sandboxes start with the same files. */
@@ -44,26 +47,15 @@ export interface BundleBuildContext {
   once<T>(key: string, work: () => Promise<T>): Promise<T>;
 }
 
-/** How an agent's command finds what was installed for it. */
-export interface InstalledAgent {
-  env: Record<string, string>;
-  /** The libraries that were installed for a program in the workspace. */
-  nodeModules?: string;
-  /** What the install put in its home folder. */
-  home?: string;
+/** A kit that sandboxes can be launched with. */
+export interface InstalledBundle {
+  /** Where the driver keeps it, such as a volume or a folder. */
+  source: string;
+  /** Says that this process has no more use for it. */
+  release(): Promise<void>;
 }
 
 /** The key of every kit that has no further programs, so that they share one install. */
 export const NODE_ONLY_KEY = 'bare';
 
-/** A kit as commands see it. */
-export interface BundlePaths {
-  /** A program that runs Node with its arguments, whatever libraries the image has. Its `process.execPath` may not run. */
-  node: string;
-  /** That Node itself, which runs only on an image's own glibc. Absent where there is no image. */
-  plainNode?: string;
-  /** Runs the glibc program that is its first argument, even in an image without glibc. Absent where there is no image. */
-  loader?: string;
-  /** The copy of the folder that `fetch` gave. */
-  programs: string;
-}
+export type { BundlePaths, InstalledAgent } from './sandbox.js';

@@ -1,76 +1,42 @@
 import { setMaxListeners } from 'node:events';
 import { messageOf, UserFacingError } from '../support/errors.js';
-import { printable } from '../support/text.js';
 import { deferred, unlessAborted } from '../support/waiting.js';
-import { type Warn, type Warning, withoutRepeats } from '../support/warning.js';
-import type { AgentBundle, BundleBuildContext, Platform } from './agent-bundle.js';
-import { BuildClock, type BuildControl } from './build-clock.js';
-import { withLog } from './build-log.js';
-import { BundleCache, type InstalledBundle } from './bundle-cache.js';
+import { type Warn, withoutRepeats } from '../support/warning.js';
+import type { AgentBundle, BundleBuildContext, InstalledBundle } from './agent-bundle.js';
+import type { BuildQueue } from './build.js';
+import { BuildClock, type BuildControl, buildFailure } from './build.js';
+import { BundleCache } from './bundle-cache.js';
+import type { Driver, Reporter } from './driver.js';
+import type { Environment } from './environment.js';
+import { buildKey } from './environment.js';
 import { SharedInstalls } from './install/install.js';
-import {
-  type BackendName,
-  BuildError,
-  type BuildQueue,
-  type Environment,
-  type Sandbox,
-  type SandboxBackend,
-  SandboxError,
-} from './sandbox.js';
+import { BuildError, type Sandbox, SandboxError } from './sandbox.js';
 
-const SHOWN_LOG_CHARACTERS = 3_000;
-
-/** One way of making sandboxes. `Built` is what building an environment leaves, such as an image. */
-export interface Driver<Built> {
-  readonly name: BackendName;
+/** An open backend, as the rest of ahe uses it. */
+export interface SandboxBackend {
+  /** For messages and stored records. To decide something, ask for a fact such as `isolates`. */
+  readonly name: string;
+  /** It keeps an agent's commands away from the user's files and processes. */
+  readonly isolates: boolean;
+  /** One sentence for each feature that this backend cannot honour, naming it and the way out. */
   refusals(environment: Environment): Promise<string[]>;
-  /** One sentence for each feature that is only approximated. They name no task, so that each is said once. */
-  caveats(environment: Environment): Promise<Warning[]>;
-  build(environment: Environment, signal: AbortSignal, control: BuildControl): Promise<Built>;
-  /** What its programs are for, on a backend that can emulate another processor than its own. */
-  platformOf?(built: Built): Platform | undefined;
-  /** The same for builds with the same files. By default, only those of one environment count as such. */
-  imageIdOf?(built: Built): string;
-  installBundle(bundle: AgentBundle, signal: AbortSignal, platform?: Platform): Promise<InstalledBundle>;
-  /** Leaves nothing behind when it fails. */
-  launch(
-    built: Built,
-    environment: Environment,
-    bundle: InstalledBundle | undefined,
-    signal: AbortSignal,
-  ): Promise<Sandbox>;
-  discard?(built: Built): Promise<void>;
+  /** Builds the environment and installs its bundle, so that `start` need not wait. Only a real build or pull is queued. */
+  prepare(environment: Environment, signal: AbortSignal, enqueue: BuildQueue): Promise<void>;
+  /** Starts a fresh sandbox. The environment is built on first use, once however many trials wait for it. */
+  start(environment: Environment, signal: AbortSignal): Promise<Sandbox>;
+  /** Removes what `ahe` processes that have died left behind, and describes each thing removed. */
   removeLeftovers(): Promise<string[]>;
-  removeBundles?(): Promise<string[]>;
-  /** Called once every sandbox has been stopped. */
-  close?(): Promise<void>;
+  /** Removes the bundles that are kept between runs and that no run is using, and describes each thing removed. */
+  removeBundles(): Promise<string[]>;
+  /** Stops any sandbox still running and frees what `start` cached. */
+  close(): Promise<void>;
 }
 
-export interface DriverConnection {
-  driver: Driver<unknown>;
-  /** The engine and its version. */
-  detail: string;
-}
-
-export function buildFailure(environment: Environment, cause: string, log = ''): BuildError {
-  const tail = printable(log.slice(-SHOWN_LOG_CHARACTERS)).trim();
-  const message = `The environment of ${environment.name} cannot be built: ${cause}`;
-  return new BuildError(withLog(message, tail));
-}
-
-/** Environments with the same key share one build. */
-export function buildKey({
-  contextHash,
-  image,
-  workdir,
-  compose,
-  contextDir,
-  cpus,
-  memoryMb,
-  gpus,
-}: Environment): string {
-  // A compose file is filled in with the task's folder and limits.
-  return JSON.stringify([contextHash, image, workdir, compose && [compose, contextDir, cpus, memoryMb, gpus]]);
+export interface BackendOptions extends Reporter, Pick<SandboxBackend, 'name' | 'isolates'> {
+  /** Told how pulls and long builds are going. */
+  report?: BuildControl['report'];
+  /** The folder whose .npmrc an agent's install follows. By default, the current one. */
+  projectDir?: string;
 }
 
 function environmentForInstall(environment: Environment, bundle: AgentBundle): Environment {
@@ -81,7 +47,8 @@ function environmentForInstall(environment: Environment, bundle: AgentBundle): E
 
 /** Adds to a driver what every backend needs: shared builds, and knowing which sandboxes are still running. */
 export class Backend<Built> implements SandboxBackend {
-  readonly name: BackendName;
+  readonly name: string;
+  readonly isolates: boolean;
   readonly #builds = new Map<string, Promise<Built>>();
   readonly #bundles: BundleCache;
   readonly #imageBundles = new Map<string, Promise<AgentBundle>>();
@@ -92,16 +59,14 @@ export class Backend<Built> implements SandboxBackend {
 
   constructor(
     private readonly driver: Driver<Built>,
-    warn: Warn,
-    private readonly notify: (message: string) => void = () => {},
-    private readonly report: BuildControl['report'] = () => {},
-    private readonly projectDir = process.cwd(),
+    private readonly options: BackendOptions,
   ) {
-    this.name = driver.name;
-    this.#warnOnce = withoutRepeats(warn);
+    this.name = options.name;
+    this.isolates = options.isolates;
+    this.#warnOnce = withoutRepeats(options.warn);
     this.#bundles = new BundleCache(
       (bundle, platform) => driver.installBundle(bundle, this.#closing.signal, platform),
-      notify,
+      options.notify,
     );
     setMaxListeners(0, this.#closing.signal);
   }
@@ -110,8 +75,8 @@ export class Backend<Built> implements SandboxBackend {
     return this.driver.refusals(environment);
   }
 
-  removeLeftovers(): Promise<string[]> {
-    return this.driver.removeLeftovers();
+  async removeLeftovers(): Promise<string[]> {
+    return (await this.driver.removeLeftovers?.()) ?? [];
   }
 
   async removeBundles(): Promise<string[]> {
@@ -148,7 +113,7 @@ export class Backend<Built> implements SandboxBackend {
   async #prepare(environment: Environment, signal: AbortSignal, enqueue: BuildQueue) {
     const refusals = await this.refusals(environment);
     if (refusals.length > 0) throw new BuildError(`${environment.name} cannot run here. ${refusals.join(' ')}`);
-    for (const caveat of await this.driver.caveats(environment)) this.#warnOnce(caveat);
+    for (const caveat of (await this.driver.caveats?.(environment)) ?? []) this.#warnOnce(caveat);
     signal.throwIfAborted();
     this.#closing.signal.throwIfAborted();
     const built = await unlessAborted(this.#sharedBuild(environment, enqueue), signal);
@@ -200,10 +165,10 @@ export class Backend<Built> implements SandboxBackend {
       backend: this.name,
       task: environment.name,
       image,
-      projectDir: this.projectDir,
+      projectDir: this.options.projectDir ?? process.cwd(),
       signal,
-      notify: this.notify,
-      start: (tools) => this.#start(built, environmentForInstall(environment, tools), signal),
+      notify: this.options.notify,
+      start: (installer) => this.#start(built, environmentForInstall(environment, installer), signal),
       once: <T>(key: string, work: () => Promise<T>) => this.#installs.once({ key }, work) as Promise<T>,
     };
     const building = enqueue(() => buildInImage(context));
@@ -242,7 +207,7 @@ export class Backend<Built> implements SandboxBackend {
             return work();
           });
         },
-        report: this.report,
+        report: this.options.report ?? (() => {}),
       });
     } catch (error) {
       signal.throwIfAborted();

@@ -1,19 +1,12 @@
 import { oneLine, shellQuote } from '../support/text.js';
-import type { AgentBundle, Platform } from './agent-bundle.js';
-import { BuildError, type Environment, type Sandbox, SandboxError } from './sandbox.js';
+import type { AgentBundle, InstalledBundle, Platform } from './agent-bundle.js';
+import type { Environment } from './environment.js';
+import { BuildError, type Sandbox, SandboxError } from './sandbox.js';
 import { bareExecScript } from './shell/scripts.js';
 import { ANSWER_TIMEOUT_MS } from './shell/shell.js';
 
 const SLOW_INSTALL_MS = 3_000;
 const BUNDLE_IS_GONE = 99;
-
-/** A kit that sandboxes can be launched with. */
-export interface InstalledBundle {
-  /** Where the driver keeps it, such as a volume or a folder. */
-  source: string;
-  /** Says that this process has no more use for it. */
-  release(): Promise<void>;
-}
 
 /** The kits of one backend. Each is installed once for a platform, however many trials wait for it. */
 export class BundleCache {

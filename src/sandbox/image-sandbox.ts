@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { oneLine } from '../support/text.js';
 import { hasFiles, packReadable } from './archive.js';
-import type { Environment } from './sandbox.js';
+import type { Environment } from './environment.js';
 import { logFoldersScript } from './shell/scripts.js';
 import type { ShellSandbox } from './shell/shell-sandbox.js';
 

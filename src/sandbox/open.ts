@@ -1,63 +1,56 @@
 import { InfrastructureError, messageOf } from '../support/errors.js';
-import type { ImageProgress } from '../support/events.js';
 import { bullets } from '../support/text.js';
-import type { Warn, Warning } from '../support/warning.js';
-import { Backend, type DriverConnection } from './backend.js';
+import { Backend, type BackendOptions, type SandboxBackend } from './backend.js';
+import type { DriverConnection, DriverOptions, Reporter, UserFolder } from './driver.js';
 import type { KubernetesSettings } from './kubernetes/settings.js';
-import type { UserFolder } from './local/bubblewrap/user-folder.js';
-import type { LocalConnection } from './local/local.js';
-import type { BackendName, Sandbox, SandboxBackend } from './sandbox.js';
+import { AUTO_BACKENDS, BACKENDS, type BackendName, IN_PLACE_CHOICES, type SandboxChoice } from './registry.js';
+import type { Sandbox } from './sandbox.js';
 
-/** What `auto` chooses from. A cluster is shared and costs money, so it is used only when named. */
-export const ISOLATED_BACKENDS = ['docker', 'bubblewrap'] as const;
+export { AUTO_BACKENDS as ISOLATED_BACKENDS };
 
-export type LocalName = Exclude<BackendName, 'docker' | 'kubernetes'>;
+/** Without `warn` or `notify`, those messages go to stderr. */
+export type OpenOptions = Pick<DriverOptions, 'hiddenPaths' | 'kubernetes'> &
+  Pick<BackendOptions, 'report' | 'projectDir'> &
+  Partial<Reporter>;
 
-export interface OpenOptions {
-  /** Host paths that a bubblewrap sandbox must not see, even inside a system folder that it mounts. */
-  hiddenPaths: string[];
-  /** Told once of each task feature that the backend only approximates. Without it, warnings go to stderr. */
-  warn?: Warn;
-  /** Told when trials are waiting, as for a kit to be installed. Without it, that goes to stderr. */
-  notify?: (message: string) => void;
-  /** Told how pulls and long builds are going. */
-  report?: (progress: ImageProgress) => void;
-  kubernetes?: KubernetesSettings;
-  /** The folder whose .npmrc an agent's install follows. By default, the current one. */
-  projectDir?: string;
+/** `auto` takes the first backend that isolates and is available. */
+export async function openBackend(choice: SandboxChoice, options: OpenOptions): Promise<SandboxBackend> {
+  const { name, driver } = await connectChosen(choice, AUTO_BACKENDS, options);
+  return new Backend(driver, { ...options, ...reporterOf(options), name, isolates: BACKENDS[name].isolates });
 }
 
-/** `auto` takes the first backend that isolates and is available. It never takes `process`. */
-export async function openBackend(choice: BackendName | 'auto', options: OpenOptions): Promise<SandboxBackend> {
-  const { driver } = await connectChosen(choice, ISOLATED_BACKENDS, (name) => connect(name, options));
-  return new Backend(
-    driver,
-    options.warn ?? warnOnStderr,
-    options.notify ?? noteOnStderr,
-    options.report,
-    options.projectDir,
-  );
-}
-
-/** Starts a sandbox on one of the user's own folders. */
+/** Starts a sandbox on one of the user's own folders. A `choice` that only trials can use counts as `auto`. */
 export async function openInPlace(
-  choice: LocalName | 'auto',
+  choice: SandboxChoice,
   userFolder: UserFolder,
 ): Promise<{ name: BackendName; sandbox: Sandbox }> {
-  const { driver } = await connectChosen(choice, ['bubblewrap'], (name) => connectLocal(name, userFolder.hidden));
-  await driver.removeLeftovers();
-  return { name: driver.name, sandbox: await driver.visit(userFolder) };
+  const { name, driver } = await connectChosen(
+    IN_PLACE_CHOICES.includes(choice) ? choice : 'auto',
+    AUTO_BACKENDS.filter((each) => BACKENDS[each].worksInPlace),
+    { hiddenPaths: userFolder.hidden },
+  );
+  if (!driver.openInPlace) throw new Error(`The ${name} sandbox has worksInPlace, but its driver has no openInPlace.`);
+  await driver.removeLeftovers?.();
+  return { name, sandbox: await driver.openInPlace(userFolder) };
 }
 
-async function connectChosen<Name extends BackendName, Connected>(
-  choice: Name | 'auto',
-  isolated: readonly Name[],
-  connectTo: (name: Name) => Promise<Connected>,
-): Promise<Connected> {
+/** `detail` is the engine's version, or else why it is unavailable and what to do. */
+export async function probeBackend(
+  name: BackendName,
+  kubernetes?: KubernetesSettings,
+): Promise<{ available: boolean; detail: string }> {
+  try {
+    return { available: true, detail: (await connectTo(name, { hiddenPaths: [], kubernetes })).detail };
+  } catch (error) {
+    return { available: false, detail: messageOf(error) };
+  }
+}
+
+async function connectChosen(choice: SandboxChoice, automatic: readonly BackendName[], options: OpenOptions) {
   const failures: string[] = [];
-  for (const name of choice === 'auto' ? isolated : [choice]) {
+  for (const name of choice === 'auto' ? automatic : [choice]) {
     try {
-      return await connectTo(name);
+      return { name, ...(await connectTo(name, options)) };
     } catch (error) {
       if (choice !== 'auto') throw new InfrastructureError(`The ${name} sandbox is unavailable: ${messageOf(error)}`);
       failures.push(`${name}: ${messageOf(error)}`);
@@ -69,35 +62,12 @@ async function connectChosen<Name extends BackendName, Connected>(
   );
 }
 
-/** `detail` is the engine's version, or else why it is unavailable and what to do. */
-export async function probeBackend(
-  name: BackendName,
-  kubernetes?: KubernetesSettings,
-): Promise<{ available: boolean; detail: string }> {
-  try {
-    return { available: true, detail: (await connect(name, { hiddenPaths: [], kubernetes })).detail };
-  } catch (error) {
-    return { available: false, detail: messageOf(error) };
-  }
+async function connectTo(name: BackendName, options: OpenOptions): Promise<DriverConnection> {
+  const { connect } = await BACKENDS[name].load();
+  return connect({ name, hiddenPaths: options.hiddenPaths, kubernetes: options.kubernetes, ...reporterOf(options) });
 }
 
-function warnOnStderr({ message }: Warning): void {
-  noteOnStderr(`Warning: ${message}`);
-}
-
-function noteOnStderr(message: string): void {
-  process.stderr.write(`${message}\n`);
-}
-
-/** Loads only the backend asked for. A backend holds nothing until its first sandbox starts. */
-async function connect(name: BackendName, options: OpenOptions): Promise<DriverConnection> {
-  const { kubernetes = {}, warn = warnOnStderr, notify = noteOnStderr } = options;
-  if (name === 'docker') return (await import('./docker/docker.js')).connectDocker({ warn, notify });
-  if (name !== 'kubernetes') return connectLocal(name, options.hiddenPaths);
-  return (await import('./kubernetes/kubernetes.js')).connectKubernetes(kubernetes, { warn, notify });
-}
-
-async function connectLocal(name: LocalName, hiddenPaths: string[]): Promise<LocalConnection> {
-  if (name === 'bubblewrap') return (await import('./local/bubblewrap/bubblewrap.js')).connectBubblewrap(hiddenPaths);
-  return (await import('./local/process/process.js')).connectProcess();
+function reporterOf({ warn, notify }: Partial<Reporter>): Reporter {
+  const toStderr = (message: string) => void process.stderr.write(`${message}\n`);
+  return { warn: warn ?? (({ message }) => toStderr(`Warning: ${message}`)), notify: notify ?? toStderr };
 }

@@ -1,52 +1,14 @@
-import type { Writable } from 'node:stream';
-import type { AgentBundle, BundlePaths, InstalledAgent } from './agent-bundle.js';
+// A sandbox is the machine that one trial runs in. This file says what a running one can do, on every backend.
+// `open.ts` opens a backend from `registry.ts`, and `driver.ts` is what a new backend implements.
 
-export const BACKEND_NAMES = ['docker', 'kubernetes', 'bubblewrap', 'process'] as const;
-export type BackendName = (typeof BACKEND_NAMES)[number];
+import type { Writable } from 'node:stream';
+import { withLog } from './build-log.js';
+
+export type { SandboxBackend } from './backend.js';
+export type { Environment } from './environment.js';
+export { BACKEND_NAMES, type BackendName } from './registry.js';
 
 export type Network = 'public' | 'no-network';
-
-/** What a task asks of its sandbox. */
-export interface Environment {
-  /** The task's name, for labels and messages. */
-  name: string;
-  /** The task's `environment/` folder. It may be absent, and need not hold a Dockerfile. */
-  contextDir: string;
-  /** Changes whenever anything in `contextDir` does. */
-  contextHash: string;
-  /** A prebuilt image, which beats the Dockerfile. */
-  image?: string;
-  /** Such as `linux/amd64`, when the image is built for other machines than the Docker engine's. */
-  platform?: string;
-  workdir?: string;
-  env: Record<string, string>;
-  cpus?: number;
-  memoryMb?: number;
-  /** Free disk that the task needs; not a cap. */
-  storageMb?: number;
-  gpus?: number;
-  /** Any of these will do. */
-  gpuTypes?: string[];
-  /** The network that the sandbox starts with. */
-  network: Network;
-  /** `setNetwork` will be called. */
-  switchesNetwork?: boolean;
-  /** A compose file in `contextDir`, whose service `main` is the sandbox, and the values for its `${NAME}`s. */
-  compose?: { file: string; variables: Record<string, string> };
-  /** Neither the image's ENTRYPOINT nor the compose file is started, so only commands change its files. */
-  isIdle?: boolean;
-  /** The longest that the sandbox can be needed. A backend may end it after that, in case ahe has died. */
-  lifetimeMs?: number;
-  /** `isolateTests` will be called, with this among its needs. */
-  isolatesTests?: Pick<TestNeeds, 'endsBackground'>;
-  /** Every user that commands will ask to run as. */
-  users: string[];
-  buildTimeoutMs: number;
-  /** Host files that will be used inside the sandbox: the instruction, tests and solution. */
-  scripts: string[];
-  /** What the agent needs in the sandbox. The task has no say in it. */
-  bundle?: AgentBundle;
-}
 
 export interface SandboxExecOptions {
   timeoutMs: number;
@@ -98,6 +60,27 @@ export interface TestNeeds {
   looksAtProcesses(): Promise<boolean>;
 }
 
+/** A kit as commands see it. */
+export interface BundlePaths {
+  /** A program that runs Node with its arguments, whatever libraries the image has. Its `process.execPath` may not run. */
+  node: string;
+  /** That Node itself, which runs only on an image's own glibc. Absent where there is no image. */
+  plainNode?: string;
+  /** Runs the glibc program that is its first argument, even in an image without glibc. Absent where there is no image. */
+  loader?: string;
+  /** The copy of the folder that `fetch` gave. */
+  programs: string;
+}
+
+/** How an agent's command finds what was installed for it. */
+export interface InstalledAgent {
+  env: Record<string, string>;
+  /** The libraries that were installed for a program in the workspace. */
+  nodeModules?: string;
+  /** What the install put in its home folder. */
+  home?: string;
+}
+
 /** One trial's machine. A command that fails is a result; a sandbox that is gone throws `SandboxError`. */
 export interface Sandbox {
   /** Gets ready for `user`'s first command while the model thinks. A failure is left for that command to meet. */
@@ -140,25 +123,6 @@ export interface Sandbox {
   stop(): Promise<void>;
 }
 
-/** Runs `work` once one of a limited number of places is free. */
-export type BuildQueue = <T>(work: () => Promise<T>) => Promise<T>;
-
-export interface SandboxBackend {
-  readonly name: BackendName;
-  /** One sentence for each feature that this backend cannot honour, naming it and the way out. */
-  refusals(environment: Environment): Promise<string[]>;
-  /** Builds the environment and installs its kit, so that `start` need not wait. Only a real build or pull takes a turn. */
-  prepare(environment: Environment, signal: AbortSignal, enqueue: BuildQueue): Promise<void>;
-  /** Starts a fresh sandbox. The environment is built on first use, once however many trials wait for it. */
-  start(environment: Environment, signal: AbortSignal): Promise<Sandbox>;
-  /** Removes what `ahe` processes that have died left behind, and describes each thing removed. */
-  removeLeftovers(): Promise<string[]>;
-  /** Removes the kits that the backend keeps between runs and that no run is using, and describes each thing removed. */
-  removeBundles(): Promise<string[]>;
-  /** Stops any sandbox still running and frees what `start` cached. */
-  close(): Promise<void>;
-}
-
 /** The sandbox or its engine failed. This says nothing about the agent. */
 export class SandboxError extends Error {}
 
@@ -166,7 +130,15 @@ export class SandboxError extends Error {}
 export class IsolationError extends SandboxError {}
 
 /** The task's environment cannot be built as written, so another attempt would fail too. */
-export class BuildError extends SandboxError {}
+export class BuildError extends SandboxError {
+  /** The message is `summary`, which gives the cause and the fix, followed by the end of the build's `log`. */
+  constructor(
+    readonly summary: string,
+    readonly log?: string,
+  ) {
+    super(withLog(summary, log ?? ''));
+  }
+}
 
 /** A task's services did not start. If one of them `hasFailed`, the engine is not to blame. */
 export class ServicesError extends SandboxError {

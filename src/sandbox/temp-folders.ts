@@ -6,7 +6,6 @@ import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { ifPresent } from '../support/files.js';
 import { currentOwner, isAlive } from '../support/owner.js';
-import type { BackendName } from './sandbox.js';
 
 export const runProgram = promisify(execFile);
 
@@ -14,7 +13,7 @@ const REMOVE = 'rm -rf "$@" 2>/dev/null || { chmod -R u+rwX "$@" 2>/dev/null; rm
 let nextRemoval: { folders: string[]; done: Promise<unknown> } | undefined;
 
 /** A private temporary folder. The owner is in its name, so there is no moment when it has none. */
-export async function makeFolder(backend: BackendName): Promise<string> {
+export async function makeFolder(backend: string): Promise<string> {
   return mkdtemp(path.join(await realpath(tmpdir()), `ahe-${backend}-${currentOwner()}-`));
 }
 
@@ -25,7 +24,7 @@ export async function bytesIn(folder: string): Promise<number> {
 }
 
 /** This user's folders whose owner has died. */
-export async function abandonedFolders(backend: BackendName): Promise<string[]> {
+export async function abandonedFolders(backend: string): Promise<string[]> {
   const parent = await realpath(tmpdir());
   const abandoned: string[] = [];
   for (const name of await readdir(parent)) {

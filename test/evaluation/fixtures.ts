@@ -7,7 +7,9 @@ import { Evaluator, type EvaluatorContext, trialOrdersFor } from '../../src/eval
 import { harnessSolver, type Solver } from '../../src/evaluation/solvers.js';
 import { linkTo, TrialStore } from '../../src/evaluation/store/store.js';
 import type { Model } from '../../src/model/model.js';
-import type { BackendName, Sandbox, SandboxBackend } from '../../src/sandbox/sandbox.js';
+import type { SandboxBackend } from '../../src/sandbox/backend.js';
+import type { BackendName } from '../../src/sandbox/registry.js';
+import type { Sandbox } from '../../src/sandbox/sandbox.js';
 import { renderPrompt } from '../../src/support/assets.js';
 import type { AheEvent } from '../../src/support/events.js';
 import { type Script, scriptedModel, shell } from '../agent/fixtures.js';
@@ -67,6 +69,7 @@ export function useEvaluation(name: BackendName) {
     const sandboxes: Sandbox[] = [];
     const backend = {
       name,
+      isolates: suite.backend().isolates,
       prepare: (...args) => real.prepare(...args),
       start: async (environment, signal) => {
         const sandbox = await real.start(environment, signal);

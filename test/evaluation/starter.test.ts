@@ -15,9 +15,9 @@ for (const name of HOST_BACKENDS) {
     const { open } = useEvaluation(name);
 
     // What the tests make of no work at all does not depend on the backend.
-    it.each([{ contestant: oracle, reward: 1 }, ...(name === 'process' ? [{ contestant: nop, reward: 0 }] : [])])(
-      'all give $contestant.id a reward of $reward',
-      async ({ contestant: solver, reward }) => {
+    it.each([{ solver: oracle, reward: 1 }, ...(name === 'process' ? [{ solver: nop, reward: 0 }] : [])])(
+      'all give $solver.id a reward of $reward',
+      async ({ solver, reward }) => {
         const results = await open({ concurrency: 4 }).run(solver, tasks);
         expect(results).toHaveLength(24);
         expect(results.filter((result) => result.reward !== reward || result.earlier_errors)).toEqual([]);

@@ -1,6 +1,8 @@
 // A program that starts a sandbox with a command running in it, says so, and waits to be killed.
+
+import type { Environment } from '../../src/sandbox/environment.js';
 import { openBackend } from '../../src/sandbox/open.js';
-import type { BackendName, Environment } from '../../src/sandbox/sandbox.js';
+import type { BackendName } from '../../src/sandbox/registry.js';
 
 async function main([name, environment, command]: [BackendName, Environment, string]): Promise<void> {
   const backend = await openBackend(name, { hiddenPaths: [], warn: () => {} });

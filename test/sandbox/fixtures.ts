@@ -5,15 +5,12 @@ import path from 'node:path';
 import Docker from 'dockerode';
 import { afterAll, beforeAll, onTestFinished, vi } from 'vitest';
 import type { AgentBundle } from '../../src/sandbox/agent-bundle.js';
+import type { SandboxBackend } from '../../src/sandbox/backend.js';
 import { imageTag } from '../../src/sandbox/docker/image/image.js';
+import type { Environment } from '../../src/sandbox/environment.js';
 import { openBackend } from '../../src/sandbox/open.js';
-import type {
-  BackendName,
-  Environment,
-  Sandbox,
-  SandboxBackend,
-  SandboxExecOptions,
-} from '../../src/sandbox/sandbox.js';
+import type { BackendName } from '../../src/sandbox/registry.js';
+import type { Sandbox, SandboxExecOptions } from '../../src/sandbox/sandbox.js';
 import { sha256 } from '../../src/support/files.js';
 import { shellQuote } from '../../src/support/text.js';
 import { scratch } from '../support/scratch.js';

@@ -8,7 +8,7 @@ import Docker from 'dockerode';
 import { buildSync } from 'esbuild';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { OWNER_LABEL, TASK_LABEL } from '../../src/sandbox/docker/docker.js';
-import type { BackendName } from '../../src/sandbox/sandbox.js';
+import type { BackendName } from '../../src/sandbox/registry.js';
 import { hasBackend } from '../support/engines.js';
 import {
   BASE_IMAGE,

@@ -1,4 +1,5 @@
-import type { Environment, Network } from '../../sandbox/sandbox.js';
+import type { Environment } from '../../sandbox/environment.js';
+import type { Network } from '../../sandbox/sandbox.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, readSmallText } from '../../support/files.js';
 import { type Env, milliseconds, type TaskFolder } from '../task-folder/task-folder.js';

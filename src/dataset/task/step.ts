@@ -1,5 +1,6 @@
 import { statSync } from 'node:fs';
-import type { Environment, Network } from '../../sandbox/sandbox.js';
+import type { Environment } from '../../sandbox/environment.js';
+import type { Network } from '../../sandbox/sandbox.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { type Env, milliseconds, requiredFile, type TaskFolder } from '../task-folder/task-folder.js';

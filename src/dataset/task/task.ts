@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { Environment } from '../../sandbox/sandbox.js';
+import type { Environment } from '../../sandbox/environment.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, isInside } from '../../support/files.js';
 import { slugOf } from '../../support/slug.js';

@@ -1,8 +1,10 @@
 import pLimit, { type LimitFunction } from 'p-limit';
 import { type Task, verifierEnvironmentsOf } from '../../dataset/task/task.js';
 import type { AgentBundle } from '../../sandbox/agent-bundle.js';
-import { buildKey } from '../../sandbox/backend.js';
-import type { BuildQueue, Environment, SandboxBackend } from '../../sandbox/sandbox.js';
+import type { SandboxBackend } from '../../sandbox/backend.js';
+import type { BuildQueue } from '../../sandbox/build.js';
+import type { Environment } from '../../sandbox/environment.js';
+import { buildKey } from '../../sandbox/environment.js';
 
 const MIN_BUILDS_AT_ONCE = 4;
 /** With fewer builds than this for each slot, a cold start on many slots would wait on a queue of builds. */

@@ -1,14 +1,9 @@
 import type { LimitUsage } from '../../agent/loop/allowance.js';
 import type { TaskStep, TaskVerifier } from '../../dataset/task/step.js';
 import { stepsOf, type Task } from '../../dataset/task/task.js';
-import {
-  type Environment,
-  IsolationError,
-  type Network,
-  type Sandbox,
-  type SandboxBackend,
-  SandboxError,
-} from '../../sandbox/sandbox.js';
+import type { SandboxBackend } from '../../sandbox/backend.js';
+import type { Environment } from '../../sandbox/environment.js';
+import { IsolationError, type Network, type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
 import type { Emit } from '../../support/events.js';
 import { redact } from '../../support/secrets.js';
 import { unlessAborted } from '../../support/waiting.js';
@@ -120,8 +115,8 @@ export class StepRunner {
     const { secrets, emit } = this.context;
     await useNetwork(step.agent.network);
     const machine = { sandbox, user: step.agent.user, secrets };
-    // The process sandbox has the host's programs, and guards nothing.
-    if (isolationOf(this.task) && this.context.backend.name !== 'process') {
+    // A sandbox with no isolation has the host's programs, and guards nothing.
+    if (isolationOf(this.task) && this.context.backend.isolates) {
       this.#programs ??= await ReplacedPrograms.watch(sandbox, signal);
     }
     sandbox.warmUp?.(machine.user);
@@ -170,9 +165,9 @@ export class StepRunner {
   }
 
   async #isolateTests(sandbox: Sandbox, step: TaskStep): Promise<Sandbox | undefined> {
-    const { name } = this.context.backend;
+    const { name, isolates } = this.context.backend;
     // A task's own solution forges nothing, so a task with a server can still be checked where there is no isolation.
-    if (this.solver === oracle && name === 'process') return undefined;
+    if (this.solver === oracle && !isolates) return undefined;
     if (!sandbox.isolateTests) throw new IsolationError(`The ${name} sandbox cannot isolate tests.`);
     return unlessAborted(sandbox.isolateTests(testNeedsOf(this.task, step)), this.signal);
   }

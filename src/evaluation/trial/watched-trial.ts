@@ -1,5 +1,6 @@
 import type { Task } from '../../dataset/task/task.js';
-import type { Sandbox, SandboxBackend } from '../../sandbox/sandbox.js';
+import type { SandboxBackend } from '../../sandbox/backend.js';
+import type { Sandbox } from '../../sandbox/sandbox.js';
 import { deferred } from '../../support/waiting.js';
 
 /** A trial under way, and what the disk watch has found out about it. */

@@ -1,14 +1,17 @@
+// The Docker backend: one container for each trial, or a Compose project for a task that has sidecars.
+
 import Docker from 'dockerode';
 import { hasCode, messageOf } from '../../support/errors.js';
 import { count, oneLine } from '../../support/text.js';
 import type { Warning } from '../../support/warning.js';
+import type { InstalledBundle } from '../agent-bundle.js';
 import { type AgentBundle, type Platform, platformOf } from '../agent-bundle.js';
-import type { Driver, DriverConnection } from '../backend.js';
-import type { BuildControl } from '../build-clock.js';
-import type { InstalledBundle } from '../bundle-cache.js';
-import { caveat } from '../caveat.js';
+import type { BuildControl } from '../build.js';
+import type { Driver, DriverConnection, Reporter } from '../driver.js';
+import { caveat } from '../driver.js';
+import type { Environment } from '../environment.js';
 import { imageRefusals } from '../image-sandbox.js';
-import { BuildError, type Environment, type Sandbox } from '../sandbox.js';
+import { BuildError, type Sandbox } from '../sandbox.js';
 import { abandonedFolders, removeFolder } from '../temp-folders.js';
 import { installBundleVolume, removeUnusedBundles } from './bundle/bundle.js';
 import { ComposeFiles } from './compose/files.js';
@@ -20,7 +23,7 @@ import { type EngineInfo, unenforcedLimits } from './container/settings.js';
 import { findEndpoint } from './engine/endpoint.js';
 import { engineFailure, withEngineTimeout } from './engine/engine.js';
 import { findProxies, type Proxies } from './engine/proxies.js';
-import { type EngineNews, EngineWatch } from './engine/watch.js';
+import { EngineWatch } from './engine/watch.js';
 import { type DockerImage, obtainImage } from './image/image.js';
 import { type DockerBuild, launchContainer } from './launch.js';
 import { removeAbandoned } from './leftovers.js';
@@ -29,7 +32,7 @@ export { OWNER_LABEL, TASK_LABEL };
 
 const PROBE_TIMEOUT_MS = 10_000;
 
-export async function connectDocker(reporter: EngineNews): Promise<DriverConnection> {
+export async function connect(reporter: Reporter): Promise<DriverConnection> {
   const { description, options } = await findEndpoint(process.env);
   const docker = new Docker(options);
   // The types lack the argument that dockerode takes here.
@@ -49,7 +52,6 @@ export async function connectDocker(reporter: EngineNews): Promise<DriverConnect
 }
 
 class DockerDriver implements Driver<DockerBuild> {
-  readonly name = 'docker';
   readonly #composeFiles = new ComposeFiles({ ...process.env });
 
   constructor(
@@ -143,7 +145,7 @@ class DockerDriver implements Driver<DockerBuild> {
       throw engineFailure('remove leftover containers', error);
     });
     // A kit is put together in such a folder.
-    for (const folder of await abandonedFolders(this.name)) {
+    for (const folder of await abandonedFolders('docker')) {
       await removeFolder(folder);
       removed.push(`folder ${folder}`);
     }

@@ -5,7 +5,7 @@
 import { cp, readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { ifPresent, readSmallText, sha256, walk } from '../../support/files.js';
-import type { BackendName, Environment } from '../sandbox.js';
+import type { Environment } from '../environment.js';
 import { makeFolder, removeFolder } from '../temp-folders.js';
 
 export const SECRET_ID = 'ahe-registry';
@@ -42,7 +42,7 @@ async function digestsIn(folder: string): Promise<string[][]> {
 /** Lends `work` the environment with another Dockerfile, and only the `part` of its folder that is named. */
 export async function withDockerfile<T>(
   environment: Environment,
-  { dockerfile, part = '.', backend }: { dockerfile: string; part?: string; backend: BackendName },
+  { dockerfile, part = '.', backend }: { dockerfile: string; part?: string; backend: string },
   work: (environment: Environment) => Promise<T>,
 ): Promise<T> {
   const contextDir = await makeFolder(backend);

@@ -3,8 +3,9 @@ import path from 'node:path';
 import { cacheFolder } from '../../support/cache.js';
 import { readTextIfPresent, writeAtomically } from '../../support/files.js';
 import { scrub } from '../../support/secrets.js';
-import { buildFailure } from '../backend.js';
-import type { Environment, Sandbox, SandboxExecOptions } from '../sandbox.js';
+import { buildFailure } from '../build.js';
+import type { Environment } from '../environment.js';
+import type { Sandbox, SandboxExecOptions } from '../sandbox.js';
 import { type DependencyInstall, SECRET_ID } from './install.js';
 import { registrySettings } from './registry-settings.js';
 

@@ -2,13 +2,14 @@ import Docker from 'dockerode';
 import { messageOf } from '../../support/errors.js';
 import { oneLine } from '../../support/text.js';
 import { type AgentBundle, platformOf } from '../agent-bundle.js';
-import type { BuildControl } from '../build-clock.js';
+import type { BuildControl } from '../build.js';
 import { obtainBundleImage } from '../docker/bundle/image.js';
 import { findEndpoint } from '../docker/engine/endpoint.js';
 import { withEngineTimeout } from '../docker/engine/engine.js';
 import { type DockerImage, imageTag, obtainImage } from '../docker/image/image.js';
 import { pushImage } from '../docker/transfer/push.js';
-import { BuildError, type Environment } from '../sandbox.js';
+import type { Environment } from '../environment.js';
+import { BuildError } from '../sandbox.js';
 
 const PROBE_TIMEOUT_MS = 10_000;
 const SLOW_PUSH_MS = 5_000;

@@ -1,18 +1,21 @@
+// The Kubernetes backend: one pod for each trial. Images are built with the user's Docker engine, and pushed.
+
 import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import path from 'node:path';
 import { messageOf } from '../../support/errors.js';
 import { unlessAborted } from '../../support/waiting.js';
-import { type Warning, withoutRepeats } from '../../support/warning.js';
-import type { AgentBundle } from '../agent-bundle.js';
-import { buildFailure, type Driver, type DriverConnection } from '../backend.js';
-import type { BuildControl } from '../build-clock.js';
-import type { InstalledBundle } from '../bundle-cache.js';
-import { caveat } from '../caveat.js';
+import { type Warn, type Warning, withoutRepeats } from '../../support/warning.js';
+import type { AgentBundle, InstalledBundle } from '../agent-bundle.js';
+import type { BuildControl } from '../build.js';
+import { buildFailure } from '../build.js';
 import { BUNDLE_PATHS, copyOutCommand, fillFromNodeCommand } from '../docker/bundle/image.js';
 import { NODE_IMAGE } from '../docker/bundle/node-source.js';
+import type { Driver, DriverConnection, DriverOptions, Reporter } from '../driver.js';
+import { caveat } from '../driver.js';
+import type { Environment } from '../environment.js';
 import { checkUsersAndCopyFiles, IMAGE_PATHS, imageRefusals, inspectImage } from '../image-sandbox.js';
-import { type Environment, type Network, type Sandbox, SandboxError } from '../sandbox.js';
+import { type Network, type Sandbox, SandboxError } from '../sandbox.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
 import { Cluster, type Permission, RBAC_ADVICE } from './cluster/cluster.js';
 import { loadClient, loadKubeconfig } from './cluster/kubeconfig.js';
@@ -47,11 +50,6 @@ const OOM_KILLS_ALL =
   'On these nodes, a command that outgrows memory_mb ends its whole pod, so the trial is an error and is not scored. ' +
   "Docker would end only the command. To match it, set singleProcessOOMKill in the kubelets' config.";
 
-interface Voice {
-  warn(warning: Warning): void;
-  notify(message: string): void;
-}
-
 interface PodImage {
   name: string;
   /** It is in the user's Docker engine, and has to be pushed. */
@@ -60,7 +58,7 @@ interface PodImage {
   defaults?: { user: string; workdir: string };
 }
 
-export async function connectKubernetes(settings: KubernetesSettings, reporter: Voice): Promise<DriverConnection> {
+export async function connect({ kubernetes: settings = {}, ...reporter }: DriverOptions): Promise<DriverConnection> {
   const client = await loadClient();
   const config = loadKubeconfig(client, settings.context);
   const namespace = settings.namespace ?? config.getContextObject(config.currentContext)?.namespace ?? 'default';
@@ -68,7 +66,7 @@ export async function connectKubernetes(settings: KubernetesSettings, reporter: 
   const version = await cluster.call('tell its version', () => config.makeApiClient(client.VersionApi).getCode(), 2);
   const [lack] = await permissionRefusals(cluster, ALWAYS_NEEDED);
   if (lack) throw new Error(lack);
-  // Listing nodes takes rights over the whole cluster, so they are taken to be like the API server's.
+  // Listing nodes takes rights over the whole cluster, so the API server's architecture stands for theirs.
   const architecture = settings.node_selector?.[ARCH_LABEL] ?? path.posix.basename(version.platform);
   return {
     driver: new KubernetesDriver(cluster, settings, architecture, reporter),
@@ -77,10 +75,9 @@ export async function connectKubernetes(settings: KubernetesSettings, reporter: 
 }
 
 class KubernetesDriver implements Driver<PodImage> {
-  readonly name = 'kubernetes';
   readonly #run = randomBytes(6).toString('hex');
   readonly #closing = new AbortController();
-  readonly #warnOnce: (warning: Warning) => void;
+  readonly #warnOnce: Warn;
   readonly #watch: PodWatch;
   readonly #starter: PodStarter;
   readonly #networkPolicy: NoNetworkPolicy;
@@ -91,7 +88,7 @@ class KubernetesDriver implements Driver<PodImage> {
     private readonly cluster: Cluster,
     private readonly settings: KubernetesSettings,
     private readonly architecture: string,
-    reporter: Voice,
+    reporter: Reporter,
   ) {
     this.#watch = new PodWatch(cluster, this.#run);
     this.#starter = new PodStarter(cluster, settings, reporter.notify);

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { shellQuote } from '../../support/text.js';
 import type { Warning } from '../../support/warning.js';
-import { caveat } from '../caveat.js';
+import { caveat } from '../driver.js';
 import type { Network, Sandbox } from '../sandbox.js';
 import { type Cluster, ignoreStatus } from './cluster/cluster.js';
 import { NETWORK_LABEL, ownedBy, RUN_LABEL } from './labels.js';

@@ -1,13 +1,16 @@
+// The driver of the backends that need no image. A task's Dockerfile is carried out in a folder once, and each trial
+// gets a copy. A `LocalRuntime`, such as bubblewrap's, says how to run a command there.
+
 import { lstat, mkdir, realpath, statfs } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { ifPresent } from '../../support/files.js';
 import type { Warning } from '../../support/warning.js';
-import type { AgentBundle, BundlePaths } from '../agent-bundle.js';
-import type { Driver, DriverConnection } from '../backend.js';
-import type { BuildControl } from '../build-clock.js';
-import type { InstalledBundle } from '../bundle-cache.js';
-import { caveat } from '../caveat.js';
+import type { AgentBundle, InstalledBundle } from '../agent-bundle.js';
+import type { BuildControl } from '../build.js';
+import type { Driver, UserFolder } from '../driver.js';
+import { caveat } from '../driver.js';
+import type { Environment } from '../environment.js';
 import {
   DEPENDENCIES_FOLDER,
   type DependencyInstall,
@@ -15,12 +18,12 @@ import {
   SharedInstalls,
   withDockerfile,
 } from '../install/install.js';
-import { type BackendName, BuildError, type Environment, type Sandbox, SandboxError } from '../sandbox.js';
+import type { BundlePaths } from '../sandbox.js';
+import { BuildError, type Sandbox, SandboxError } from '../sandbox.js';
 import type { SandboxMachine } from '../shell/machine.js';
 import { logFoldersScript } from '../shell/scripts.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
 import { abandonedFolders, bytesIn, copyFolder, makeFolder, removeFolder } from '../temp-folders.js';
-import type { UserFolder } from './bubblewrap/user-folder.js';
 import { applySteps } from './dockerfile/apply-steps.js';
 import { type BuildPlan, type BuildStep, readBuildPlan } from './dockerfile/dockerfile.js';
 
@@ -41,25 +44,24 @@ export type LocalMachine = Omit<SandboxMachine, 'account' | 'startSecond'> & {
   startSecond?(sharesProcesses: boolean): Promise<LocalMachine>;
 };
 
-export type LocalConnection = DriverConnection & { driver: LocalDriver };
-
-/** A way to run commands on this machine, with `root` as the sandbox's files. */
+/** A way to run commands on this machine, with the host folder `root` as the sandbox's files. */
 export interface LocalRuntime {
-  readonly name: BackendName;
-  /** The variables that a Dockerfile can count on. */
+  /** The variables that a Dockerfile can count on, such as PATH. */
   readonly baseEnv: Record<string, string>;
+  /** What this runtime cannot do, beyond the things that need an image, which `LocalDriver` refuses itself. */
   refusals(environment: Environment, plan: BuildPlan): Promise<string[]>;
-  caveats(limits: ResourceLimits): Warning[];
   /** Where commands find what a container would have at `path`. */
   locate(root: string, path: string): string;
-  /** Where commands find this machine's Node, and the host folder `programs`. */
-  locateBundle(programs: string): BundlePaths;
+  /** Gives a way to start shells. The root's parent folder is free for the runtime's own files. */
+  boot(root: string, limits: ResourceLimits, extras: ExtraMounts): Promise<LocalMachine>;
+
+  caveats?(limits: ResourceLimits): Warning[];
+  /** Where commands find this machine's Node and the host folder `programs`, if not at their own paths. */
+  locateBundle?(programs: string): BundlePaths;
   /** Fills an empty root with what a base image would bring. */
-  prepareRoot(root: string): Promise<void>;
+  prepareRoot?(root: string): Promise<void>;
   /** Throws if a build has left the root unfit to start from. */
   checkRoot?(root: string, environment: Environment): Promise<void>;
-  /** The root's parent folder is free for the runtime's own files. */
-  boot(root: string, limits: ResourceLimits, extras: ExtraMounts): Promise<LocalMachine>;
   /** Ends what a dead owner left running, and says how many processes that was. */
   killLeftovers?(root: string): Promise<number>;
 }
@@ -71,14 +73,13 @@ interface Template {
   stepsLeft: BuildStep[];
 }
 
-/** The backends that need no image: an environment is built into a folder once, and each trial gets a copy. */
 export class LocalDriver implements Driver<Template> {
-  readonly name: BackendName;
   readonly #installs = new SharedInstalls<string>();
 
-  constructor(private readonly runtime: LocalRuntime) {
-    this.name = runtime.name;
-  }
+  constructor(
+    private readonly name: string,
+    private readonly runtime: LocalRuntime,
+  ) {}
 
   async refusals(environment: Environment): Promise<string[]> {
     const plan = await readBuildPlan(environment, this.runtime.baseEnv);
@@ -99,7 +100,10 @@ export class LocalDriver implements Driver<Template> {
   async caveats(environment: Environment): Promise<Warning[]> {
     const { baseImage } = await readBuildPlan(environment, this.runtime.baseEnv);
     const standIn = `The ${this.name} sandbox uses this machine's programs in place of the image ${baseImage}.`;
-    return [...(baseImage ? [caveat(`image ${baseImage}`, standIn)] : []), ...this.runtime.caveats(environment)];
+    return [
+      ...(baseImage ? [caveat(`image ${baseImage}`, standIn)] : []),
+      ...(this.runtime.caveats?.(environment) ?? []),
+    ];
   }
 
   async build(environment: Environment, signal: AbortSignal, { enqueue }: BuildControl): Promise<Template> {
@@ -107,7 +111,7 @@ export class LocalDriver implements Driver<Template> {
     const fill = (steps: BuildStep[], from: Environment, install?: DependencyInstall) =>
       this.#filledFolder(async (root) => {
         await mkdir(root);
-        await this.runtime.prepareRoot(root);
+        await this.runtime.prepareRoot?.(root);
         await this.#apply(steps, root, from, signal, install);
       });
     const install = await readInstall(environment.contextDir);
@@ -152,7 +156,7 @@ export class LocalDriver implements Driver<Template> {
     const env = { ...plan.env, ...environment.env };
     const paths = {
       ...this.#paths(rootOf(folder), plan.workdir),
-      ...(bundle && { bundle: this.runtime.locateBundle(bundle.source) }),
+      ...(bundle && { bundle: this.#locateBundle(bundle.source) }),
     };
     const extras = { programs: bundle?.source, isInstalling: environment.isIdle };
     const sandbox = new ShellSandbox(await this.#bootInFolder(folder, environment, extras), paths, env);
@@ -166,10 +170,10 @@ export class LocalDriver implements Driver<Template> {
   }
 
   /** A sandbox that works in place on one of the user's folders. Stopping it removes only its own files. */
-  async visit(userFolder: UserFolder): Promise<Sandbox> {
+  async openInPlace(userFolder: UserFolder): Promise<Sandbox> {
     const folder = await this.#filledFolder(async (root) => {
       await mkdir(root);
-      await this.runtime.prepareRoot(root);
+      await this.runtime.prepareRoot?.(root);
     });
     // The user's folder may itself be /logs or /tests.
     const paths = { ...this.#paths(rootOf(folder), '/', '/.ahe'), workdir: userFolder.folder };
@@ -242,6 +246,10 @@ export class LocalDriver implements Driver<Template> {
       startSecond: startSecond && ((sharesProcesses) => startSecond(sharesProcesses).then(withAccount)),
     });
     return withAccount(await this.runtime.boot(root, limits, extras));
+  }
+
+  #locateBundle(programs: string): BundlePaths {
+    return this.runtime.locateBundle?.(programs) ?? { node: process.execPath, programs };
   }
 
   #paths(root: string, workdir: string, parent = ''): Sandbox['paths'] {

@@ -10,7 +10,8 @@ import { stringify } from 'yaml';
 import { clearRewards } from '../../../src/evaluation/trial/verifier/verifier.js';
 import { noAddressesError } from '../../../src/sandbox/docker/container/network.js';
 import { OWNER_LABEL, TASK_LABEL } from '../../../src/sandbox/docker/docker.js';
-import { BuildError, type Environment, type Sandbox, SandboxError } from '../../../src/sandbox/sandbox.js';
+import type { Environment } from '../../../src/sandbox/environment.js';
+import { BuildError, type Sandbox, SandboxError } from '../../../src/sandbox/sandbox.js';
 import { sha256 } from '../../../src/support/files.js';
 import { hasBackend } from '../../support/engines.js';
 import {

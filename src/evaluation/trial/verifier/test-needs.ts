@@ -2,7 +2,8 @@ import { readFile, stat } from 'node:fs/promises';
 import path from 'node:path';
 import type { TaskStep } from '../../../dataset/task/step.js';
 import { stepsOf, type Task } from '../../../dataset/task/task.js';
-import type { Environment, TestNeeds } from '../../../sandbox/sandbox.js';
+import type { Environment } from '../../../sandbox/environment.js';
+import type { TestNeeds } from '../../../sandbox/sandbox.js';
 import { walk } from '../../../support/files.js';
 
 /** A larger file is data. */

@@ -1,6 +1,5 @@
 import type Docker from 'dockerode';
-import type { AgentBundle, Platform } from '../../agent-bundle.js';
-import type { InstalledBundle } from '../../bundle-cache.js';
+import type { AgentBundle, InstalledBundle, Platform } from '../../agent-bundle.js';
 import { removeContainer } from '../container/container.js';
 import { runHelperContainer } from '../container/helper-container.js';
 import { engineFailure, engineStatusOf, withEngineTimeout } from '../engine/engine.js';

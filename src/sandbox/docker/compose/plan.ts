@@ -1,5 +1,5 @@
+import type { Environment } from '../../environment.js';
 import { IMAGE_PATHS, KEEP_ALIVE } from '../../image-sandbox.js';
-import type { Environment } from '../../sandbox.js';
 import { BUNDLE_MOUNT } from '../bundle/image.js';
 import { type Proxies, withNoProxy } from '../engine/proxies.js';
 import type { DockerImage } from '../image/image.js';

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { isRecord } from '../../../support/schema.js';
+import type { Environment } from '../../environment.js';
 import { IMAGE_NAME } from '../../image-sandbox.js';
-import type { Environment } from '../../sandbox.js';
 import { AllowedHostFiles } from './allowed-files.js';
 import {
   type ComposeBuild,

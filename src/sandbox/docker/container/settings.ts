@@ -1,7 +1,7 @@
 import type Docker from 'dockerode';
-import type { InstalledBundle } from '../../bundle-cache.js';
+import type { InstalledBundle } from '../../agent-bundle.js';
+import type { Environment } from '../../environment.js';
 import { KEEP_ALIVE } from '../../image-sandbox.js';
-import type { Environment } from '../../sandbox.js';
 import { bundleMount } from '../bundle/bundle.js';
 import type { DockerImage } from '../image/image.js';
 

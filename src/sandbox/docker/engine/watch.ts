@@ -2,8 +2,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
 import { messageOf } from '../../../support/errors.js';
 import { oneLine } from '../../../support/text.js';
-import { outageWarning, type Warn } from '../../../support/warning.js';
-import type { Driver } from '../../backend.js';
+import { outageWarning } from '../../../support/warning.js';
+import type { Driver, Reporter } from '../../driver.js';
 import { SandboxError } from '../../sandbox.js';
 import { engineStatusOf, withEngineTimeout } from './engine.js';
 
@@ -12,11 +12,6 @@ const PING_TIMEOUT_MS = 10_000;
 const DEFAULT_TIMING = { limitMs: 300_000, pingEveryMs: 500 };
 /** Work that is cut off more often than this may be what brings the engine down. */
 const MAX_RESTARTS = 2;
-
-export interface EngineNews {
-  warn: Warn;
-  notify(message: string): void;
-}
 
 type Removal = () => Promise<unknown>;
 
@@ -28,17 +23,16 @@ export class EngineWatch {
 
   constructor(
     private readonly docker: Docker,
-    private readonly reporter: EngineNews,
+    private readonly reporter: Reporter,
     private readonly timing = DEFAULT_TIMING,
   ) {}
 
   /** The same driver, but what fails while the engine is down is done again once it is back. */
   withRetries<Built>(driver: Driver<Built>): Driver<Built> {
     return {
-      name: driver.name,
       refusals: (environment) => driver.refusals(environment),
-      caveats: (environment) => driver.caveats(environment),
-      removeLeftovers: () => driver.removeLeftovers(),
+      caveats: driver.caveats?.bind(driver),
+      removeLeftovers: driver.removeLeftovers?.bind(driver),
       removeBundles: driver.removeBundles?.bind(driver),
       discard: driver.discard?.bind(driver),
       build: (environment, signal, control) =>

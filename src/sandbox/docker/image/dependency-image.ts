@@ -1,10 +1,10 @@
 import { randomBytes } from 'node:crypto';
 import type Docker from 'dockerode';
 import { currentOwner } from '../../../support/owner.js';
+import type { Environment } from '../../environment.js';
 import { IMAGE_PATHS, KEEP_ALIVE } from '../../image-sandbox.js';
 import type { DependencyInstall } from '../../install/install.js';
 import { runDependencyInstall } from '../../install/run-install.js';
-import type { Environment } from '../../sandbox.js';
 import { ShellSandbox } from '../../shell/shell-sandbox.js';
 import { ContainerMachine, OWNER_LABEL, TASK_LABEL } from '../container/container.js';
 import { withEngineTimeout } from '../engine/engine.js';

@@ -5,8 +5,9 @@ import { readSmallText, sha256 } from '../../../support/files.js';
 import { redact } from '../../../support/secrets.js';
 import { oneLine, shellWord } from '../../../support/text.js';
 import { readBuildContext } from '../../archive.js';
-import { buildFailure } from '../../backend.js';
-import type { BuildControl } from '../../build-clock.js';
+import type { BuildControl } from '../../build.js';
+import { buildFailure } from '../../build.js';
+import type { Environment } from '../../environment.js';
 import {
   DEPENDENCIES_FOLDER,
   type DependencyInstall,
@@ -14,7 +15,7 @@ import {
   SharedInstalls,
   withDockerfile,
 } from '../../install/install.js';
-import { BuildError, type Environment, SandboxError } from '../../sandbox.js';
+import { BuildError, SandboxError } from '../../sandbox.js';
 import { engineFailure, engineStatusOf, withEngineTimeout } from '../engine/engine.js';
 import { type EngineEvent, readEngineEvents } from '../engine/events.js';
 import { findProxies } from '../engine/proxies.js';

@@ -8,8 +8,8 @@ import type {
   V1Secret,
 } from '@kubernetes/client-node';
 import { BUNDLE_MOUNT } from '../../docker/bundle/image.js';
+import type { Environment } from '../../environment.js';
 import { IMAGE_PATHS, KEEP_ALIVE } from '../../image-sandbox.js';
-import type { Environment } from '../../sandbox.js';
 import { labelValue, NETWORK_LABEL, ownedBy, TASK_KEY } from '../labels.js';
 import { type KubernetesSettings, maxWaitMs } from '../settings.js';
 import { fillContainerOf, sharedMounts } from './shared-folders.js';

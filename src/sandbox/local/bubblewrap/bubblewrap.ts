@@ -1,18 +1,20 @@
+// The bubblewrap backend: a private root folder with the host's programs mounted into it, in namespaces of its own.
+
 import { mkdir, realpath, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { hasCode, messageOf } from '../../../support/errors.js';
 import { ifPresent, isInside } from '../../../support/files.js';
 import { count, oneLine } from '../../../support/text.js';
 import type { Warning } from '../../../support/warning.js';
-import type { BundlePaths } from '../../agent-bundle.js';
-import { buildFailure } from '../../backend.js';
-import { caveat } from '../../caveat.js';
-import type { Environment } from '../../sandbox.js';
+import { buildFailure } from '../../build.js';
+import type { DriverConnection, DriverOptions } from '../../driver.js';
+import { caveat } from '../../driver.js';
+import type { Environment } from '../../environment.js';
+import type { BundlePaths } from '../../sandbox.js';
 import { removeFolder, runProgram } from '../../temp-folders.js';
 import type { BuildPlan } from '../dockerfile/dockerfile.js';
 import {
   type ExtraMounts,
-  type LocalConnection,
   LocalDriver,
   type LocalMachine,
   type LocalRuntime,
@@ -33,14 +35,14 @@ const SPARE_MB = 512;
 const PROGRAMS = '/.ahe/programs';
 const KERNEL_FOLDERS = ['--proc', '/proc', '--dev', '/dev'];
 
-export async function connectBubblewrap(hiddenPaths: string[]): Promise<LocalConnection> {
+export async function connect({ name, hiddenPaths }: DriverOptions): Promise<DriverConnection> {
   if (process.platform !== 'linux') throw new Error('it runs only on Linux.');
   const bwrap = (...args: string[]) => runProgram('bwrap', args, { timeout: PROBE_TIMEOUT_MS });
   try {
     const { stdout: version } = await bwrap('--version');
     await bwrap(...ISOLATION, '--ro-bind', '/', '/', ...KERNEL_FOLDERS, 'true');
     const runtime = new BubblewrapRuntime(await findHostView(), await CpuPool.ofThisProcess(), hiddenPaths);
-    return { driver: new LocalDriver(runtime), detail: version.trim() };
+    return { driver: new LocalDriver(name, runtime), detail: version.trim() };
   } catch (error) {
     if (hasCode(error, 'ENOENT')) throw new Error('bwrap is not installed. Install the bubblewrap package.');
     const cause = oneLine((error as { stderr?: string }).stderr || messageOf(error), 200);
@@ -51,9 +53,7 @@ export async function connectBubblewrap(hiddenPaths: string[]): Promise<LocalCon
   }
 }
 
-/** A private root folder with the host's programs mounted into it, in namespaces of its own. */
 class BubblewrapRuntime implements LocalRuntime {
-  readonly name = 'bubblewrap';
   readonly baseEnv: Record<string, string>;
 
   constructor(

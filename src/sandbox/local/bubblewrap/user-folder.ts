@@ -2,17 +2,7 @@ import { mkdir, realpath, stat, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { InputError } from '../../../support/errors.js';
 import { ifPresent, isInside } from '../../../support/files.js';
-
-/** One of the user's folders, for a sandbox to work on in place. Only bubblewrap can keep the limits. */
-export interface UserFolder {
-  /** With no link in it. Commands see the folder at this same path. */
-  folder: string;
-  isReadOnly: boolean;
-  /** Paths that read as empty, if they lie in the folder. */
-  hidden: string[];
-  /** Paths that cannot be changed, if they lie in the folder. */
-  readOnly: string[];
-}
+import type { UserFolder } from '../../driver.js';
 
 /** The bwrap arguments that mount the folder. `own` is the sandbox's temporary folder. */
 export async function userFolderArguments(

@@ -10,8 +10,8 @@ import {
 import { readSmallText } from '../../../support/files.js';
 import { oneLine, shellQuote } from '../../../support/text.js';
 import { hasFiles } from '../../archive.js';
+import type { Environment } from '../../environment.js';
 import { INSTALL_MARK } from '../../install/install.js';
-import type { Environment } from '../../sandbox.js';
 import { expandWord } from './words.js';
 
 /** For a task with no Dockerfile. One that has it starts from the root, as in Docker. */

@@ -3,7 +3,7 @@ import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { decodeText } from '../../../support/encoding.js';
 import { displayPath, isInside } from '../../../support/files.js';
-import type { Environment } from '../../sandbox.js';
+import type { Environment } from '../../environment.js';
 import type { BuildPlan } from '../dockerfile/dockerfile.js';
 
 const CONTAINER_FOLDERS = ['/app', '/tests', '/logs', '/solution'];

@@ -1,3 +1,5 @@
+// The process backend: plain processes in a temporary folder, with no isolation.
+
 import { type ChildProcess, spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { mkdir } from 'node:fs/promises';
@@ -5,27 +7,20 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import { messageOf } from '../../../support/errors.js';
 import type { Warning } from '../../../support/warning.js';
-import type { BundlePaths } from '../../agent-bundle.js';
-import { caveat } from '../../caveat.js';
-import type { Environment } from '../../sandbox.js';
+import type { DriverConnection, DriverOptions } from '../../driver.js';
+import { caveat } from '../../driver.js';
+import type { Environment } from '../../environment.js';
 import type { ShellChannel } from '../../shell/shell.js';
 import { runProgram } from '../../temp-folders.js';
 import type { BuildPlan } from '../dockerfile/dockerfile.js';
-import {
-  type ExtraMounts,
-  type LocalConnection,
-  LocalDriver,
-  type LocalRuntime,
-  type ResourceLimits,
-  USE_DOCKER,
-} from '../local.js';
+import { type ExtraMounts, LocalDriver, type LocalRuntime, type ResourceLimits, USE_DOCKER } from '../local.js';
 import { PIPED_BASH, readingPipes } from '../pipes.js';
 import { findHardCodedPaths } from './hard-coded-paths.js';
 import { hasBackgroundProcesses, killTagged, TAG_NAME } from './tagged-processes.js';
 
 const USE_ISOLATION = 'use --sandbox docker or --sandbox bubblewrap';
 
-export async function connectProcess(): Promise<LocalConnection> {
+export async function connect({ name }: DriverOptions): Promise<DriverConnection> {
   const runtime = new ProcessRuntime();
   const version = await runProgram('bash', ['--norc', '-c', 'echo "$BASH_VERSION"'], {
     env: runtime.baseEnv,
@@ -33,12 +28,10 @@ export async function connectProcess(): Promise<LocalConnection> {
   }).catch((error) => {
     throw new Error(`bash does not run (${messageOf(error)}). Install it, or add it to PATH.`);
   });
-  return { driver: new LocalDriver(runtime), detail: `bash ${version.stdout.trim()}, no isolation` };
+  return { driver: new LocalDriver(name, runtime), detail: `bash ${version.stdout.trim()}, no isolation` };
 }
 
-/** Plain processes in a temporary folder. */
 class ProcessRuntime implements LocalRuntime {
-  readonly name = 'process';
   readonly baseEnv = {
     PATH: `${path.dirname(process.execPath)}:${process.env.PATH ?? '/usr/bin:/bin'}`,
     LANG: process.platform === 'darwin' ? 'en_US.UTF-8' : 'C.UTF-8',
@@ -70,10 +63,6 @@ class ProcessRuntime implements LocalRuntime {
 
   locate(root: string, inContainer: string): string {
     return path.resolve(root, `.${inContainer}`);
-  }
-
-  locateBundle(programs: string): BundlePaths {
-    return { node: process.execPath, programs };
   }
 
   async prepareRoot(root: string): Promise<void> {

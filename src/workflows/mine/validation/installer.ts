@@ -1,8 +1,10 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import type { SandboxBackend } from '../../../sandbox/backend.js';
+import type { Environment } from '../../../sandbox/environment.js';
 import { readInstall } from '../../../sandbox/install/install.js';
 import { packageCacheOf, trustInstall } from '../../../sandbox/install/run-install.js';
-import { BuildError, type Environment, type Sandbox, type SandboxBackend } from '../../../sandbox/sandbox.js';
+import { BuildError, type Sandbox } from '../../../sandbox/sandbox.js';
 import { InputError, messageOf } from '../../../support/errors.js';
 import type { Emit } from '../../../support/events.js';
 import { sha256 } from '../../../support/files.js';

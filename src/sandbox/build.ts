@@ -1,16 +1,29 @@
 import type { ImageProgress } from '../support/events.js';
-import type { BuildQueue } from './sandbox.js';
+import { printable } from '../support/text.js';
+import type { Environment } from './environment.js';
+import { BuildError } from './sandbox.js';
 
-/** What a driver has of the backend while it builds. */
+const SHOWN_LOG_CHARACTERS = 3_000;
+
+/** Runs `work` once fewer than the allowed number of builds are running. */
+export type BuildQueue = <T>(work: () => Promise<T>) => Promise<T>;
+
+/** What a driver can ask of the backend while it builds. */
 export interface BuildControl {
   /** Stops the build's clock for work that has a limit of its own, such as a pull. */
   untimed<T>(work: Promise<T>): Promise<T>;
-  /** Queues the real work of a build or pull, with the clock held. Never nested. */
+  /** Queues the real work of a build or pull, with the clock paused. Calls must not be nested. */
   enqueue: BuildQueue;
   report(progress: ImageProgress): void;
 }
 
-/** A timer that can be held. */
+/** `cause` completes "The environment cannot be built:", and ends with the fix. */
+export function buildFailure(environment: Environment, cause: string, log = ''): BuildError {
+  const tail = printable(log.slice(-SHOWN_LOG_CHARACTERS)).trim();
+  return new BuildError(`The environment of ${environment.name} cannot be built: ${cause}`, tail || undefined);
+}
+
+/** A timer that can be paused. */
 export class BuildClock {
   #timer?: NodeJS.Timeout;
   #since = 0;
