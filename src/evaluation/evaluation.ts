@@ -51,7 +51,7 @@ interface Entry extends TrialOrder {
 
 export function trialOrdersFor(solver: Solver, tasks: readonly Task[], k: number): TrialOrder[] {
   return Array.from({ length: k }, (_, index) =>
-    tasks.map((task): TrialOrder => ({ contestant: solver, task, n: index + 1 })),
+    tasks.map((task): TrialOrder => ({ solver, task, n: index + 1 })),
   ).flat();
 }
 
@@ -110,7 +110,7 @@ export class Evaluator {
     const { store, signal } = this.context;
     const entries = new Map<string, Entry>();
     return mapInParallel(orders, { concurrency: READS_AT_ONCE, signal }, async (order) => {
-      const link = linkTo({ harness: order.contestant.id, task: order.task.name, n: order.n });
+      const link = linkTo({ harness: order.solver.id, task: order.task.name, n: order.n });
       const key = formatLink(link);
       const stored = await store.result(link);
       const result = stored?.status === 'error' && !this.#tried.has(key) ? undefined : stored;
@@ -129,14 +129,14 @@ export class Evaluator {
     const plan = {
       concurrency,
       signal: this.context.signal,
-      whenReady: ({ task, contestant: solver }: Entry, signal: AbortSignal) =>
+      whenReady: ({ task, solver }: Entry, signal: AbortSignal) =>
         images.whenReady(task, solver.bundleFor?.(task), signal),
       priority: (entry: Entry) => priorities.priority(entry),
       admit: () => spendingLimit?.admit() ?? true,
       spareWork,
     };
     await fillSlots(entries, plan, async (entry, signal) => {
-      const trial = { harness: entry.contestant.id, task: entry.task.name, n: entry.n };
+      const trial = { harness: entry.solver.id, task: entry.task.name, n: entry.n };
       this.#tried.add(entry.key);
       priorities.begin(entry);
       const result = await withTrialSpan({ ...trial, batch: label }, () =>

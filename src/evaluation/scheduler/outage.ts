@@ -35,7 +35,7 @@ export class OutageWatch {
       if (!isPartial && results.every(isTransientError)) throw outageError(result);
       const isDown =
         cause === 'provider'
-          ? await order.contestant.isModelDown?.(emit, signal)
+          ? await order.solver.isModelDown?.(emit, signal)
           : (await runTrial(order.task, nop, this.context, signal)).error?.cause === 'sandbox';
       if (isDown) throw outageError(result);
     }

@@ -20,7 +20,7 @@ const ATTEMPTS = 3;
 const NOT_RETRIED = ['build', 'fallback', 'verifier'];
 
 export interface TrialOrder {
-  contestant: Solver;
+  solver: Solver;
   task: Task;
   n: number;
 }
@@ -41,7 +41,7 @@ export async function runWithRetries(
 ): Promise<TrialResult> {
   const { store, verifiers, disk, emit } = context;
   const writing = <T>(write: () => Promise<T>) => disk?.write(write) ?? write();
-  const { contestant: solver, task, n } = order;
+  const { solver, task, n } = order;
   const errors = stored ? [...(stored.earlier_errors ?? []), stored.reason ?? ''] : [];
   const whyUnscorable = verifiers.whyUnscorable(task, stored?.cause === 'verifier');
   if (stored && whyUnscorable) return stored;
@@ -82,7 +82,7 @@ function isWorthRetrying(cause: ErrorCause, { results }: FinishedTrial): boolean
 }
 
 function trialResultOf(
-  { contestant: solver, task, n }: TrialOrder,
+  { solver, task, n }: TrialOrder,
   trial: FinishedTrial,
   outcome: TrialOutcome,
   errors: string[],

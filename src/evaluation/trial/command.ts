@@ -9,7 +9,7 @@ import { nop, type Solver } from '../solvers.js';
 import { runTrial, type TrialContext } from './trial.js';
 
 export interface CommandOrder {
-  contestant: Solver;
+  solver: Solver;
   task: Task;
   command: string;
   timeoutSec: number;
@@ -34,7 +34,7 @@ export async function runCommandInTask(
   given: TrialContext,
   signal: AbortSignal,
 ): Promise<CommandResult> {
-  const { contestant: solver, task, timeoutSec } = order;
+  const { solver, task, timeoutSec } = order;
   const context = { ...given, skipsTests: true };
   let result: CommandResult | undefined;
   const solve: Solver['solve'] = async (input) => {

@@ -46,7 +46,7 @@ function liveTrials(
       if (!contestants.has(files) && run.state.kind !== 'prune') await run.harnesses.put(files);
       const contestant = contestants.get(files) ?? wrapUnlessSeed(await solverOf(config, files, model));
       contestants.set(files, contestant);
-      orders.push({ contestant, task, n });
+      orders.push({ solver: contestant, task, n });
     }
     return evaluator.run(label, orders, { isPartial });
   };

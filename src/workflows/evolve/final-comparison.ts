@@ -56,7 +56,7 @@ export async function runFinalComparison(context: EvolveContext, heldOut: readon
   // Side by side, so that a model that drifts over the hours favours neither.
   for (let n = 1; n <= config.k; n += 1) {
     for (const task of heldOut.length > 0 ? heldOut : context.tasks)
-      orders.push(...contestants.map((solver): TrialOrder => ({ contestant: solver, task, n })));
+      orders.push(...contestants.map((solver): TrialOrder => ({ solver, task, n })));
   }
   budget.reserve = 0;
   try {

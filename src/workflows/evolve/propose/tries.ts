@@ -124,7 +124,7 @@ class BudgetedTries implements TryRunner {
     let result: CommandResult | undefined;
     try {
       result = await this.#whileAffordable(signal, (own) =>
-        runCommandInTask({ ...order, contestant }, { ...trialSetting, emit }, own),
+        runCommandInTask({ ...order, solver: contestant }, { ...trialSetting, emit }, own),
       );
       return result ?? ('stopped' as const);
     } finally {
@@ -155,7 +155,7 @@ class BudgetedTries implements TryRunner {
       },
       admit: () => isUnderWay,
     };
-    const orders: TrialOrder[] = [{ contestant: { ...contestant, id: this.#linkTo(order).harness }, task, n }];
+    const orders: TrialOrder[] = [{ solver: { ...contestant, id: this.#linkTo(order).harness }, task, n }];
     try {
       await new Evaluator({ ...trialSetting, emit, spendingLimit, store, signal }).run('Try', orders, {
         isPartial: true,
