@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { inject } from 'vitest';
-import { BACKEND_NAMES, type BackendName } from '../../src/sandbox/sandbox.js';
+import { BACKEND_NAMES, type BackendName } from '../../src/sandbox/registry.js';
 
 const PROBE_TIMEOUT_MS = 30_000;
 

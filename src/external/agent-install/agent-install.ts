@@ -3,8 +3,9 @@
 import { createReadStream, existsSync } from 'node:fs';
 import path from 'node:path';
 import { describeExecFailure, SETUP_TIMEOUT_MS } from '../../agent/setup-script.js';
-import type { AgentBundle, BundleBuildContext, InstalledAgent } from '../../sandbox/agent-bundle.js';
+import type { AgentBundle, BundleBuildContext } from '../../sandbox/agent-bundle.js';
 import { loginsIn } from '../../sandbox/install/registry-settings.js';
+import type { InstalledAgent } from '../../sandbox/sandbox.js';
 import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
 import { sha256 } from '../../support/files.js';
 import { scrub } from '../../support/secrets.js';

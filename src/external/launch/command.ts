@@ -1,5 +1,5 @@
 import type { Snapshot } from '../../harness/snapshot.js';
-import type { InstalledAgent } from '../../sandbox/agent-bundle.js';
+import type { InstalledAgent } from '../../sandbox/sandbox.js';
 import { shellQuote } from '../../support/text.js';
 import type { AgentLaunch, LaunchContext } from './launch.js';
 

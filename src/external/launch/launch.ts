@@ -2,7 +2,8 @@ import type { OpenTaskExtras } from '../../agent/task-extras.js';
 import type { TaskMcpServer } from '../../dataset/task/task.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import type { Model } from '../../model/model.js';
-import type { BundlePaths, Platform } from '../../sandbox/agent-bundle.js';
+import type { Platform } from '../../sandbox/agent-bundle.js';
+import type { BundlePaths } from '../../sandbox/sandbox.js';
 import type { Warning } from '../../support/warning.js';
 
 /** What an agent is told about its trial. Paths and addresses are as the sandbox sees them. */

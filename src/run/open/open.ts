@@ -5,7 +5,7 @@ import { Evaluator, type EvaluatorContext } from '../../evaluation/evaluation.js
 import type { TrialStore } from '../../evaluation/store/store.js';
 import { triesIn } from '../../evaluation/store/tries.js';
 import { DiskWatch } from '../../evaluation/trial/disk-watch.js';
-import type { SandboxBackend } from '../../sandbox/sandbox.js';
+import type { SandboxBackend } from '../../sandbox/backend.js';
 import type { Emit } from '../../support/events.js';
 import { count } from '../../support/text.js';
 import { sumUsage } from '../../support/usage.js';

@@ -5,7 +5,7 @@ import { rm } from 'node:fs/promises';
 import type { Config } from '../../config/config.js';
 import { checkCacheDir } from '../../run/preflight/preflight.js';
 import { openBackend, probeBackend } from '../../sandbox/open.js';
-import { BACKEND_NAMES } from '../../sandbox/sandbox.js';
+import { BACKEND_NAMES } from '../../sandbox/registry.js';
 import { displayPath } from '../../support/files.js';
 
 export interface CleanRequest {

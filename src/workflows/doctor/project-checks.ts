@@ -10,8 +10,8 @@ import {
   readTasks,
   refuseUnusableTasks,
 } from '../../run/preflight/preflight.js';
+import type { SandboxBackend } from '../../sandbox/backend.js';
 import { ISOLATED_BACKENDS, openBackend, probeBackend } from '../../sandbox/open.js';
-import type { SandboxBackend } from '../../sandbox/sandbox.js';
 import { datasetName } from '../../support/dataset-source.js';
 import { displayPath } from '../../support/files.js';
 import { count } from '../../support/text.js';
