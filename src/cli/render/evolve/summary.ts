@@ -1,6 +1,6 @@
 import { isOwnPolicy } from '../../../run/policy.js';
 import { describeStop } from '../../../run/state.js';
-import { splitOffLog } from '../../../sandbox/build-log.js';
+import { splitOffLog } from '../../../support/build-log.js';
 import { ROLES } from '../../../support/events.js';
 import { displayPath } from '../../../support/files.js';
 import { describeInterval } from '../../../support/intervals.js';
