@@ -46,5 +46,3 @@ export async function diagnoseAhead(trialSet: TrialSet, setting: Omit<DebuggerCo
   for (const task of (await firstPass(trialSet, setting)).tasks)
     if (trialsToShow(task).length > 0) await diagnoseTask(task, { ...setting, source: trialSet.source });
 }
-
-export { writeDigests } from './digest/digest.js';

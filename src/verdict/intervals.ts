@@ -1,16 +1,6 @@
 import type { IntervalScope } from '../support/events.js';
 import type { Interval } from '../support/intervals.js';
 
-export {
-  describeChance,
-  describeInterval,
-  formatIntervalParts,
-  type Interval,
-  isBounded,
-  plotHalfWidth,
-  withinScoreRange,
-} from '../support/intervals.js';
-
 export interface Pair<T> {
   before: T;
   after: T;

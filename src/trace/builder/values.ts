@@ -4,21 +4,6 @@ import { asAmount, asCount, asObject, asString, type JsonObject } from '../../su
 import { isRecord } from '../../support/schema.js';
 import type { Step } from '../trace.js';
 
-export {
-  asAmount,
-  asBoolean,
-  asCount,
-  asId,
-  asObject,
-  asObjects,
-  asString,
-  asStrings,
-  isTooDeep,
-  type JsonObject,
-  MAX_JSON_DEPTH,
-  parseJsonObject,
-} from '../../support/lenient-json.js';
-
 export type StepMetrics = NonNullable<Step['metrics']>;
 
 /** From a date in text, or from seconds or milliseconds since 1970. */
