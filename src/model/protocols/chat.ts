@@ -22,6 +22,7 @@ const UNSIGNED = { google: { thought_signature: UNSIGNED_CALL } };
 /** The Chat Completions API. */
 export const chat: ModelProtocol<ChatRequest> = {
   title: 'Chat Completions',
+  usesOpenAiClient: true,
   pathFor: () => '/chat/completions',
   historyField: 'messages',
   write: writeRequest,

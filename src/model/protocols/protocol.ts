@@ -7,6 +7,8 @@ import type { ReplyStop } from './finish-reason.js';
 export interface ModelProtocol<Body extends object> {
   /** Its name in messages, such as `Chat Completions`. */
   title: string;
+  /** Whether its requests are sent through the `openai` package's client. */
+  usesOpenAiClient?: boolean;
   /** For a protocol whose clients take a server's address in more than one form. */
   baseUrlFrom?(configured: string): string;
   /** Appended to the base URL. It may have a query. */

@@ -15,6 +15,7 @@ import { ResponsesReader, textOfItems } from './responses-reader.js';
 /** The Responses API, with nothing stored on the server. */
 export const responses: ModelProtocol<ResponsesRequest> = {
   title: 'Responses',
+  usesOpenAiClient: true,
   pathFor: () => '/responses',
   historyField: 'input',
   write: writeRequest,

@@ -7,6 +7,7 @@ import type { ModelEndpoint } from './endpoint.js';
 import { AttemptError, ConnectionError } from './errors.js';
 import { readEvents } from './events.js';
 import { type HttpReply, httpSender } from './http.js';
+import { throughOpenAiClient } from './openai-client.js';
 import type { Watchdog } from './watchdog.js';
 
 const COMMON_HEADERS = {
@@ -29,8 +30,13 @@ export interface PostRequest {
 /** Posts a request and yields its reply's events, or the whole reply if that is plain JSON. Throws only `AttemptError`. */
 export type Transport = (post: PostRequest, watchdog: Watchdog) => AsyncGenerator<JsonObject>;
 
-export function openTransport(endpoint: ModelEndpoint, fixedHeaders: Record<string, string>): Transport {
-  const send = httpSender(endpoint, [...KEY_HEADERS, ...Object.keys(fixedHeaders)]);
+export function openTransport(
+  endpoint: ModelEndpoint,
+  fixedHeaders: Record<string, string>,
+  usesOpenAiClient = false,
+): Transport {
+  const sendHttp = httpSender(endpoint, [...KEY_HEADERS, ...Object.keys(fixedHeaders)]);
+  const send = usesOpenAiClient ? throughOpenAiClient(sendHttp) : sendHttp;
   return async function* (post, watchdog) {
     const { path, bytes: body, headers: ownHeaders } = post;
     const url = new URL(endpoint.address + path);

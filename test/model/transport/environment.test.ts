@@ -40,6 +40,31 @@ test('no OPENAI_ variable reaches the server', async (context) => {
   expect(other.requests).toEqual([]);
 });
 
+test.for(['chat', 'responses'])("%s: OpenAI's client adds no header, and changes no address", async (api, context) => {
+  const wire = WIRES.find((each) => each.api === api);
+  const { requests, host } = await serve(context, api, [stream(wire.events({ text: 'Done.' }))]);
+  const endpoint = endpointOf({ baseUrl: `http://${host}/v1?api-version=a b*` });
+  const watchdog = new Watchdog({ timeoutMs: 60_000, idleTimeoutMs: 60_000 }, context.signal);
+  context.onTestFinished(() => watchdog.stop());
+  const post = { path: wire.path.replace('/v1', ''), bytes: Buffer.from('{"a": 1}') };
+  for (const usesClient of [false, true])
+    for await (const _ of openTransport(endpoint, {}, usesClient)(post, watchdog));
+  const [direct, throughClient] = requests.map(({ url, headers, raw }) => ({
+    url,
+    headers: Object.entries(headers),
+    raw,
+  }));
+  expect(direct.url).toBe(`${wire.path}?api-version=a+b*`);
+  expect(throughClient).toEqual(direct);
+});
+
+test('a malformed OPENAI_CUSTOM_HEADERS does not stop a call', async (context) => {
+  vi.stubEnv('OPENAI_CUSTOM_HEADERS', 'not a name: ambient');
+  const { ask, requests } = await serve(context, 'chat', [done]);
+  expect((await ask()).message.content).toBe('Done.');
+  expect(requests).toHaveLength(1);
+});
+
 test('HTTP_PROXY applies to remote servers and never to loopback', async (context) => {
   const proxy = await serve(context, 'chat', [done]);
   const tunnels = [];
