@@ -28,7 +28,7 @@ interface OpenOptions {
   signal: AbortSignal;
 }
 
-/** The bridge to a server at a URL runs on a kit's Node. */
+/** The bridge to a server at a URL runs on a bundle's Node. */
 export function bundleNeededFor({ mcpServers = [] }: TaskExtras): AgentBundle | undefined {
   const isNeeded = mcpServers.some(({ transport }) => transport !== 'stdio');
   return isNeeded ? { name: 'the bridge to MCP servers', key: NODE_ONLY_KEY } : undefined;

@@ -32,7 +32,7 @@ export type ExternalAgentSetup = TrialAgentSetup & {
   layout?: LayoutSpec;
 };
 
-/** Runs an agent that is a program of its own on one task, in a sandbox that has the agent's kit. */
+/** Runs an agent that is a program of its own on one task, in a sandbox that has the agent's bundle. */
 export async function runExternalAgent(
   agent: ExternalAgent,
   files: Snapshot,

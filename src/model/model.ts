@@ -100,7 +100,7 @@ export interface ModelSettings {
   api: Api;
   /** Nobody chose `api`, so it gives way to one that the server asks for. */
   isApiAssumed?: boolean;
-  /** `api` is the one that an outside agent speaks, so `model.api` cannot change it. */
+  /** `api` is the one that an external agent speaks, so `model.api` cannot change it. */
   isAgentsApi?: boolean;
   reasoningEffort?: string;
   temperature?: number;

@@ -10,12 +10,12 @@ import { call, registering, say, shell, useTrials } from './fixtures.js';
 import { serveCalculator } from './task-servers.js';
 
 const { trial, startSandbox } = useTrials();
-const kit = bundleNeededFor({ mcpServers: [{ transport: 'sse' }] });
+const bundle = bundleNeededFor({ mcpServers: [{ transport: 'sse' }] });
 const skill = (name: string, body = 'Body.') => `---\nname: ${name}\ndescription: About ${name}.\n---\n${body}\n`;
 const warningsIn = (events) => events.flatMap(({ type, message }) => (type === 'warning' ? message : []));
 
-it('asks for a kit only if the task has a server at a URL', () => {
-  expect(kit).toBeDefined();
+it('asks for a bundle only if the task has a server at a URL', () => {
+  expect(bundle).toBeDefined();
   expect(bundleNeededFor({ mcpServers: [{ transport: 'stdio' }], skillsDir: '/skills' })).toBeUndefined();
 });
 
@@ -29,7 +29,7 @@ describe.each(availableBackends())("a task's equipment in %s", (backend) => {
       'skills/sums/SKILL.md': skill('sums'),
       'skills/sums/table.txt': 'TABLE',
     };
-    const sandbox = await start(environmentOf(files, { bundle: kit, network }));
+    const sandbox = await start(environmentOf(files, { bundle, network }));
     const { http, sse, stdio } = await serveCalculator(sandbox);
     const table = `${sandbox.paths.workdir}/skills/sums/`;
     const script = [
@@ -48,7 +48,7 @@ describe.each(availableBackends())("a task's equipment in %s", (backend) => {
 describe.runIf(hasBackend('process'))("a task's MCP servers", () => {
   const { start } = useBackend('process');
   const served = async () => {
-    const sandbox = await start(environmentOf({}, { bundle: kit }));
+    const sandbox = await start(environmentOf({}, { bundle }));
     return { sandbox, ...(await serveCalculator(sandbox)) };
   };
 

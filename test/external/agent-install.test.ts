@@ -85,13 +85,13 @@ const backendsOr = (usual: string) => ALL_BACKENDS.filter((name) => IS_THOROUGH 
 describe.each(backendsOr('docker'))('agent.install in %s', (name) => {
   it('runs once for images that are alike, and gives its programs to the agent alone', async () => {
     const downloads = await useRegistry();
-    const kit = agentBundleFor(
+    const bundle = agentBundleFor(
       agentWith('npm install -g js-cli@1.0.0\npip install --user py-cli\n{ env; cat "$NPM_CONFIG_USERCONFIG"; } >seen'),
     );
     const user = name === 'docker' || name === 'kubernetes' ? 'nobody' : undefined;
     const network = name === 'docker' || name === 'bubblewrap' ? 'no-network' : 'public';
     const environments = ['ENV TASK=a', 'ENV TASK=b'].map((line) =>
-      environmentOf(dockerfile(line), { bundle: kit, network }),
+      environmentOf(dockerfile(line), { bundle, network }),
     );
     const first = await ownBackend(name);
     const sandboxes = await Promise.all(environments.map(first.start));
@@ -118,12 +118,12 @@ describe.each(backendsOr('bubblewrap').filter((name) => name !== 'process'))(
   'what agent.install writes outside its folder, in %s',
   (name) => {
     it('serves images that are alike, if it only added files', async () => {
-      const kit = agentBundleFor(
+      const bundle = agentBundleFor(
         agentWith('mkdir /opt/tool; cp /app/name /opt/tool/copy; echo "echo tool" >/usr/local/bin/ahe-tool'),
       );
       const { start } = await ownBackend(name);
       for (const task of ['a', 'b']) {
-        const sandbox = await start(environmentOf(dockerfile(`RUN echo ${task} >name`), { bundle: kit }));
+        const sandbox = await start(environmentOf(dockerfile(`RUN echo ${task} >name`), { bundle }));
         expect(await output(sandbox, 'sh /usr/local/bin/ahe-tool; cat /opt/tool/copy name')).toBe(`tool\na\n${task}\n`);
         if (name === 'bubblewrap')
           expect((await run(sandbox, 'touch /usr/local/bin/more')).stderr).toMatch(/Read-only/);
@@ -131,10 +131,10 @@ describe.each(backendsOr('bubblewrap').filter((name) => name !== 'process'))(
     }, 300_000);
 
     it("is kept for that image alone, if it changed the image's files", async () => {
-      const kit = agentBundleFor(agentWith('mkdir /opt/tool; cp /app/name /opt/tool/copy; echo more >>/app/name'));
+      const bundle = agentBundleFor(agentWith('mkdir /opt/tool; cp /app/name /opt/tool/copy; echo more >>/app/name'));
       const { start } = await ownBackend(name);
       for (const task of ['a', 'b']) {
-        const sandbox = await start(environmentOf(dockerfile(`RUN echo ${task} >name`), { bundle: kit }));
+        const sandbox = await start(environmentOf(dockerfile(`RUN echo ${task} >name`), { bundle }));
         expect(await output(sandbox, 'cat /opt/tool/copy name')).toBe(`${task}\n${task}\nmore\n`);
       }
     }, 300_000);
@@ -196,24 +196,22 @@ describe.runIf(!IS_ON_CLUSTER && hasBackend('process'))('agent.install', () => {
       return command.includes('install.sh') ? { ...result, timedOut: true } : result;
     });
     onTestFinished(() => spy.mockRestore());
-    const kit = agentBundleFor(agentWith(`echo run >>${runs}; false`));
+    const bundle = agentBundleFor(agentWith(`echo run >>${runs}; false`));
     const { start } = await ownBackend('process');
     for (const line of ['ENV TASK=a', 'ENV TASK=b'])
-      await expect(start(environmentOf(dockerfile(line), { bundle: kit }))).rejects.toThrow(
-        /took more than 30 minutes/,
-      );
+      await expect(start(environmentOf(dockerfile(line), { bundle }))).rejects.toThrow(/took more than 30 minutes/);
     expect(readFileSync(runs, 'utf8')).toBe('run\n');
   });
 
   it('that fails on any line is an error with its output, is not run again for a trial, and keeps nothing', async () => {
     vi.stubEnv('PIP_INDEX_URL', `http://me:${TOKEN}@127.0.0.1:9/simple`);
     const runs = path.join(folderWith(), 'runs');
-    const kit = agentBundleFor(
+    const bundle = agentBundleFor(
       agentWith(`echo run >>${runs}; echo "no luck at $PIP_INDEX_URL"; (exit 3) | cat\necho done`),
     );
     const { start } = await ownBackend('process');
     for (const _trial of [1, 2]) {
-      const error = await start(environmentOf({}, { bundle: kit })).catch((thrown) => thrown);
+      const error = await start(environmentOf({}, { bundle })).catch((thrown) => thrown);
       expect(error).toBeInstanceOf(BuildError);
       expect(error.message).toMatch(
         /^agent.install failed with exit code 3 .*\n.*\nno luck at http:..me:\[redacted\]@\S+$/,

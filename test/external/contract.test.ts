@@ -220,8 +220,8 @@ describe.runIf(hasBackend('process'))('a CLI that the sandbox cannot run', () =>
   const prepare = useExternalTrials('process');
 
   it('is refused by name', async (context) => {
-    const kit = { name: 'none', key: 'no-programs', fetch: async () => folderWith({ claude: '' }) };
-    const { run } = await prepare(context, { agent: { name: 'claude-code' }, task: await taskWith(), kit });
+    const bundle = { name: 'none', key: 'no-programs', fetch: async () => folderWith({ claude: '' }) };
+    const { run } = await prepare(context, { agent: { name: 'claude-code' }, task: await taskWith(), bundle });
     const error = await run().catch((thrown) => thrown);
     expect(error).toBeInstanceOf(BuildError);
     expect(error.message).toMatch(/cannot run claude-code \d.*It needs Linux with glibc/);

@@ -44,12 +44,15 @@ export function playing(api: string, scripts: Record<string, unknown[]>) {
   };
 }
 
-/** Runs outside agents in real sandboxes for the enclosing suite. Each sandbox stays up until its test ends. */
+/** Runs external agents in real sandboxes for the enclosing suite. Each sandbox stays up until its test ends. */
 export function useExternalTrials(backend) {
   const { start } = useBackend(backend);
-  return async function prepare(context, { agent, task, api = 'chat', replies = [], model = {}, kit = kitFor(agent) }) {
+  return async function prepare(
+    context,
+    { agent, task, api = 'chat', replies = [], model = {}, bundle = kitFor(agent) },
+  ) {
     const server = await serve(context, api, replies, { price: PRICE, retries: 0, ...model });
-    const sandbox = await start({ ...task.environment, bundle: kit });
+    const sandbox = await start({ ...task.environment, bundle });
     async function run(
       files: Files = {},
       {

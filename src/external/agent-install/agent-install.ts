@@ -1,4 +1,4 @@
-// `agent.install` runs in a sandbox of a task's image. What it installs is kept on the host, and becomes a kit.
+// `agent.install` runs in a sandbox of a task's image. What it installs is kept on the host, and becomes a bundle.
 
 import { createReadStream, existsSync } from 'node:fs';
 import path from 'node:path';
@@ -58,7 +58,7 @@ async function findOrRunInstall(command: string, site: BundleBuildContext): Prom
 
 function bundleOf(stored: StoredInstall): AgentBundle {
   return {
-    name: "the agent's kit",
+    name: "the agent's bundle",
     key: `install-${stored.name}`,
     isPortable: true,
     fetch: async () => programsOf(stored),
@@ -66,7 +66,7 @@ function bundleOf(stored: StoredInstall): AgentBundle {
   };
 }
 
-/** Programs hold the path that they were installed at, so a link leads from there to the kit. */
+/** Programs hold the path that they were installed at, so a link leads from there to the bundle. */
 async function setUp(stored: StoredInstall, sandbox: Sandbox, signal: AbortSignal): Promise<InstalledAgent> {
   const { installedAt } = stored;
   if (existsSync(imageChangesOf(stored))) await unpack(imageChangesOf(stored), sandbox, signal);

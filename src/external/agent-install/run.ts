@@ -30,7 +30,7 @@ export class InstallTimeout extends BuildError {}
 
 interface InstallJob {
   command: string;
-  /** It has the installer's kit. */
+  /** It has the installer's bundle. */
   sandbox: Sandbox;
   site: BundleBuildContext;
   description: string;

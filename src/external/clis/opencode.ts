@@ -295,7 +295,7 @@ interface PrepareOptions {
 type OriginalState = Record<'variables' | 'files', Record<string, string | null>>;
 
 /**
- * It installs packages into each of its folders that seems to lack them, so each is lent the kit's. It also
+ * It installs packages into each of its folders that seems to lack them, so each is lent the bundle's. It also
  * writes to the project's settings and its .git, so those are recorded too.
  */
 function prepareFolders({ record, variables, homes, packages }: PrepareOptions): void {

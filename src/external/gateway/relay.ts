@@ -24,7 +24,7 @@ export interface Relay {
 }
 
 /**
- * Listens inside a sandbox that has a kit, and hands each connection to `accept`. All of them travel over the streams
+ * Listens inside a sandbox that has a bundle, and hands each connection to `accept`. All of them travel over the streams
  * of one program, so the sandbox needs no route to the host. `signal` covers only the opening. By default the
  * port is any that is free.
  */
@@ -35,7 +35,7 @@ export async function openRelay(
   port = 0,
 ): Promise<Relay> {
   const { bundle } = sandbox.paths;
-  if (!bundle) throw new Error('A relay needs a sandbox that was started with a kit.');
+  if (!bundle) throw new Error('A relay needs a sandbox that was started with a bundle.');
   signal.throwIfAborted();
   const end = new HostEnd(accept);
   // Only BASH_ENV acts before the environment is emptied.

@@ -54,7 +54,7 @@ export interface CliAdapter {
   companionsFor?(platform: Platform): Record<string, string>;
   /** A glob for the executable, inside the package. */
   program: string;
-  /** Whether that is a script for the kit's Node, which `launch` then names itself. */
+  /** Whether that is a script for the bundle's Node, which `launch` then names itself. */
   runsOnNode?: boolean;
   /** What a sandbox must be for it to run, for messages. */
   needs: string;

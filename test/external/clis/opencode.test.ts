@@ -90,9 +90,9 @@ describe.runIf(hasBackend('docker'))('the real OpenCode', () => {
       '.opencode/tools/pad.ts': `import pad from 'left-pad';
         export default { description: pad('PADDED', 9, '_'), args: {}, execute: async () => '' };`,
     };
-    const kit = agentBundleFor(agent, packagesOf(await loadProfile('opencode'), snapshotOf(harness)));
+    const bundle = agentBundleFor(agent, packagesOf(await loadProfile('opencode'), snapshotOf(harness)));
     const task = await checkoutWith({ code: '' }, { toml: OFFLINE });
-    const { sandbox, run } = await prepare(context, { agent, task, kit, replies: [playing('chat', { main: [] })] });
+    const { sandbox, run } = await prepare(context, { agent, task, bundle, replies: [playing('chat', { main: [] })] });
     const { requests } = await run(harness);
     expect(requests[0].raw).toContain('___PADDED');
     expect(requests[0].raw).toMatch(/ponytail/i);

@@ -26,7 +26,7 @@ export const taskFor = (rules: string, user = 'root') =>
     ).Dockerfile,
   });
 
-/** Downloads each CLI from the npm registry, unless the engine already has its kit. */
+/** Downloads each CLI from the npm registry, unless the engine already has its bundle. */
 export function useRealClis() {
   beforeAll(() => void vi.stubEnv('XDG_CACHE_HOME', path.join(tmpdir(), 'ahe-test-cache')));
   afterAll(() => void vi.unstubAllEnvs());

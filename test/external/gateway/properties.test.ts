@@ -43,7 +43,7 @@ test.for(Object.entries({ chat, responses, anthropic }))(
 test("the relay carries any bytes whole, wherever its program's output is cut", async () => {
   let places: number[] = [];
   const sandbox = {
-    paths: { kit: { node: process.execPath } },
+    paths: { bundle: { node: process.execPath } },
     async spawn(command, { onOutput }) {
       const child = spawn('bash', ['-c', command], { env: { PATH: process.env.PATH } });
       child.stdout.on('data', (bytes) => {

@@ -207,8 +207,8 @@ describe('a relay', () => {
     async function withProgram(script: string): Promise<Sandbox> {
       const stdin = `#!/bin/sh\nPATH=/usr/bin:/bin\n${script}\n`;
       await output(sandbox, 'rm -f stand-in; cat > stand-in; chmod +x stand-in', { stdin });
-      const kit = { node: `${sandbox.paths.workdir}/stand-in`, programs: '' };
-      return { ...sandbox, paths: { ...sandbox.paths, bundle: kit } };
+      const bundle = { node: `${sandbox.paths.workdir}/stand-in`, programs: '' };
+      return { ...sandbox, paths: { ...sandbox.paths, bundle } };
     }
 
     it.each([

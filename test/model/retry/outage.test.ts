@@ -122,7 +122,7 @@ test('models that are connected together back off together', async (context) => 
   expect(requests).toHaveLength(2);
 });
 
-test("an outage takes none of an outside agent's time, steps or tokens", async (context) => {
+test("an outage takes none of an external agent's time, steps or tokens", async (context) => {
   const broken = reset(chatWire.opening(''));
   const onEvent = ({ type }) => type === 'warning' && skipAhead(HOUR_MS);
   const limits = { steps: 10, seconds: 1800, tokens: 1000 };
@@ -141,7 +141,7 @@ test("an outage takes none of an outside agent's time, steps or tokens", async (
   expect(usages()).toHaveLength(4);
 });
 
-test('once a reply has broken off before an outside agent, later breaks are retried unseen', async (context) => {
+test('once a reply has broken off before an external agent, later breaks are retried unseen', async (context) => {
   const broken = reset(chatWire.opening('Let me'));
   const { call, gateway } = await openServed(context, [broken, broken, DONE]);
 
