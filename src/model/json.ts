@@ -1,17 +1,14 @@
-/** Lenient readers for what a server sent: a value of the wrong type reads as absent. */
+// Lenient readers for JSON that a server or another program wrote: a value of the wrong type reads as absent.
+import { isRecord } from '../support/schema.js';
 
 export type JsonObject = Record<string, unknown>;
 
-export function isObject(value: unknown): value is JsonObject {
-  return typeof value === 'object' && value !== null && !Array.isArray(value);
-}
-
 export function objectOf(value: unknown): JsonObject {
-  return isObject(value) ? value : {};
+  return isRecord(value) ? value : {};
 }
 
 export function objectsOf(value: unknown): JsonObject[] {
-  return Array.isArray(value) ? value.filter(isObject) : [];
+  return Array.isArray(value) ? value.filter(isRecord) : [];
 }
 
 export function stringOf(value: unknown): string {
@@ -26,7 +23,7 @@ export function countOf(value: unknown): number {
 export function contentText(value: unknown): string {
   if (!Array.isArray(value)) return stringOf(value);
   return value
-    .map((part) => (isObject(part) ? stringOf(part.text) || stringOf(part.refusal) : stringOf(part)))
+    .map((part) => (isRecord(part) ? stringOf(part.text) || stringOf(part.refusal) : stringOf(part)))
     .join('');
 }
 
@@ -43,6 +40,18 @@ export function parseJson(text: string): unknown {
 export function mapStrings<T>(value: T, change: (text: string) => string): T {
   if (typeof value === 'string') return change(value) as T;
   if (Array.isArray(value)) return value.map((item) => mapStrings(item, change)) as T;
-  if (!isObject(value)) return value;
+  if (!isRecord(value)) return value;
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [change(key), mapStrings(item, change)])) as T;
+}
+
+/** `JSON.parse` takes any depth, but whatever walks or writes a very deep value overflows the stack. */
+export function isDeeperThan(levels: number, value: unknown): boolean {
+  if (typeof value !== 'object' || value === null) return false;
+  return levels === 0 || Object.values(value).some((inner) => isDeeperThan(levels - 1, inner));
+}
+
+/** A number that is not negative, such as a price. Some writers put it in quotes. */
+export function parseDollars(value: unknown): number | undefined {
+  const amount = typeof value === 'string' && value.trim() ? Number(value) : value;
+  return typeof amount === 'number' && Number.isFinite(amount) && amount >= 0 ? amount : undefined;
 }

@@ -1,4 +1,5 @@
 import pLimit from 'p-limit';
+import { isDeeperThan } from '../../model/json.js';
 import { ModelError } from '../../model/model.js';
 import { messageOf } from '../../support/errors.js';
 import { Schema } from '../../support/schema.js';
@@ -174,9 +175,4 @@ function parseMessage(json: string): ToHost {
   const message: unknown = JSON.parse(json);
   if (isDeeperThan(MOST_LEVELS, message)) throw new Error(`handed over data nested over ${MOST_LEVELS} deep`);
   return toHostFormat.parse(message, 'its message');
-}
-
-function isDeeperThan(levels: number, value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return levels === 0 || Object.values(value).some((each) => isDeeperThan(levels - 1, each));
 }

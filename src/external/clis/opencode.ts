@@ -7,13 +7,14 @@ import { isRulesText } from '../../harness/external/mentions.js';
 import { dependenciesOf, packageName } from '../../harness/external/packages.js';
 import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
+import { objectOf } from '../../model/json.js';
 import { isAtOrBelow, toJson } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
 import { shellQuote } from '../../support/text.js';
 import { refuseFilesAbove } from '../launch/files-above.js';
 import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch/launch.js';
 import { Relocator } from '../launch/relocate.js';
-import { editSettings, readSettings, tableOf, withoutKeys } from '../launch/settings.js';
+import { editSettings, readSettings, withoutKeys } from '../launch/settings.js';
 import { linkSkills, taskServers } from '../launch/task-extras.js';
 import { HARNESS_PACKAGES } from '../npm-package.js';
 
@@ -150,14 +151,18 @@ const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []
 const specOf = (entry: unknown) => String([entry].flat()[0]);
 const isOwnPlugin = (entry: unknown) => specOf(entry).startsWith('.');
 const isInstallablePlugin = (entry: unknown) => isOwnPlugin(entry) || packageName(specOf(entry)) !== undefined;
-const skillPathsOf = ({ skills }: AgentSettings) => listOf(tableOf(skills).paths ?? skills).map(String);
+const skillPathsOf = ({ skills }: AgentSettings) => listOf(objectOf(skills).paths ?? skills).map(String);
 
 function downloadsIn(settings: AgentSettings): string[] {
-  const paths = [...listOf(settings.instructions), ...skillPathsOf(settings), ...listOf(tableOf(settings.skills).urls)];
+  const paths = [
+    ...listOf(settings.instructions),
+    ...skillPathsOf(settings),
+    ...listOf(objectOf(settings.skills).urls),
+  ];
   return [
     ...listOf(settings.plugin).flatMap((entry) => (isInstallablePlugin(entry) ? [] : `the plugin ${specOf(entry)}`)),
     ...paths.map(String).filter((each) => !pathInProject(each)),
-    ...Object.keys(tableOf(settings.references ?? settings.reference)).map((name) => `the reference ${name}`),
+    ...Object.keys(objectOf(settings.references ?? settings.reference)).map((name) => `the reference ${name}`),
   ];
 }
 
@@ -170,7 +175,7 @@ function mergedSettings(settingsOf: (file: string) => AgentSettings): AgentSetti
       Object.keys({ ...base, ...top }).map((each) => [each, merge(base[each], top[each], each)]),
     );
   };
-  return tableOf(SETTINGS.map(settingsOf).reduce<unknown>((base, top) => merge(base, top), {}));
+  return objectOf(SETTINGS.map(settingsOf).reduce<unknown>((base, top) => merge(base, top), {}));
 }
 
 function asProject(original: Snapshot): Snapshot {
@@ -187,7 +192,7 @@ function asConfigHome(original: Snapshot, workspace: string): Snapshot {
   for (const file of SETTINGS) files.delete(file);
   files.set(
     'opencode.json',
-    Buffer.from(toJson({ ...settings, ...tableOf(relocator.commands(Object.fromEntries(commands))) })),
+    Buffer.from(toJson({ ...settings, ...objectOf(relocator.commands(Object.fromEntries(commands))) })),
   );
   // In a project it does not read this file by itself, but in a home it would.
   if (!listOf(settings.instructions).includes(`${workspace}/.opencode/AGENTS.md`)) files.delete('.opencode/AGENTS.md');
@@ -209,7 +214,7 @@ function forTrial(files: Snapshot, file: string, workspace?: string): AgentSetti
       return place && (files.has(place) || key !== 'mcp') ? `{file:${located(written)}}` : '';
     });
   };
-  const settings = tableOf(
+  const settings = objectOf(
     withFiles(withoutKeys(withoutKeys(readSettings(files, file), MODEL_SETTINGS), /^references?$/), ''),
   );
   const rulesFor = (written: unknown) => {
@@ -239,10 +244,10 @@ function skillFolders(files: Snapshot, settings: AgentSettings): string[] {
 }
 
 function serversOf({ mcp }: AgentSettings, { task }: LaunchContext): AgentSettings {
-  const named = Object.entries(taskServers({ ...tableOf(mcp), ...tableOf(tableOf(mcp).servers) }, task, {}));
+  const named = Object.entries(taskServers({ ...objectOf(mcp), ...objectOf(objectOf(mcp).servers) }, task, {}));
   return Object.fromEntries(
     named.map(([name, server]) => {
-      const { command, args } = tableOf(server);
+      const { command, args } = objectOf(server);
       return [name, { type: 'local', command: [command, ...listOf(args)], timeout: SERVER_CALL_TIMEOUT_SEC * 1000 }];
     }),
   );
@@ -251,10 +256,10 @@ function serversOf({ mcp }: AgentSettings, { task }: LaunchContext): AgentSettin
 /** What the harness says of this very model stays, such as its window and its options. The gateway sets ahe.yaml's effort. */
 function pinnedSettings(settings: AgentSettings, { model, origin, token }: LaunchContext): PluginOptions['settings'] {
   const { name, api = 'chat', contextTokens: context } = model;
-  const described = Object.entries(tableOf(settings.provider)).flatMap(([provider, entry]) =>
-    Object.entries(tableOf(tableOf(entry).models))
-      .filter(([key, each]) => (tableOf(each).id ?? key) === name)
-      .map(([key, each]) => ({ provider, isChosen: settings.model === `${provider}/${key}`, own: tableOf(each) })),
+  const described = Object.entries(objectOf(settings.provider)).flatMap(([provider, entry]) =>
+    Object.entries(objectOf(objectOf(entry).models))
+      .filter(([key, each]) => (objectOf(each).id ?? key) === name)
+      .map(([key, each]) => ({ provider, isChosen: settings.model === `${provider}/${key}`, own: objectOf(each) })),
   );
   const [, chosenProvider, chosenName] = /^([^/]+)\/(.*)$/.exec(String(settings.model)) ?? [];
   const found = described.find(({ isChosen }) => isChosen) ?? described[0];
@@ -264,7 +269,7 @@ function pinnedSettings(settings: AgentSettings, { model, origin, token }: Launc
 
   const own = withoutKeys(found?.own, /^(id|provider|headers)$/);
   const isSmall = context !== undefined && context < 4 * LONGEST_REPLY_TOKENS;
-  const output = isSmall ? Math.floor(context / 4) : tableOf(own.limit).output;
+  const output = isSmall ? Math.floor(context / 4) : objectOf(own.limit).output;
   const definition = { ...own, status: 'active', ...(context && { limit: { context, input: 0, output } }) };
   const options = {
     baseURL: origin + path,

@@ -1,11 +1,12 @@
 import { randomBytes } from 'node:crypto';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { isObject, type JsonObject, parseJson } from '../../model/json.js';
+import { type JsonObject, parseJson } from '../../model/json.js';
 import type { Model, ModelError } from '../../model/model.js';
 import { messageOf } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { servedName } from '../../support/model-name.js';
+import { isRecord } from '../../support/schema.js';
 import { redact } from '../../support/secrets.js';
 import { oneLine } from '../../support/text.js';
 import type { Recorder } from '../../trace/recorder.js';
@@ -183,7 +184,7 @@ class TrialGateway implements Gateway {
         chunks.push(chunk);
       }
       const body = parseJson(new TextDecoder().decode(Buffer.concat(chunks.splice(0))));
-      if (!isObject(body)) throw new RefusedRequest(400, 'The request must be a JSON object, not compressed.');
+      if (!isRecord(body)) throw new RefusedRequest(400, 'The request must be a JSON object, not compressed.');
       await use(body);
     } finally {
       this.#bytesHeld -= size;

@@ -1,18 +1,14 @@
 import { type AgentSettings, parseSettings, writeSettings } from '../../harness/external/settings.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
-import { isRecord } from '../../support/schema.js';
+import { objectOf } from '../../model/json.js';
 
 /** A file that is absent sets nothing. */
 export function readSettings(files: Snapshot, file: string): AgentSettings {
   return parseSettings(file, fileText(files, file) ?? '');
 }
 
-export function tableOf(value: unknown): AgentSettings {
-  return isRecord(value) ? value : {};
-}
-
 export function withoutKeys(settings: unknown, names: RegExp): AgentSettings {
-  return Object.fromEntries(Object.entries(tableOf(settings)).filter(([name]) => !names.test(name)));
+  return Object.fromEntries(Object.entries(objectOf(settings)).filter(([name]) => !names.test(name)));
 }
 
 /** Applies `edit` to a settings file, if there is one. One that it leaves alone keeps its layout and comments. */

@@ -1,4 +1,5 @@
-import { contentText, countOf, isObject, type JsonObject, objectOf, objectsOf, parseJson, stringOf } from '../json.js';
+import { isRecord } from '../../support/schema.js';
+import { contentText, countOf, type JsonObject, objectOf, objectsOf, parseJson, stringOf } from '../json.js';
 import type { ModelToolCall } from '../model.js';
 import { reportsError, ServerError } from '../transport/errors.js';
 import { statedDollars } from '../usage/price.js';
@@ -74,14 +75,14 @@ export class ChatReader implements ReplyReader {
 
   add(event: JsonObject): void {
     this.lastPieces = [];
-    if (isObject(event.usage)) this.tokens = readTokens(event.usage);
+    if (isRecord(event.usage)) this.tokens = readTokens(event.usage);
     const [choice] = objectsOf(event.choices);
     if (!choice) return;
     if (reportsError(choice)) throw new ServerError(choice);
     this.hasBegun = true;
     const finishReason = finishReasonOf(choice);
     // Some servers put an empty `delta` in a plain reply, or repeat the `message` at the end of a stream.
-    const isWhole = isObject(choice.message) && (!choice.delta || Boolean(finishReason)) && this.outputChars === 0;
+    const isWhole = isRecord(choice.message) && (!choice.delta || Boolean(finishReason)) && this.outputChars === 0;
     const delta = objectOf(isWhole ? choice.message : choice.delta);
     const text = contentText(delta.content) + stringOf(delta.refusal);
     this.content += text;
@@ -136,7 +137,7 @@ export class ChatReader implements ReplyReader {
     for (const name of REASONING_FIELDS) {
       if (typeof delta[name] === 'string') this.fields[name] = stringOf(this.fields[name]) + delta[name];
     }
-    if (isObject(delta.extra_content)) this.fields.extra_content = delta.extra_content;
+    if (isRecord(delta.extra_content)) this.fields.extra_content = delta.extra_content;
     for (const piece of objectsOf(delta.reasoning_details)) addDetail(this.details, piece);
     for (const part of objectsOf(delta.content)) this.thinkingParts += contentText(part.thinking);
   }
@@ -153,11 +154,11 @@ export class ChatReader implements ReplyReader {
       this.calls.push(call);
     }
     this.lastPieces.push({ call, isFirst: this.calls.length > known });
-    call.isFreeform ||= isObject(piece.custom);
+    call.isFreeform ||= isRecord(piece.custom);
     call.id ||= sent.id;
     call.name ||= sent.name;
     call.arguments += sent.arguments;
-    if (isObject(piece.extra_content)) call.extraContent = piece.extra_content;
+    if (isRecord(piece.extra_content)) call.extraContent = piece.extra_content;
   }
 }
 
@@ -167,7 +168,7 @@ function startsAnotherCall(piece: SentToolCall, current: SentToolCall, isIndexed
   if (piece.name !== current.name) return true;
   const hasNewId = Boolean(piece.id) && piece.id !== current.id;
   if (hasNewId && !isIndexed) return true;
-  return (hasNewId || /^\s*\{/.test(piece.arguments)) && isObject(parseJson(current.arguments));
+  return (hasNewId || /^\s*\{/.test(piece.arguments)) && isRecord(parseJson(current.arguments));
 }
 
 /** OpenRouter streams a signed block of reasoning in pieces, and accepts it back only whole. */

@@ -1,4 +1,5 @@
-import { countOf, isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../json.js';
+import { isRecord } from '../../support/schema.js';
+import { countOf, type JsonObject, objectOf, objectsOf, stringOf } from '../json.js';
 import type { ModelToolCall } from '../model.js';
 import { statedDollars } from '../usage/price.js';
 import { type FinishReason, type ReplyStop, readFinishReason, replyStopOf } from './finish-reason.js';
@@ -65,7 +66,7 @@ export class GeminiReader implements ReplyReader {
   private get calls(): SentToolCall[] {
     return this.parts
       .map(({ functionCall }) => functionCall)
-      .filter(isObject)
+      .filter(isRecord)
       .map(({ id, name, args }) => ({ id: stringOf(id), name: stringOf(name), arguments: argumentsText(args) }));
   }
 
@@ -129,7 +130,7 @@ function isPlainText({ text, thoughtSignature, functionCall }: JsonObject): bool
 /** A call keeps only its place, as it is filled in again from `toolCalls`. A thought is only a summary, unless signed. */
 function toReplayed({ text, thought, functionCall, thoughtSignature: sent }: JsonObject): JsonObject[] {
   const signed = stringOf(sent) ? { thoughtSignature: sent } : undefined;
-  if (isObject(functionCall)) return [{ functionCall: {}, ...signed }];
+  if (isRecord(functionCall)) return [{ functionCall: {}, ...signed }];
   if (thought) return signed ? [{ text: stringOf(text), thought: true, ...signed }] : [];
   return signed || stringOf(text) ? [{ text: stringOf(text), ...signed }] : [];
 }

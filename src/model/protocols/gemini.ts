@@ -1,6 +1,7 @@
 import { geminiBaseUrl } from '../../support/gemini-url.js';
 import { servedName } from '../../support/model-name.js';
-import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../json.js';
+import { isRecord } from '../../support/schema.js';
+import { type JsonObject, objectOf, objectsOf, stringOf } from '../json.js';
 import type {
   AssistantMessage,
   CompletionRequest,
@@ -158,6 +159,6 @@ function withFirstCallsSigned(body: GeminiRequest): GeminiRequest {
 }
 
 function withoutId(part: JsonObject): JsonObject {
-  const field = ['functionCall', 'functionResponse'].find((name) => isObject(part[name]));
+  const field = ['functionCall', 'functionResponse'].find((name) => isRecord(part[name]));
   return field ? { ...part, [field]: { ...objectOf(part[field]), id: undefined } } : part;
 }

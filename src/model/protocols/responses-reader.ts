@@ -1,5 +1,6 @@
 import type { ResponseStreamEvent } from 'openai/resources/responses/responses';
-import { contentText, countOf, isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../json.js';
+import { isRecord } from '../../support/schema.js';
+import { contentText, countOf, type JsonObject, objectOf, objectsOf, stringOf } from '../json.js';
 import type { ModelToolCall } from '../model.js';
 import { ConnectionError, ServerError } from '../transport/errors.js';
 import { statedDollars } from '../usage/price.js';
@@ -137,7 +138,7 @@ export class ResponsesReader implements ReplyReader {
   private conclude(response: JsonObject): void {
     this.hasBegun = true;
     this.final = objectsOf(response.output);
-    if (isObject(response.usage)) this.tokens = readTokens(response.usage);
+    if (isRecord(response.usage)) this.tokens = readTokens(response.usage);
     const status = stringOf(response.status) || 'completed';
     if (status === 'failed') throw new ServerError(response.error ?? 'the response failed');
     if (status !== 'completed' && status !== 'incomplete') throw new ConnectionError(`the response ended as ${status}`);

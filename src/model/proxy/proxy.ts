@@ -1,6 +1,7 @@
 import { servedName } from '../../support/model-name.js';
+import { isRecord } from '../../support/schema.js';
 import { totalTokens } from '../../support/usage.js';
-import { isObject, type JsonObject } from '../json.js';
+import type { JsonObject } from '../json.js';
 import {
   type CallOptions,
   ModelError,
@@ -175,7 +176,7 @@ export class ModelProxy {
     if (!(failure instanceof ModelError)) return;
     // The end of an unfinished reply would pass for the end of a good one.
     if (fatal) relay.release();
-    const isError = isObject(errorBody) && (isStream || (error instanceof ServerError && errorBody === error.body));
+    const isError = isRecord(errorBody) && (isStream || (error instanceof ServerError && errorBody === error.body));
     throw new ProxiedError(failure, isError ? { body: server.masked(errorBody), isEvent: isStream } : undefined);
   }
 }

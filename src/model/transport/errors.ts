@@ -1,4 +1,5 @@
-import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../json.js';
+import { isRecord } from '../../support/schema.js';
+import { type JsonObject, objectOf, objectsOf, stringOf } from '../json.js';
 import { causesOf, type ErrorCause } from './causes.js';
 
 /** Why one attempt failed. It may quote the server, so it is redacted before it leaves this layer. */
@@ -57,15 +58,15 @@ export function looksLikeWebPage(text: string): boolean {
 }
 
 export function reportsError(event: JsonObject): boolean {
-  const hasError = isObject(event.error) ? Object.values(event.error).some(Boolean) : Boolean(event.error);
+  const hasError = isRecord(event.error) ? Object.values(event.error).some(Boolean) : Boolean(event.error);
   return hasError || event.type === 'error' || event.object === 'error';
 }
 
 /** OpenAI nests the error, vLLM may not, Ollama gives a string, and Gemini wraps it in a list. */
 function errorObjectOf(body: unknown): JsonObject {
   if (Array.isArray(body)) return errorObjectOf(body[0]);
-  if (!isObject(body)) return { message: body };
-  return isObject(body.error) ? body.error : body;
+  if (!isRecord(body)) return { message: body };
+  return isRecord(body.error) ? body.error : body;
 }
 
 /** OpenRouter names the cause in `metadata`, Azure in `innererror`, and Google in `details`. */

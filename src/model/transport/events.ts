@@ -1,7 +1,8 @@
 import { text as readText } from 'node:stream/consumers';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { messageOf } from '../../support/errors.js';
-import { isObject, type JsonObject, parseJson } from '../json.js';
+import { isRecord } from '../../support/schema.js';
+import { type JsonObject, parseJson } from '../json.js';
 import { ConnectionError, looksLikeWebPage, reportsError, ServerError } from './errors.js';
 import type { HttpReply } from './http.js';
 import type { Watchdog } from './watchdog.js';
@@ -18,7 +19,7 @@ export async function* readEvents(
   }
   const checked = (event: unknown) => {
     // The text is not quoted: it may end in the middle of a secret.
-    if (!isObject(event)) throw new ConnectionError('the reply was not valid JSON');
+    if (!isRecord(event)) throw new ConnectionError('the reply was not valid JSON');
     if (reportsError(event)) throw new ServerError(event, undefined, headers);
     return event;
   };

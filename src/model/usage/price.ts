@@ -1,4 +1,4 @@
-import { type JsonObject, objectOf } from '../json.js';
+import { type JsonObject, objectOf, parseDollars } from '../json.js';
 import type { Price, Rates } from '../model.js';
 import type { TokenCounts } from '../protocols/protocol.js';
 
@@ -42,9 +42,4 @@ export function statedDollars(usage: JsonObject): number | undefined {
   const isOwnKey = usage.is_byok ?? (charged !== undefined && upstream !== undefined && charged < upstream / 2);
   if (!isOwnKey) return charged;
   return upstream === undefined ? undefined : upstream + (charged ?? 0);
-}
-
-export function parseDollars(value: unknown): number | undefined {
-  const amount = typeof value === 'string' && value.trim() ? Number(value) : value;
-  return typeof amount === 'number' && Number.isFinite(amount) && amount >= 0 ? amount : undefined;
 }

@@ -1,9 +1,10 @@
 import { totalTokens, type Usage } from '../../support/usage.js';
+import { parseDollars } from '../json.js';
 import type { CompletionRequest, ModelMessage, ModelTool, Price } from '../model.js';
 import type { ReplyReader } from '../protocols/protocol.js';
 import { imagesOf } from '../request/images.js';
 import { memoized } from '../request/memo.js';
-import { dollarsFor, parseDollars, ratesFor } from './price.js';
+import { dollarsFor, ratesFor } from './price.js';
 
 const CHARS_PER_TOKEN = 4;
 /** Indentation, ruler lines and zeros, which are `A` in base64, may take far fewer tokens than their length suggests. */

@@ -1,7 +1,9 @@
 // What of an agent's request may reach the provider. All that is not listed is left out, as any server may have
 // a field that picks another model, adds a cost that tokens do not show, or has the provider use the network.
-import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../../../model/json.js';
+
+import { isDeeperThan, type JsonObject, objectOf, objectsOf, stringOf } from '../../../model/json.js';
 import type { Api } from '../../../model/model.js';
+import { isRecord } from '../../../support/schema.js';
 import { RefusedRequest } from '../refusal.js';
 import { filterGeminiRequest } from './gemini.js';
 import {
@@ -67,7 +69,7 @@ export function filterRequest(api: Api, body: JsonObject, onLeftOut: OnLeftOut):
     throw new RefusedRequest(400, `"${history}" must be a list.`);
 
   const filtered = allowedFields(body, FIELDS[api], onLeftOut);
-  if (isObject(body.reasoning))
+  if (isRecord(body.reasoning))
     filtered.reasoning = allowedFields(
       body.reasoning,
       wordSet('effort summary context max_tokens exclude enabled'),
@@ -79,11 +81,6 @@ export function filterRequest(api: Api, body: JsonObject, onLeftOut: OnLeftOut):
   for (const part of [filtered, ...objectsOf(filtered.tools)]) shortenCache(part, onLeftOut);
   for (const part of [...objectsOf(body.system), ...objectsOf(body[history])]) filterPart(part, onLeftOut);
   return filtered;
-}
-
-function isDeeperThan(levels: number, value: unknown): boolean {
-  if (typeof value !== 'object' || value === null) return false;
-  return levels === 0 || Object.values(value).some((inner) => isDeeperThan(levels - 1, inner));
 }
 
 function filterTools(body: JsonObject, onLeftOut: OnLeftOut): void {
@@ -115,7 +112,7 @@ function clearingOnly(management: unknown, onLeftOut: OnLeftOut): JsonObject {
 
 /** A longer life in the cache costs more, and not every server's counts tell such writes from the others. */
 function shortenCache({ cache_control: mark }: JsonObject, onLeftOut: OnLeftOut): void {
-  if (!isObject(mark) || (mark.ttl ?? '5m') === '5m') return;
+  if (!isRecord(mark) || (mark.ttl ?? '5m') === '5m') return;
   delete mark.ttl;
   onLeftOut('the field cache_control.ttl');
 }
@@ -136,5 +133,5 @@ function filterPart(part: JsonObject, onLeftOut: OnLeftOut): void {
   if (added && agentRunTools([added], onLeftOut).length === 0) throw new RefusedRequest(400, NO_PROVIDER_TOOLS);
   if (Array.isArray(part.tools)) part.tools = agentRunTools(part.tools, onLeftOut);
   for (const inner of [part.content, part.output, part.tool_changes, source.content].flat())
-    if (isObject(inner)) filterPart(inner, onLeftOut);
+    if (isRecord(inner)) filterPart(inner, onLeftOut);
 }

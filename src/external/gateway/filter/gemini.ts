@@ -1,6 +1,8 @@
 // What of a request in Gemini's protocol may reach the provider. Google reads each field under two spellings, and
 // one item as a list, so the request is first put in one form: no other spelling gets past a rule.
-import { isObject, type JsonObject, objectOf, objectsOf } from '../../../model/json.js';
+
+import { type JsonObject, objectOf, objectsOf } from '../../../model/json.js';
+import { isRecord } from '../../../support/schema.js';
 import { RefusedRequest } from '../refusal.js';
 import {
   allowedFields,
@@ -26,7 +28,7 @@ export function filterGeminiRequest(sent: JsonObject, onLeftOut: OnLeftOut): Jso
   const { model, ...body } = outer.generateContentRequest ? fieldsOf(outer.generateContentRequest) : outer;
   for (const field of STORED_FIELDS)
     if (body[field]) throw new RefusedRequest(400, `"${field}" is not allowed. ${NO_STORED_STATE}`);
-  if (!Array.isArray(body.contents) && !isObject(body.contents))
+  if (!Array.isArray(body.contents) && !isRecord(body.contents))
     throw new RefusedRequest(400, '"contents" must be a list.');
 
   const { contents, systemInstruction, tools, toolConfig, generationConfig, ...others } = allowedFields(
@@ -37,9 +39,9 @@ export function filterGeminiRequest(sent: JsonObject, onLeftOut: OnLeftOut): Jso
   return {
     ...others,
     contents: listOf(contents).map(filterContent),
-    ...(isObject(systemInstruction) && { systemInstruction: filterContent(systemInstruction) }),
+    ...(isRecord(systemInstruction) && { systemInstruction: filterContent(systemInstruction) }),
     ...(listOf(tools).length > 0 && { tools: filterTools(listOf(tools), onLeftOut) }),
-    ...(isObject(toolConfig) && {
+    ...(isRecord(toolConfig) && {
       toolConfig: allowedFields(fieldsOf(toolConfig), wordSet('functionCallingConfig'), onLeftOut, 'toolConfig.'),
     }),
     generationConfig: filterGenerationConfig(fieldsOf(generationConfig), onLeftOut),

@@ -1,5 +1,5 @@
-import { isObject } from '../../../model/json.js';
 import type { ModelTool } from '../../../model/model.js';
+import { isRecord } from '../../../support/schema.js';
 
 /** One thing that was said. A message of several parts makes several. */
 export type TranscriptEntry =
@@ -24,6 +24,6 @@ export function isFromModel({ kind }: TranscriptEntry): boolean {
 /** The same text for the same call, in whatever order a client writes its arguments. */
 export function callText(name: string, input: unknown): string {
   const sorted = (_key: string, value: unknown) =>
-    isObject(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
+    isRecord(value) ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1))) : value;
   return name + JSON.stringify(input ?? {}, sorted);
 }

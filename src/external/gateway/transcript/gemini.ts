@@ -1,5 +1,6 @@
-import { isObject, type JsonObject, objectOf, objectsOf, stringOf } from '../../../model/json.js';
+import { type JsonObject, objectOf, objectsOf, stringOf } from '../../../model/json.js';
 import type { ModelTool } from '../../../model/model.js';
+import { isRecord } from '../../../support/schema.js';
 import { ATTACHMENT, callText, type Transcript, type TranscriptEntry } from './entries.js';
 
 type Call = Extract<TranscriptEntry, { kind: 'call' }>;
@@ -25,7 +26,7 @@ export function geminiTranscript({ systemInstruction, contents, tools }: JsonObj
     }
     for (const { functionResponse: result, ...part } of parts)
       entries.push(
-        ...(isObject(result) ? [resultOf(result, takeCall(unanswered, result))] : textEntries('user', part)),
+        ...(isRecord(result) ? [resultOf(result, takeCall(unanswered, result))] : textEntries('user', part)),
       );
   }
   return { tools: objectsOf(tools).flatMap(toolsOf), entries, lane: '' };
