@@ -1,9 +1,17 @@
 import pLimit from 'p-limit';
 import { CallReport } from '../../model/call-report.js';
-import { type CallOptions, ModelError, type ModelReply, ProxiedError, type ProxiedRequest } from '../../model/model.js';
+import {
+  type CallOptions,
+  type Model,
+  ModelError,
+  type ModelReply,
+  ProxiedError,
+  type ProxiedRequest,
+} from '../../model/model.js';
+import type { Emit } from '../../support/events.js';
 import { CallSpans } from '../../telemetry/spans.js';
+import type { Recorder } from '../../trace/recorder.js';
 import type { ConversationTracker, TracedCall } from './conversations/conversations.js';
-import type { GatewaySetup } from './gateway.js';
 import { wholeReply } from './replies.js';
 import type { GatewayResponse } from './response.js';
 import type { Transcript, TranscriptEntry } from './transcript/entries.js';
@@ -11,6 +19,18 @@ import { asModelRequest } from './transcript/transcript.js';
 
 /** A call's cost is known only when it ends, so this many can begin on the last of a budget. */
 export const MOST_IN_FLIGHT = 4;
+
+export interface GatewaySetup {
+  model: Model;
+  recorder: Recorder;
+  emit: Emit;
+  signal: AbortSignal;
+  /** The trial's allowance. Its `modelCall` throws when a limit is reached. */
+  allowance: {
+    modelCall<Reply extends { durationMs: number }>(call: () => Promise<Reply>): Promise<Reply>;
+    spend(tokens: number): void;
+  };
+}
 
 export interface GatewayCall {
   request: ProxiedRequest;

@@ -4,13 +4,11 @@ import type { Duplex } from 'node:stream';
 import { type JsonObject, parseJson } from '../../model/json.js';
 import type { Model, ModelError } from '../../model/model.js';
 import { messageOf } from '../../support/errors.js';
-import type { Emit } from '../../support/events.js';
 import { servedName } from '../../support/model-name.js';
 import { isRecord } from '../../support/schema.js';
 import { redact } from '../../support/secrets.js';
 import { oneLine } from '../../support/text.js';
-import type { Recorder } from '../../trace/recorder.js';
-import { GatewayCalls } from './calls.js';
+import { GatewayCalls, type GatewaySetup } from './calls.js';
 import { ConversationTracker } from './conversations/conversations.js';
 import { filterHeaders, filterRequest } from './filter/filter.js';
 import { RefusedRequest } from './refusal.js';
@@ -18,18 +16,6 @@ import { GatewayResponse } from './response.js';
 import { type GatewayRoute, routeOf } from './routes.js';
 import { COMPACTION, estimateInput, promptTokens, transcriptOf } from './transcript/transcript.js';
 import { SUPPORTED_ROUTES, type UnsupportedRequest, unsupportedRequestError } from './unsupported.js';
-
-export interface GatewaySetup {
-  model: Model;
-  recorder: Recorder;
-  emit: Emit;
-  signal: AbortSignal;
-  /** The trial's allowance. Its `modelCall` throws when a limit is reached. */
-  allowance: {
-    modelCall<Reply extends { durationMs: number }>(call: () => Promise<Reply>): Promise<Reply>;
-    spend(tokens: number): void;
-  };
-}
 
 /** One trial's way to the model, for an agent that runs in the sandbox. */
 export interface Gateway {
