@@ -1,7 +1,7 @@
 import { renderPrompt } from '../../support/assets.js';
 import { listSome, oneLine } from '../../support/text.js';
 import type { Recorder } from '../../trace/recorder.js';
-import type { RunContext } from '../api.js';
+import type { ExecResult, RunContext } from '../api.js';
 import type { Allowance } from '../loop/allowance.js';
 import { RecoverableError } from '../loop/ending.js';
 import { type AgentAction, isFileAccess } from './access.js';
@@ -17,13 +17,25 @@ import {
 import type { PermissionPrompter } from './prompter.js';
 import { type PathResolver, resolvePaths } from './resolve-paths.js';
 
-/** How every refusal begins. */
+/** How every refusal begins. Workspace code passes a refusal on as text, so only this marks one in a tool's result. */
 export const REFUSED = 'Permission refused: ';
 const MOST_REASONS = 5;
 const CANNOT_RUN = 126;
 const SCOPES = { once: 'once', always: 'from now on', earlier: 'earlier' };
 
-/** The agent being overseen. */
+/** What `ctx.exec` gives for a command that the rules did not let run. */
+export class RefusedCommand implements ExecResult {
+  readonly stdout = '';
+  readonly stderr: string;
+  readonly exitCode = CANNOT_RUN;
+  readonly timedOut = false;
+
+  constructor(reason: string) {
+    this.stderr = reason;
+  }
+}
+
+/** The agent whose actions are judged. */
 export interface GuardedAgent {
   /** A sub-agent's. */
   name?: string;
@@ -107,7 +119,7 @@ export class PermissionGate {
       async exec(command, options) {
         const action = await commandAction(command, options);
         const refusal = await refusalOf(script ? asScript(action, script, asker) : action);
-        if (refusal) return { stdout: '', stderr: refusal, exitCode: CANNOT_RUN, timedOut: false };
+        if (refusal) return new RefusedCommand(refusal);
         return ctx.exec(command, options);
       },
       readFile: (file) => checkFile('read', file).then(() => ctx.readFile(file)),

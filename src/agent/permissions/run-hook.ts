@@ -2,7 +2,7 @@ import type { CommandHooks } from '../../config/schema/permissions.js';
 import { Schema } from '../../support/schema.js';
 import { clip, oneLine } from '../../support/text.js';
 import type { ExecResult, RunContext } from '../api.js';
-import { REFUSED } from './gate.js';
+import { RefusedCommand } from './gate.js';
 
 const DEFAULT_TIMEOUT_SEC = 60;
 const BLOCKING_EXIT = 2;
@@ -73,13 +73,13 @@ export async function runHook(hook: Hook, event: HookEvent, input: object, ctx: 
   const { command, timeout_sec: timeoutSec = DEFAULT_TIMEOUT_SEC } = hook;
   const shared = { event, hook_event_name: EVENT_NAMES[event], cwd: ctx.workdir, prompt: ctx.instruction };
   const stdin = `${JSON.stringify({ ...shared, ...input })}\n`;
-  return parseHookResult(await ctx.exec(command, { timeoutSec, stdin }), event);
+  const result = await ctx.exec(command, { timeoutSec, stdin });
+  return result instanceof RefusedCommand ? { failure: 'its command was refused' } : parseHookResult(result, event);
 }
 
 export function parseHookResult({ stdout, stderr, exitCode, timedOut }: ExecResult, event: HookEvent): HookOutcome {
   if (timedOut) return { failure: 'it timed out' };
   if (exitCode === BLOCKING_EXIT) return { decision: 'block', reason: clipHookText(stderr) };
-  if (exitCode !== 0 && stderr.startsWith(REFUSED)) return { failure: 'its command was refused' };
   if (exitCode !== 0) return { failure: oneLine(`it exited with code ${exitCode}. ${stderr}`, 600) };
   if (!stdout.trimStart().startsWith('{')) {
     return event === 'start' || event === 'prompt' ? { context: clipHookText(stdout) } : {};
