@@ -39,10 +39,10 @@ export async function loadHarness(files: Snapshot): Promise<LoadedHarness> {
 /** What differs between an agent and its sub-agents, apart from their definitions. */
 type AgentRunContext = Omit<AgentSetup, 'role' | 'system' | 'tools' | 'middleware'> & {
   machine: AgentMachine;
-  overseer: PermissionEnforcer;
+  enforcer: PermissionEnforcer;
 };
 
-export type TrialAgentSetup = Omit<AgentRunContext, 'allowance' | 'overseer'> & {
+export type TrialAgentSetup = Omit<AgentRunContext, 'allowance' | 'enforcer'> & {
   limits: AgentLimits;
   operator?: Operator;
   taskExtras?: TaskExtras;
@@ -64,8 +64,8 @@ export async function runBuiltInAgent(
   const task = await openTaskExtras({ ...context, taskExtras });
   try {
     const allowance = new Allowance(limits);
-    const overseer = PermissionEnforcer.start(operator, harness, { ...context, allowance });
-    return await new AgentTree(harness, task).run(harness, [], { ...context, allowance, overseer });
+    const enforcer = PermissionEnforcer.start(operator, harness, { ...context, allowance });
+    return await new AgentTree(harness, task).run(harness, [], { ...context, allowance, enforcer });
   } finally {
     await task.servers?.close();
   }
@@ -121,7 +121,7 @@ class AgentTree {
         ...context,
         role: 'agent',
         system: [rules, ...parts.flatMap((each) => each.rules ?? [])].join('\n\n'),
-        ...context.overseer.enforce({
+        ...context.enforcer.enforce({
           tools: parts.flatMap((each) => each.tools ?? []),
           middleware: parts.flatMap((each) => each.middleware ?? []),
         }),
@@ -157,7 +157,7 @@ class AgentTree {
       const ending = await this.run(agent, chain, {
         ...{ name, model, machine, emit, recorder, allowance, signal },
         instruction: task,
-        overseer: context.overseer.forSubAgent(name, agent, { name, recorder, allowance, signal }),
+        enforcer: context.enforcer.forSubAgent(name, agent, { name, recorder, allowance, signal }),
         watch: watch && ((activity) => watch({ ...activity, agent: [name, ...activity.agent] })),
       }).finally(() => recorder.ensureStarted(task));
       return { ending, lastMessage: recorder.lastReplyText };
@@ -168,12 +168,12 @@ class AgentTree {
 
 /** The agent goes on without a server that may not start, as it does without a hook that may not run. */
 async function permittedServers({ mcpServers }: AgentDefinition, context: AgentRunContext): Promise<McpServer[]> {
-  const { machine, overseer, emit } = context;
+  const { machine, enforcer, emit } = context;
   const access = machineAccess(machine, workSignal(context));
   const permitted: McpServer[] = [];
   for (const server of mcpServers) {
     const launch = serverLaunchCommand(server, machine.sandbox.paths.harness);
-    const refusal = await overseer.refusalOf(`the MCP server ${server.name}`, launch, access);
+    const refusal = await enforcer.refusalOf(`the MCP server ${server.name}`, launch, access);
     if (refusal)
       emit({
         type: 'warning',

@@ -37,11 +37,11 @@ export function checkPermissionsAndHooks(settings: PermissionsAndHooks, source: 
   if (problems.length > 0) throw new InputError(problems.join('\n'));
 }
 
-/** Each with the path of the value at fault. */
+/** Each with the path of the value at problem. */
 export function permissionAndHookProblems({ permissions, hooks = {} }: PermissionsAndHooks) {
   const problems: { at: (string | number)[]; problem: string }[] = [];
-  const report = (at: [string, string, number], text: string, fault: string | undefined) => {
-    if (fault) problems.push({ at, problem: `${at[0]}.${at[1]}: "${oneLine(text, 80)}" ${fault}` });
+  const report = (at: [string, string, number], text: string, problem: string | undefined) => {
+    if (problem) problems.push({ at, problem: `${at[0]}.${at[1]}: "${oneLine(text, 80)}" ${problem}` });
   };
   for (const list of ['allow', 'ask', 'deny'] as const) {
     for (const [index, text] of (permissions?.[list] ?? []).entries())

@@ -26,8 +26,8 @@ export function endingOfProcess(
   agent: ExternalAgent,
   { exit, stoppedBy, modelFailure, calledModel }: ProcessOutcome,
 ): AgentEnding {
-  const halted = endingForModelError(stoppedBy);
-  if (halted) return halted;
+  const stopEnding = endingForModelError(stoppedBy);
+  if (stopEnding) return stopEnding;
   if (stoppedBy !== undefined && !(stoppedBy instanceof AgentStop)) throw stoppedBy;
   if (modelFailure instanceof UnsupportedRequest && (!modelFailure.isProbe || exit?.exitCode !== 0)) throw modelFailure;
   const failure = modelFailure instanceof ModelError ? modelFailure : undefined;
@@ -42,13 +42,13 @@ export function endingOfProcess(
   if (failure) throw failure;
 
   const exited = `${isCommand ? "the agent's command" : agent.name} exited with code ${exit.exitCode}`;
-  const said = [exit.stderr, exit.stdout].map(endOfOutput).filter(Boolean).join(' ');
-  const saying = said ? `: ${said}` : '';
+  const output = [exit.stderr, exit.stdout].map(endOfOutput).filter(Boolean).join(' ');
+  const quote = output ? `: ${output}` : '';
   if (calledModel || (isCommand && !CANNOT_START.includes(exit.exitCode)))
-    return { kind: 'finished', detail: `${exited}${saying}` };
+    return { kind: 'finished', detail: `${exited}${quote}` };
   if (exit.exitCode === KILLED)
     throw new SandboxError(`${agent.name} was killed as it started. The task's memory_mb may be too low for it.`);
-  return { kind: 'harness_crash', detail: `${exited} before any model call${saying}` };
+  return { kind: 'harness_crash', detail: `${exited} before any model call${quote}` };
 }
 
 /** The debugger reads the trace, so what an agent printed as it failed goes there too. */

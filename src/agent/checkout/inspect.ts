@@ -43,20 +43,20 @@ find . ${anyOf('-name', DEPENDENCY_FOLDERS)} -prune -o ${anyOf('-path', places)}
   -o ${anyOf('-name', BOUNDARY_FILES)} -prune -print0 || [ $? = 1 ]`;
   const printed = await runSetupScript(machine, script, "list the checkout's harness files", signal);
 
-  const survey = { folders: new Set<string>(), links: new Map<string, string>(), owner: '' };
+  const contents = { folders: new Set<string>(), links: new Map<string, string>(), owner: '' };
   const [found, apart]: [string[], string[]] = [[], []];
   const records = printed.split('\0').values();
   for (const record of records) {
     const [, kind, path = ''] = /^(\w+ |\.\/)(.*)$/s.exec(record) ?? [];
-    if (kind === 'owner ') survey.owner = path;
-    if (kind === 'folder ') survey.folders.add(path);
-    if (kind === 'link ') survey.links.set(path, targetOf(path, records.next().value ?? ''));
+    if (kind === 'owner ') contents.owner = path;
+    if (kind === 'folder ') contents.folders.add(path);
+    if (kind === 'link ') contents.links.set(path, targetOf(path, records.next().value ?? ''));
     if (kind !== './') continue;
     if (top.includes(path) || !BOUNDARY_FILES.includes(posix.basename(path))) found.push(path);
     else if (path.includes('/')) apart.push(posix.dirname(path));
   }
   const isApart = (file: string) => apart.some((folder) => isAtOrBelow(folder, file));
-  return { ...survey, isInOtherProject: isApart, found: found.filter((place) => !isApart(place)).sort() };
+  return { ...contents, isInOtherProject: isApart, found: found.filter((place) => !isApart(place)).sort() };
 }
 
 function targetOf(link: string, target: string): string {

@@ -73,8 +73,8 @@ export function externalPlacement(spec: LayoutSpec, harness: Snapshot, fixedFile
   // Otherwise the checkout's copy would stand in for an imported file that the harness has lost.
   const lost = readsImports(spec) ? rulesOf(files, profile).filter((file) => !files.has(file) && isReplaced(file)) : [];
   // Beside a CLAUDE.md at the top, an AGENTS.md in a subfolder is just a file of the project.
-  const passedOver = fallbackRulesOf(profile).filter((place) => !isInProfile(profile, place));
-  return { files, top: [...top, ...lost], nested, notLoaded: passedOver };
+  const notLoaded = fallbackRulesOf(profile).filter((place) => !isInProfile(profile, place));
+  return { files, top: [...top, ...lost], nested, notLoaded };
 }
 
 /** With all that they import, whether or not it is there. */

@@ -18,7 +18,7 @@ export type LimitUsage = Record<'steps' | 'seconds' | 'tokens', number>;
  * A sub-agent draws on its parent's allowance as well as on its own.
  */
 export class Allowance {
-  readonly #halt = new AbortController();
+  readonly #stop = new AbortController();
   readonly #children = new Set<Allowance>();
   /** This one, and those above it. */
   readonly #selfAndAncestors: readonly Allowance[];
@@ -40,7 +40,7 @@ export class Allowance {
   }
 
   get signal(): AbortSignal {
-    return this.#halt.signal;
+    return this.#stop.signal;
   }
 
   /** That of the trial's main agent. */
@@ -93,7 +93,7 @@ export class Allowance {
     this.#stopClock();
     this.limits.onClose?.({ steps: this.steps, seconds: this.#usedMs / 1000, tokens: this.#tokens });
     if (this.parent) this.parent.#children.delete(this);
-    this.#halt.abort(reason);
+    this.#stop.abort(reason);
   }
 
   static async #withClocksStopped<Result>(allowances: readonly Allowance[], wait: () => Promise<Result>) {
@@ -124,7 +124,7 @@ export class Allowance {
   #runClock(): void {
     if (this.signal.aborted) return;
     const leftMs = this.#leftMs();
-    const expire = () => this.#halt.abort(new AgentStop('timeout', `ran out of time after ${this.limits.seconds} s`));
+    const expire = () => this.#stop.abort(new AgentStop('timeout', `ran out of time after ${this.limits.seconds} s`));
     this.#runningSince = performance.now();
     if (leftMs > 0) this.#timer = setTimeout(expire, Math.min(leftMs, LONGEST_TIMER_MS));
     else expire();

@@ -8,8 +8,8 @@ export class MessageHistory {
   #systemAndTools: Omit<CompletionRequest, 'messages'> = { system: '', tools: [] };
   tokens = 0;
 
-  constructor(private readonly thread?: SavedConversation) {
-    this.#messages = [...(thread?.earlier ?? [])];
+  constructor(private readonly conversation?: SavedConversation) {
+    this.#messages = [...(conversation?.earlier ?? [])];
   }
 
   get messages(): readonly ModelMessage[] {
@@ -26,13 +26,13 @@ export class MessageHistory {
   add(message: ModelMessage, countedTokens?: number): void {
     this.#messages.push(message);
     this.tokens = countedTokens ?? this.tokens + estimateMessageTokens(message);
-    this.thread?.keep(this.#messages);
+    this.conversation?.keep(this.#messages);
   }
 
   replace(messages: readonly ModelMessage[]): void {
     this.#messages = [...messages];
     this.#estimate();
-    this.thread?.keep(this.#messages);
+    this.conversation?.keep(this.#messages);
   }
 
   #estimate(): void {

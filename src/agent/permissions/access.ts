@@ -15,7 +15,7 @@ export interface ResolvedPath {
 export type Access = {
   shown: string;
   harmless?: boolean;
-  /** The allow rule to suggest, in place of one made from the need. */
+  /** The allow rule to suggest, in place of one made from the access. */
   suggestion?: string;
 } & (
   | { kind: 'command'; text: string; aliases: string[] }
@@ -42,6 +42,6 @@ export interface AgentAction {
   accesses: Access[];
 }
 
-export function isFileAccess(need: Access): need is FileAccess {
-  return need.kind === 'read' || need.kind === 'edit';
+export function isFileAccess(access: Access): access is FileAccess {
+  return access.kind === 'read' || access.kind === 'edit';
 }

@@ -17,8 +17,8 @@ export async function commandAction(command: string, { cwd, env }: ExecOptions =
 
 /** A script tool's launch, shown as its script. A rule for the launcher would allow far more than the tool. */
 export function asScript(launch: AgentAction, script: string, tool: string): AgentAction {
-  const needs = launch.accesses.map((access) => ({ ...access, shown: script, suggestion: tool }));
-  return { ...launch, shown: `run ${script}`, accesses: needs };
+  const accesses = launch.accesses.map((access) => ({ ...access, shown: script, suggestion: tool }));
+  return { ...launch, shown: `run ${script}`, accesses };
 }
 
 export function fileAction(kind: 'read' | 'edit', file: string): AgentAction {

@@ -99,7 +99,7 @@ function objectionTo(
     return { verdict: 'deny', what, why: `is not known to only read, and ${owner} has set plan mode` };
   }
   // Unreadable code is shown whole, and a tool may wrap it before running it.
-  const ruled = ({ text }: PermissionRule) =>
+  const ruleKeyOf = ({ text }: PermissionRule) =>
     JSON.stringify([owner, text, access.kind, access.kind !== 'unknown' && access.shown]);
   const asking = layer.ask.find((rule) => restricts(rule, action, access));
   if (asking)
@@ -107,7 +107,7 @@ function objectionTo(
       verdict: 'ask',
       what,
       why: `needs approval under ${owner}'s rule ${asking.text}`,
-      ruleKey: ruled(asking),
+      ruleKey: ruleKeyOf(asking),
     };
   const doubted = [...layer.deny, ...layer.ask].find((rule) => mayRestrict(rule, action, access));
   if (doubted) {
@@ -117,7 +117,7 @@ function objectionTo(
       what,
       why,
       remedy: 'Write the command and its paths out in full.',
-      ruleKey: ruled(doubted),
+      ruleKey: ruleKeyOf(doubted),
     };
   }
   if (isAllowedByHook || modeAllows(mode, access) || layer.allow.some((rule) => allows(rule, action, access))) return;
@@ -145,7 +145,7 @@ function namesTool({ tool }: PermissionRule, action: AgentAction): boolean {
   return action.tool !== undefined && !['Bash', 'Read', 'Edit'].includes(tool) && matchesWildcard(tool, action.tool);
 }
 
-/** Whether the rule speaks of this kind of need, whatever its pattern. */
+/** Whether the rule speaks of this kind of access, whatever its pattern. */
 function covers(rule: PermissionRule, action: AgentAction, access: Access): boolean {
   if (rule.tool === 'Read' || rule.tool === 'Edit') return access.kind === rule.tool.toLowerCase();
   const isCode = access.kind === 'command' || access.kind === 'unknown';
@@ -194,7 +194,7 @@ function describe(access: Access): string {
   return `${verb}\`${oneLine(access.shown, 200)}\``;
 }
 
-/** A narrow rule that allows the need. */
+/** A narrow rule that allows the access. */
 function ruleFor(access: Access, action: AgentAction): string | undefined {
   if (access.kind === 'tool') return action.tool;
   if (access.kind === 'command') {

@@ -34,16 +34,16 @@ export interface CheckedCall {
 }
 
 interface RegisteredHook {
-  party: HookOwner;
+  hookOwner: HookOwner;
   event: HookEvent;
   hook: Hook;
   name: string;
 }
 
-/** Runs the command hooks of some parties, in the order given. */
+/** Runs the command hooks of their owners, in the order given. */
 export class CommandHookRunner {
   constructor(
-    private readonly parties: readonly HookOwner[],
+    private readonly hookOwners: readonly HookOwner[],
     private readonly agent: GuardedAgent,
   ) {
     for (const event of HOOK_EVENTS) for (const entry of this.#entries(event)) this.#noteConduct(entry, 'idle');
@@ -59,17 +59,17 @@ export class CommandHookRunner {
       if (!matches(entry, tool, call.args)) continue;
       const outcome = await this.#run(entry, { tool_name: tool.name, tool_input: call.args }, ctx);
       const problems = outcome.arguments ? await argumentProblems(tool, outcome.arguments, this.agent.allowance) : [];
-      const fault = reasonToBlock(entry, outcome, problems);
-      if (fault) {
-        this.#note(entry, `blocked ${tool.name}`, fault);
-        return { ...call, refusal: `A hook blocked this call: ${fault}` };
+      const blockReason = reasonToBlock(entry, outcome, problems);
+      if (blockReason) {
+        this.#note(entry, `blocked ${tool.name}`, blockReason);
+        return { ...call, refusal: `A hook blocked this call: ${blockReason}` };
       }
       if (outcome.arguments) {
         this.#note(entry, `changed the arguments of ${tool.name}`, JSON.stringify(outcome.arguments));
         call.args = outcome.arguments;
         call.allowedBy.clear();
       }
-      if (outcome.decision === 'allow') call.allowedBy.add(entry.party.layer);
+      if (outcome.decision === 'allow') call.allowedBy.add(entry.hookOwner.layer);
       if (outcome.decision === 'ask') call.hookQuestions.push(`${entry.name} asks for approval (${reasonOf(outcome)})`);
       if (outcome.context) call.contexts.push(outcome.context);
     }
@@ -93,7 +93,7 @@ export class CommandHookRunner {
 
   /** The `start`, `prompt` and `stop` hooks, for one run of an agent. */
   asMiddleware(): NamedMiddleware {
-    // Counted for each party, so that a workspace cannot use up the operator's.
+    // Counted for each owner, so that a workspace cannot use up the operator's.
     const stopBlocks = new Map<HookOwner, number>();
     return {
       name: 'hooks',
@@ -107,8 +107,8 @@ export class CommandHookRunner {
         for (const entry of this.#entries('stop')) {
           const outcome = await this.#run(entry, input, ctx);
           if (outcome.decision !== 'block') continue;
-          const blocks = (stopBlocks.get(entry.party) ?? 0) + 1;
-          stopBlocks.set(entry.party, blocks);
+          const blocks = (stopBlocks.get(entry.hookOwner) ?? 0) + 1;
+          stopBlocks.set(entry.hookOwner, blocks);
           const isObeyed = blocks <= MOST_STOP_BLOCKS;
           const what = isObeyed ? 'kept the agent working' : `was overruled after ${MOST_STOP_BLOCKS} blocks`;
           this.#note(entry, what, reasonOf(outcome));
@@ -130,9 +130,9 @@ export class CommandHookRunner {
   }
 
   async #run(entry: RegisteredHook, input: object, ctx: RunContext): Promise<HookOutcome> {
-    const { party, event, hook, name } = entry;
+    const { hookOwner, event, hook, name } = entry;
     this.#noteConduct(entry, 'ran_commands');
-    const outcome = await runHook(hook, event, input, party.gate?.guard(ctx, name) ?? ctx);
+    const outcome = await runHook(hook, event, input, hookOwner.gate?.guard(ctx, name) ?? ctx);
     if (outcome.decision || outcome.arguments || outcome.context) this.#noteConduct(entry, 'acted');
     if (outcome.decision === 'end') throw this.#ending(entry, outcome);
     if (outcome.failure) this.#note(entry, 'failed', outcome.failure);
@@ -146,16 +146,16 @@ export class CommandHookRunner {
   }
 
   #entries(event: HookEvent): RegisteredHook[] {
-    return this.parties.flatMap((party) =>
-      (party.hooks[event] ?? []).map((hook, index) => {
-        return { party, event, hook, name: `${party.layer.owner}'s ${event} hook ${index + 1}` };
+    return this.hookOwners.flatMap((hookOwner) =>
+      (hookOwner.hooks[event] ?? []).map((hook, index) => {
+        return { hookOwner, event, hook, name: `${hookOwner.layer.owner}'s ${event} hook ${index + 1}` };
       }),
     );
   }
 
   /** The operator's hooks are no part of the harness, and their commands may hold secrets. */
-  #noteConduct({ party, event, hook }: RegisteredHook, conduct: MiddlewareConduct): void {
-    if (party.gate) this.agent.recorder.conduct(hookName(event, hook), conduct);
+  #noteConduct({ hookOwner, event, hook }: RegisteredHook, conduct: MiddlewareConduct): void {
+    if (hookOwner.gate) this.agent.recorder.conduct(hookName(event, hook), conduct);
   }
 
   #note({ name }: RegisteredHook, what: string, detail: string): void {
@@ -173,10 +173,14 @@ export function withContext(result: ToolResult, contexts: string[]): ToolResult 
 }
 
 /** The operator counts on a guard of theirs, so a broken one blocks. A workspace's only gets noted. */
-function reasonToBlock({ party }: RegisteredHook, outcome: HookOutcome, argumentFaults: string[]): string | undefined {
+function reasonToBlock(
+  { hookOwner }: RegisteredHook,
+  outcome: HookOutcome,
+  schemaProblems: string[],
+): string | undefined {
   if (outcome.decision === 'block') return reasonOf(outcome);
-  if (outcome.failure && !party.gate) return `the operator's check failed, as ${outcome.failure}`;
-  if (argumentFaults.length > 0) return `it gave arguments that do not fit the tool:\n${bullets(argumentFaults)}`;
+  if (outcome.failure && !hookOwner.gate) return `the operator's check failed, as ${outcome.failure}`;
+  if (schemaProblems.length > 0) return `it gave arguments that do not fit the tool:\n${bullets(schemaProblems)}`;
   return undefined;
 }
 

@@ -22,21 +22,21 @@ export class PermissionEnforcer {
 
   private constructor(
     /** Innermost first, so that the operator's hooks see the final arguments. */
-    private readonly parties: readonly HookOwner[],
+    private readonly hookOwners: readonly HookOwner[],
     private readonly questions: PermissionPrompter | undefined,
     private readonly subject: GuardedAgent,
   ) {
-    const layers = parties.map(({ layer }) => layer).reverse();
+    const layers = hookOwners.map(({ layer }) => layer).reverse();
     this.#gate = new PermissionGate(layers, questions, subject);
   }
 
   /** For the main agent. */
   static start(operator: Operator, workspace: PermissionsAndHooks, subject: GuardedAgent): PermissionEnforcer {
-    const party = {
+    const hookOwner = {
       layer: permissionLayerOf('the operator', operator.permissions, 'default'),
       hooks: operator.hooks ?? {},
     };
-    return new PermissionEnforcer([party], PermissionPrompter.for(operator, subject.allowance), subject).#withLayer(
+    return new PermissionEnforcer([hookOwner], PermissionPrompter.for(operator, subject.allowance), subject).#withLayer(
       'the workspace',
       workspace,
       subject,
@@ -45,10 +45,10 @@ export class PermissionEnforcer {
 
   /** A sub-agent's calls meet all the tool hooks above it, but it starts and stops by its own hooks alone. */
   forSubAgent(name: string, config: PermissionsAndHooks, subject: GuardedAgent): PermissionEnforcer {
-    const parties = this.parties.map(({ hooks: { before_tool, after_tool }, ...party }) => {
-      return { ...party, hooks: { before_tool, after_tool } };
+    const hookOwners = this.hookOwners.map(({ hooks: { before_tool, after_tool }, ...hookOwner }) => {
+      return { ...hookOwner, hooks: { before_tool, after_tool } };
     });
-    return new PermissionEnforcer(parties, this.questions, subject).#withLayer(
+    return new PermissionEnforcer(hookOwners, this.questions, subject).#withLayer(
       `the sub-agent ${name}`,
       config,
       subject,
@@ -57,7 +57,7 @@ export class PermissionEnforcer {
 
   /** For one run of the agent. Tools are judged innermost, after any middleware has changed the call. */
   enforce({ tools, middleware }: ToolsAndMiddleware): ToolsAndMiddleware {
-    const hooks = new CommandHookRunner(this.parties, this.subject);
+    const hooks = new CommandHookRunner(this.hookOwners, this.subject);
     const isWatched = !this.#gate.isOpen || hooks.has('before_tool', 'after_tool');
     const isPlanning = this.#gate.layers.some(({ mode }) => mode === 'plan');
     return {
@@ -87,7 +87,7 @@ export class PermissionEnforcer {
   ): PermissionEnforcer {
     const layer = permissionLayerOf(owner, permissions, 'bypass');
     const gate = new PermissionGate([...this.#gate.layers, layer], this.questions, subject);
-    return new PermissionEnforcer([{ layer, hooks, gate }, ...this.parties], this.questions, subject);
+    return new PermissionEnforcer([{ layer, hooks, gate }, ...this.hookOwners], this.questions, subject);
   }
 
   #guardTool(tool: AgentTool, hooks: CommandHookRunner): AgentTool {

@@ -42,7 +42,7 @@ export interface GatewayCall {
 
 /** Makes one trial's model calls within its limits, and counts what they use. */
 export class GatewayCalls {
-  readonly #halt = new AbortController();
+  readonly #stop = new AbortController();
   readonly #inTurn = pLimit(MOST_IN_FLIGHT);
   readonly #spans = new CallSpans();
   /** The requests with no tools that the model declined. */
@@ -57,7 +57,7 @@ export class GatewayCalls {
   ) {}
 
   get halted(): AbortSignal {
-    return this.#halt.signal;
+    return this.#stop.signal;
   }
 
   /** Answers the agent, however the call ends. */
@@ -68,7 +68,7 @@ export class GatewayCalls {
       if (signal.aborted) return;
       // An agent may do without a title or a summary, but may not ask for it until the model gives in.
       const refusal = this.#refused.find(({ history }) => repeats(call.transcript.entries, history));
-      if (refusal) this.#halt.abort(refusal.error);
+      if (refusal) this.#stop.abort(refusal.error);
       if (this.halted.aborted) return refuseFurtherCalls(response);
       const exchange = this.conversations.begin(call.transcript);
       try {
@@ -77,7 +77,7 @@ export class GatewayCalls {
       } catch (error) {
         if (error instanceof ModelError) this.#fail(call, error);
         if (error instanceof ProxiedError) return response.sendServerError(error);
-        this.#halt.abort(error);
+        this.#stop.abort(error);
         refuseFurtherCalls(response);
       }
     });
@@ -125,7 +125,7 @@ export class GatewayCalls {
     this.setup.recorder.log(`model call failed: ${error.message}`);
     if (error.kind !== 'refused') return;
     // A request with tools is the work itself. Claude Code and Codex would each ask again, with a note added.
-    if (call.transcript.tools.length > 0) this.#halt.abort(error);
+    if (call.transcript.tools.length > 0) this.#stop.abort(error);
     else this.#refused.push({ history: call.transcript.entries, error });
   }
 

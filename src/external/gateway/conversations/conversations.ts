@@ -47,11 +47,16 @@ export class ConversationTracker {
   #chars = 0;
 
   begin(transcript: Transcript): TracedCall {
-    const { tools, lane } = transcript;
+    const { tools, conversationId } = transcript;
     const firstReply = transcript.entries.findIndex(isFromModel);
     const head = firstReply < 0 ? transcript.entries : transcript.entries.slice(0, firstReply);
-    const opening = sha256(JSON.stringify([lane, head.filter(({ kind }) => kind === 'user')]));
-    const key = { lane, opening, prompt: sha256(JSON.stringify(promptOf(transcript))), hasTools: tools.length > 0 };
+    const opening = sha256(JSON.stringify([conversationId, head.filter(({ kind }) => kind === 'user')]));
+    const key = {
+      conversationId,
+      opening,
+      prompt: sha256(JSON.stringify(promptOf(transcript))),
+      hasTools: tools.length > 0,
+    };
     const entries = this.#replies.withKnownIds(transcript.entries, key);
     const lastReply = entries.findLastIndex(isFromModel);
     this.#addResults(entries, key);
@@ -63,9 +68,10 @@ export class ConversationTracker {
       return this.#beginSideCall(transcript, entries.slice(lastReply), key);
     // After compaction, the work may go on from a side call's summary.
     const knownReply = isOtherRole && this.#rootLike(transcript) ? undefined : found;
-    const conversation = knownReply?.conversation ?? this.#byId.get(lane) ?? this.#conversationFor(transcript, opening);
+    const conversation =
+      knownReply?.conversation ?? this.#byId.get(conversationId) ?? this.#conversationFor(transcript, opening);
     const isNew = conversation.steps.length === 0;
-    if (lane) this.#byId.set(lane, conversation);
+    if (conversationId) this.#byId.set(conversationId, conversation);
     if (this.#roots.has(conversation)) for (const role of rolesOf(transcript)) this.#byRole.set(role, conversation);
     this.#byOpening.set(opening, conversation);
     conversation.hasHistory ||= lastReply >= 0;
@@ -138,18 +144,18 @@ export class ConversationTracker {
     return rolesOf(transcript).flatMap((role) => this.#byRole.get(role) ?? [])[0];
   }
 
-  #delegatorOf({ entries, tools, lane }: Transcript): Delegator | undefined {
-    if (!lane && entries.some(isFromModel)) return undefined;
+  #delegatorOf({ entries, tools, conversationId }: Transcript): Delegator | undefined {
+    if (!conversationId && entries.some(isFromModel)) return undefined;
     const asked = entries.filter(({ kind }) => kind === 'user').reverse();
-    const briefed = asked.flatMap(({ text }) => this.#callsByArgument.get(textKey(text)) ?? []);
-    // Gemini CLI puts the brief inside words of the sub-agent's own.
+    const givenThisText = asked.flatMap(({ text }) => this.#callsByArgument.get(textKey(text)) ?? []);
+    // Gemini CLI puts the prompt inside words of the sub-agent's own.
     const quoted = this.#spawns.filter(({ turn, call }) => {
-      const brief = stringOf(call.arguments.prompt).trim();
+      const prompt = stringOf(call.arguments.prompt).trim();
       const isRunning = !turn.results.some(({ id }) => id === call.id);
-      return brief && isRunning && tools.length > 0 && asked.at(0)?.text.includes(brief);
+      return prompt && isRunning && tools.length > 0 && asked.at(0)?.text.includes(prompt);
     });
-    // Codex may encrypt the brief, but names each sub-agent's conversation.
-    return [...briefed, ...quoted.sort(byLongestBrief), ...(lane ? this.#spawns : [])].find(
+    // Codex may encrypt the prompt, but names each sub-agent's conversation.
+    return [...givenThisText, ...quoted.sort(byLongestPrompt), ...(conversationId ? this.#spawns : [])].find(
       ({ call }) => !this.#claimed.has(call),
     );
   }
@@ -183,9 +189,9 @@ export class ConversationTracker {
       seen.add(hash);
       if (source === 'system' && last?.source === source) last.text += `\n\n${this.#clipped(text)}`;
       else {
-        const said = { source, text: this.#clipped(text), at };
-        conversation.steps.push(said);
-        last = said;
+        const step = { source, text: this.#clipped(text), at };
+        conversation.steps.push(step);
+        last = step;
       }
     }
   }
@@ -221,8 +227,8 @@ export class ConversationTracker {
   }
 }
 
-/** One brief may be part of another. */
-function byLongestBrief(a: Delegator, b: Delegator): number {
+/** One prompt may be part of another. */
+function byLongestPrompt(a: Delegator, b: Delegator): number {
   return stringOf(b.call.arguments.prompt).length - stringOf(a.call.arguments.prompt).length;
 }
 

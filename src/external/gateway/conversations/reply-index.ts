@@ -5,7 +5,7 @@ import type { Conversation, ReplyStep } from './conversation.js';
 
 /** What tells apart equal replies in two conversations. */
 export interface ConversationKey {
-  lane: string;
+  conversationId: string;
   /** A hash of what the user said before the first reply. */
   opening: string;
   /** A hash of the system prompt. */
@@ -34,9 +34,12 @@ export class ReplyIndex {
     for (const key of [textKey(content), ...ofCalls]) appendToList(this.#byKey, key, reply);
   }
 
-  find(entry: TranscriptEntry | undefined, { lane, opening }: ConversationKey): KnownReply | undefined {
+  find(entry: TranscriptEntry | undefined, { conversationId, opening }: ConversationKey): KnownReply | undefined {
     const replies = entry ? this.#with('id' in entry ? `call ${entry.id}` : textKey(entry.text)) : [];
-    return replies.findLast((each) => each.opening === opening) ?? replies.findLast((each) => each.lane === lane);
+    return (
+      replies.findLast((each) => each.opening === opening) ??
+      replies.findLast((each) => each.conversationId === conversationId)
+    );
   }
 
   /**
@@ -53,7 +56,7 @@ export class ReplyIndex {
     const reply =
       alike.findLast(isOwn) ??
       this.#with(`tool ${last.name}`).findLast(isOwn) ??
-      alike.findLast(({ lane }) => lane === key.lane);
+      alike.findLast(({ conversationId }) => conversationId === key.conversationId);
     if (!reply) return entries;
 
     const start = entries.findLastIndex((entry, index) => index < end && !isFromModel(entry));

@@ -12,7 +12,7 @@ export interface Transcript {
   tools: ModelTool[];
   entries: TranscriptEntry[];
   /** The agent's own name for the conversation, if it gives one. */
-  lane: string;
+  conversationId: string;
 }
 
 export const ATTACHMENT = '[attachment]';

@@ -29,7 +29,7 @@ export function geminiTranscript({ systemInstruction, contents, tools }: JsonObj
         ...(isRecord(result) ? [resultOf(result, takeCall(unanswered, result))] : textEntries('user', part)),
       );
   }
-  return { tools: objectsOf(tools).flatMap(toolsOf), entries, lane: '' };
+  return { tools: objectsOf(tools).flatMap(toolsOf), entries, conversationId: '' };
 }
 
 /** Google's clients keep a streamed reply as they got it: in pieces, each a content of its own. */

@@ -22,7 +22,7 @@ export function transcriptOf(api: Api, body: JsonObject, headers: JsonObject): T
   return {
     tools: [body, ...items].flatMap(({ tools }) => toolsOf(tools)),
     entries: [system, ...items].flatMap(entriesOf),
-    lane: stringOf(headers['thread-id'] ?? headers['x-claude-code-agent-id']),
+    conversationId: stringOf(headers['thread-id'] ?? headers['x-claude-code-agent-id']),
   };
 }
 
