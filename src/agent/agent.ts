@@ -1,3 +1,4 @@
+// The built-in agent: loads a harness, and runs the agent and sub-agents that it defines in a trial's sandbox.
 import { type AgentDefinition, agentsOf, type Harness, readHarness } from '../harness/load/load.js';
 import type { McpServer } from '../harness/load/registration.js';
 import type { Snapshot } from '../harness/snapshot.js';

@@ -1,3 +1,4 @@
+// Runs the debugger or the Evolve Agent on the agent loop, with ahe's own tools and no sandbox.
 import { readMiddleware } from '../harness/load/bindings.js';
 import { type Model, ModelError, TruncatedPromptError } from '../model/model.js';
 import { renderPrompt } from '../support/assets.js';

@@ -4,6 +4,6 @@ export interface PlacedHarness {
   folder: string;
   /** What the harness's hooks and scripts get. None of them leads to a model. */
   variables: Record<string, string>;
-  /** The command as it would run if it were a hook's. Throws a `Refusal` if a permission rule forbids it. */
+  /** The command as it would run if it were a hook's. Throws a `ToolError` if a permission rule forbids it. */
   asHook(command: string): Promise<string>;
 }

@@ -1,3 +1,4 @@
+// Combines flags, `ahe.yaml`, the environment and the defaults into one config.
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { parseEnv } from 'node:util';

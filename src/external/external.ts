@@ -1,3 +1,4 @@
+// External agents: a vendor's CLI or the user's own command, run in the sandbox and served by a gateway.
 import { posix } from 'node:path';
 import type { TrialAgentSetup } from '../agent/agent.js';
 import { placeInCheckout } from '../agent/checkout/checkout.js';

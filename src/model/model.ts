@@ -1,3 +1,4 @@
+// The interface to a model, and its protocol-neutral messages. `connectModel` makes one for an HTTP server.
 import type { Usage } from '../support/usage.js';
 import type { Warn } from '../support/warning.js';
 import type { JsonObject } from './json.js';
@@ -155,7 +156,7 @@ export interface ProxiedRequest {
   promptTokens: number;
 }
 
-/** Takes a reply as the server worded it, with secrets masked. An attempt that is retried gives it nothing. */
+/** Takes a reply in the server's own protocol, with secrets masked. An attempt that is retried gives it nothing. */
 export interface ReplySink {
   /** Comes first. */
   headers(headers: Record<string, string>): void;
@@ -193,7 +194,7 @@ export class ModelError extends Error {
   }
 }
 
-/** The server's window is too small, which no other wording of the request will mend. */
+/** The server's window is too small, so no workaround can help. */
 export class TruncatedPromptError extends ModelError {
   constructor(message: string) {
     super('rejected', message);

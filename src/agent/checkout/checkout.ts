@@ -1,3 +1,4 @@
+// When a task is a checkout of the user's project, the harness under test replaces the one in that checkout.
 import { posix } from 'node:path';
 import { RULES_FILES } from '../../harness/components.js';
 import { subfolderHolding } from '../../harness/profiles/profiles.js';

@@ -1,3 +1,4 @@
+// A harness's tools and middleware may be model-written, so they run in QuickJS and reach only what `ctx` offers.
 import pLimit from 'p-limit';
 import { isDeeperThan } from '../../model/json.js';
 import { ModelError } from '../../model/model.js';

@@ -55,14 +55,14 @@ const CALLS = new Map(
 
 const CONTEXT_FIELDS = ['instruction', 'workdir', 'step', 'remaining', 'model'] as const;
 
-/** What a wrapping hook is lent while it runs. */
+/** What a wrapping hook may use while it runs. */
 export interface HookCall {
   next(input: unknown): Promise<unknown>;
   /** Fetched only by a hook that looks at it, so that the others cost the same however long the history is. */
   request?: ModelRequest;
 }
 
-/** The whole of what workspace code can reach: the contexts that it was handed, and the loans of hooks in progress. */
+/** The whole of what workspace code can reach: the contexts that it was handed, and the `next` of each hook in progress. */
 export class ContextServices implements HostServices {
   readonly #contexts: RunContext[] = [];
   readonly #handles = new WeakMap<RunContext, number>();

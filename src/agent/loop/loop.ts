@@ -1,3 +1,4 @@
+// The agent loop: ask the model, run the tools that it calls, and repeat until it finishes or meets a limit.
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
@@ -34,7 +35,7 @@ export interface AgentSetup extends ModelCallerSetup {
   signal: AbortSignal;
 }
 
-/** The one agent loop: the code agent, its sub-agents, the debugger and the evolver all run on it. */
+/** The one agent loop: the built-in agent, its sub-agents, the debugger and the Evolve Agent all run on it. */
 export function runAgent(setup: AgentSetup): Promise<AgentEnding> {
   return withAgentSpan(setup.name ?? setup.role, setup.model, () => runConversation(setup));
 }

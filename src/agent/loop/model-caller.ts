@@ -59,7 +59,7 @@ export class ModelCaller {
     return this.#call(this.lastModel, request);
   }
 
-  /** Middleware may catch a provider's failure, but only another reply mends it. No outage is ever scored. */
+  /** Middleware may catch a provider's failure, but only a reply from a model clears it. No outage is ever scored. */
   throwIfUnanswered(): void {
     if (this.#outage) throw this.#outage;
   }

@@ -65,6 +65,7 @@ function commandOf(tool: AgentTool, { command }: Arguments): string | undefined 
   return typeof command === 'string' && (declaredAccessOf(tool) ?? 'command') === 'command' ? command : undefined;
 }
 
+/** A workspace tool's `read_only` is not believed, so its path counts as both read and edited. */
 function fileUses(tool: AgentTool, args: Arguments): ('read' | 'edit')[] {
   const access = declaredAccessOf(tool);
   if (access === 'none' || pathsOf(tool, args).length === 0) return [];

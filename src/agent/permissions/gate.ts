@@ -47,7 +47,7 @@ export interface GuardedAgent {
 export interface PermissionDecision {
   /** Why it may not go ahead. */
   refusal?: { forModel: string; forUser: string };
-  /** The objections that the person has waived. */
+  /** The objections that the person has overruled. */
   approved?: (Objection & { layer: PermissionLayer })[];
   /** The action with its paths followed. */
   action: AgentAction;
@@ -106,7 +106,7 @@ export class PermissionGate {
     return { action, approved: objections };
   }
 
-  /** A context whose commands, reads and writes are ruled on. `approvals` is read anew for each. `script` is a script tool's file. */
+  /** A context whose commands, reads and writes must pass this gate. `approvals` is read anew for each. `script` is a script tool's file. */
   guard<Ctx extends RunContext>(ctx: Ctx, asker: string, approvals: PriorApprovals = {}, script?: string): Ctx {
     if (this.isOpen) return ctx;
     const refusalOf = async (action: AgentAction) =>

@@ -35,12 +35,12 @@ function withoutQuotes(text: string): string {
   return text.replace(/['"]/g, '').replace(/ +/g, ' ');
 }
 
-/** True only if it matches whatever fills the command's holes. */
+/** True only if it matches whatever the command's unknown parts turn out to be. */
 export function matchesCommand(pattern: string, command: string): boolean {
   return commandForms(pattern).some((form) => matchesWildcard(form, withoutQuotes(command)));
 }
 
-/** Whether the command's holes could be filled so that it matches. */
+/** Whether the command's unknown parts could turn out so that it matches. */
 export function mayMatchCommand(pattern: string, command: string): boolean {
   if (!command.includes(UNKNOWN_TEXT)) return false;
   const [known = ''] = withoutQuotes(command).split(UNKNOWN_TEXT, 1);

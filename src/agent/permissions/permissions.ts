@@ -1,3 +1,4 @@
+// Applies permission rules and command hooks to everything that the built-in agent and its workspace code do.
 import type { PermissionsAndHooks } from '../../config/permission-rules.js';
 import { renderPrompt } from '../../support/assets.js';
 import type { Hooks, RunContext } from '../api.js';

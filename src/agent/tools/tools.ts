@@ -1,3 +1,4 @@
+// What a tool is and how a call of one is checked and run. The files beside this one supply ahe's own tools.
 import type { CodeOrigin, HarnessTool } from '../../harness/load/bindings.js';
 import { Schema } from '../../support/schema.js';
 import { bullets, didYouMean } from '../../support/text.js';
@@ -29,7 +30,7 @@ export interface AgentTool extends ToolDefinition {
   run(args: Record<string, unknown>, ctx: RunContext, scope: CallScope): Promise<ToolResult>;
 }
 
-/** Thrown by a tool of ahe's own, to tell the model what to mend. */
+/** Thrown by a tool of ahe's own, to tell the model what to correct. */
 export class ToolError extends Error {}
 
 /** A tool that runs in ahe itself, and never in a sandbox. */
@@ -71,7 +72,7 @@ export function concurrentBatches<Call extends ToolCall>(
 
 const checkers = new WeakMap<object, Schema<unknown>>();
 
-/** A call that does not fit its tool is not run: the model is told how to mend it. */
+/** A call that does not fit its tool is not run: the model is told how to correct it. */
 export async function runToolCall(
   tools: readonly AgentTool[],
   call: ToolCall,

@@ -1,3 +1,4 @@
+// Turns the config into the settings of each role's model, with its server, key and price.
 import { InputError } from '../../support/errors.js';
 import type { Role } from '../../support/events.js';
 import { checkedHeaders, KEY_HEADERS } from '../../support/headers.js';

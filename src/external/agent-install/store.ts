@@ -29,7 +29,10 @@ export function programsOf({ name }: StoredInstall): string {
   return path.join(cache(), name, PROGRAMS);
 }
 
-/** An archive of what the install changed outside its own folder. It is absent if that was nothing. */
+/**
+ * An archive of what the install changed outside its own folder. It is absent if that was nothing. It is unpacked in
+ * each trial's sandbox, where the tests see it too. Files that the install deleted stay.
+ */
 export function imageChangesOf({ name }: StoredInstall): string {
   return path.join(cache(), name, CHANGES, 'image.tar');
 }

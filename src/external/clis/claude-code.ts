@@ -73,6 +73,7 @@ export const cli: CliAdapter = {
         // Lets root bypass permissions.
         IS_SANDBOX: '1',
         // Otherwise it idles for ten minutes on a server that it started, and kills it before the tests.
+        // A server that a command starts with & stays up.
         CLAUDE_CODE_DISABLE_BACKGROUND_TASKS: '1',
       },
       hookEnv: {

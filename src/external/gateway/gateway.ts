@@ -1,3 +1,4 @@
+// The HTTP server that an external agent takes for its model provider. It limits, meters and traces every call.
 import { randomBytes } from 'node:crypto';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';

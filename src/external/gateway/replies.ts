@@ -1,4 +1,4 @@
-// Replies that the gateway words itself: for a model that no server runs, and for a server that does not stream as asked.
+// Replies that the gateway writes itself: for a model that no server runs, and for a server that does not stream as asked.
 import { randomUUID } from 'node:crypto';
 import { type JsonObject, objectOf, objectsOf } from '../../model/json.js';
 import type { Api } from '../../model/model.js';

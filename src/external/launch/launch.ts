@@ -1,3 +1,4 @@
+// How an external agent is started. The files beside this one are helpers for writing a `CliAdapter`.
 import type { OpenTaskExtras } from '../../agent/task-extras.js';
 import type { TaskMcpServer } from '../../dataset/task/task.js';
 import type { Snapshot } from '../../harness/snapshot.js';

@@ -5,6 +5,7 @@ import { decodeText, isText } from '../../support/encoding.js';
 /**
  * A harness names its files from its project's root. In a trial the project is the task's, and the harness lies
  * elsewhere, so those paths are pointed at its copy. A path that the harness does not have is the task's, and stays.
+ * A path that a script puts together as it runs is not rewritten.
  */
 export class Relocator {
   readonly #folders = new Set<string>();

@@ -27,7 +27,7 @@ export function isMoreSpecificReason(reason: string): boolean {
   return REFUSED.test(reason) || MALFORMED.test(reason);
 }
 
-/** A whole reply may come with no reason. Throws a `Fault` for one that reports the server's failure. */
+/** A whole reply may come with no reason. Throws an `AttemptError` for one that reports the server's failure. */
 export function readFinishReason(sent: unknown, hasAnswer: boolean): FinishReason {
   if (!sent) return { means: 'end', text: '' };
   if (typeof sent !== 'string') return { means: 'unknown', text: JSON.stringify(sent) };

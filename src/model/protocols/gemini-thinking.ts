@@ -24,7 +24,7 @@ function withBudget(config: JsonObject): JsonObject {
   return thinkingBudget ? { ...config, thinkingLevel: undefined, thinkingBudget } : config;
 }
 
-/** An agent words each request for the model that it names, which need not be the one that gets it. */
+/** An agent writes each request for the model that it names, which need not be the one that gets it. */
 export function thinkingWorkarounds<Body extends Configured>(): Workaround<Body>[] {
   const workaround = (refusal: RegExp, change: (config: JsonObject) => JsonObject | undefined): Workaround<Body> => ({
     errorPattern: refusal,

@@ -31,7 +31,7 @@ export interface ModelProtocol<Body extends object> {
   newReader(onText: (text: string) => void, expectsReason?: () => boolean): ReplyReader;
 }
 
-/** Another way to word a request, for servers that refuse the usual one. */
+/** Another way to write a request, for servers that refuse the usual one. */
 export interface Workaround<Body> {
   errorPattern: RegExp;
   /** Changes the request before it is written. Returns the same one when it has nothing to change. */
@@ -47,7 +47,7 @@ export interface Workaround<Body> {
 
 /** Assembles the reply of one attempt. */
 export interface ReplyReader {
-  /** Takes one stream event, or a whole reply sent as plain JSON. Throws a `Fault` when that reports a failure. */
+  /** Takes one stream event, or a whole reply sent as plain JSON. Throws an `AttemptError` when that reports a failure. */
   add(event: JsonObject): void;
   /** Gives a copy of the event that was added last what the server left out of it, and other programs cannot do without. */
   fillIn?(event: JsonObject): void;

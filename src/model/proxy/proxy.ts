@@ -1,3 +1,4 @@
+// Sends an external agent's requests to the model's server, with the configured model and settings put in.
 import { servedName } from '../../support/model-name.js';
 import { isRecord } from '../../support/schema.js';
 import { totalTokens } from '../../support/usage.js';

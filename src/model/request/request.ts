@@ -1,3 +1,4 @@
+// Prepares a request for a server: repairs its history, and applies workarounds for what the server refuses.
 import type { CallOptions, CompletionRequest, ModelSettings } from '../model.js';
 import type { ModelProtocol, Workaround } from '../protocols/protocol.js';
 import { EFFORT_REFUSAL } from '../transport/causes.js';
@@ -24,7 +25,7 @@ const COMMON_WORKAROUNDS: readonly Omit<Workaround<object>, 'apply'>[] = [
     isForOneCall: true,
   },
   {
-    // Few models take every level, and only the configured one is the user's to mend.
+    // Few models take every level, and only the configured one is the user's to change.
     errorPattern: EFFORT_REFUSAL,
     simplify: (request) => (request.effort ? { ...request, effort: undefined } : request),
     isForOneCall: true,
@@ -62,7 +63,7 @@ export class AdaptiveRequest<Body extends object> {
     return this.#inUse.reduce((body, { apply }) => apply?.(body) ?? body, usual);
   }
 
-  /** False when no other wording is left that may get past this fault. */
+  /** False when no workaround is left that may get past this error. */
   tryWorkaround(error: AttemptError): boolean {
     if (!(error instanceof ServerError) || error.status === 429) return false;
     const { request } = this;

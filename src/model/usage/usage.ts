@@ -1,3 +1,4 @@
+// Counts or estimates the tokens of each attempt, and works out its cost.
 import { totalTokens, type Usage } from '../../support/usage.js';
 import { parseDollars } from '../json.js';
 import type { CompletionRequest, ModelMessage, ModelTool, Price } from '../model.js';

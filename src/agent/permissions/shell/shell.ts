@@ -1,3 +1,4 @@
+// Works out from a bash command's text what it would run, read and write, for the permission rules to judge.
 import type { ExecOptions } from '../../api.js';
 import { type Access, isFileAccess, UNKNOWN_TEXT } from '../access.js';
 import { literalPath } from '../resolve-paths.js';

@@ -3,7 +3,7 @@ import { UNKNOWN_TEXT } from '../access.js';
 
 /** A word as its program would get it. */
 export interface ShellArgument {
-  /** With quotes removed, and a hole for each part that is not known. */
+  /** With quotes removed, and `UNKNOWN_TEXT` for each part that is not known. */
   text: string;
   source: string;
   /** Whether it could turn into several words, of any kind. */

@@ -4,7 +4,7 @@ import { isKnown, MORE_WORDS, type ShellArgument } from './words.js';
 /** What a program that runs other commands would run. */
 export interface Wrapped {
   commands?: ShellArgument[][];
-  /** Shell code, which may have holes. */
+  /** Shell code, which may have unknown parts. */
   script?: string;
   /** It takes shell code from its input. */
   readsScript?: boolean;

@@ -1,3 +1,5 @@
+// Rebuilds an external agent's trace from its requests.
+// A tool's result is read from the next request, so one that the agent never sends is missing.
 import { mapStrings, stringOf } from '../../../model/json.js';
 import type { AssistantMessage, ModelToolCall } from '../../../model/model.js';
 import { sha256 } from '../../../support/files.js';

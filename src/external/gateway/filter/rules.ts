@@ -1,4 +1,4 @@
-// What admission has in common between the protocols.
+// What the filters of the protocols have in common.
 import type { JsonObject } from '../../../model/json.js';
 
 /** Is told of each thing that is removed from a request. */

@@ -5,7 +5,7 @@ import { ATTACHMENT, callText, type Transcript, type TranscriptEntry } from './e
 
 type Call = Extract<TranscriptEntry, { kind: 'call' }>;
 
-/** Takes a request that has been admitted, and so has one spelling. */
+/** Takes a request that has been filtered, and so has one spelling. */
 export function geminiTranscript({ systemInstruction, contents, tools }: JsonObject): Transcript {
   const entries = objectsOf(objectOf(systemInstruction).parts).flatMap((part) => textEntries('system', part));
   let unanswered: Call[] = [];

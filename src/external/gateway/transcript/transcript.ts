@@ -1,3 +1,4 @@
+// Reads an agent's request, in any protocol that the gateway serves, as one list of entries.
 import { contentText, type JsonObject, objectOf, objectsOf, stringOf } from '../../../model/json.js';
 import type { Api, CompletionRequest, ModelMessage, ModelTool } from '../../../model/model.js';
 import { toolCallOfItem } from '../../../model/protocols/responses-reader.js';
