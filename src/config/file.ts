@@ -39,7 +39,7 @@ export async function readConfigFile(
   const text = isFolder(file) ? undefined : await readTextIfPresent(file);
   if (text === undefined) {
     const namedBy = chain.at(-1);
-    const fix = namedBy ? `Mend "extends" in ${displayPath(namedBy)}.` : 'Check the path given to --config.';
+    const fix = namedBy ? `Fix "extends" in ${displayPath(namedBy)}.` : 'Check the path given to --config.';
     throw new InputError(`${shown} ${isFolder(file) ? 'is a folder' : 'does not exist'}. ${fix}`);
   }
   const expand = (value: string) => expandVariables(value, options.variables, shown);

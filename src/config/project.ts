@@ -46,5 +46,5 @@ export async function locateProject({ dir = '.', config: file, runsDir }: Projec
   const holdsHarness = HARNESS_MARKS.some((mark) => existsSync(path.join(config.workspace, mark)));
   if (isDefault && !(config.file ? isFolder(config.workspace) : holdsHarness)) return { ...config, workspace: cwd };
   if (isFolder(config.workspace)) return config;
-  throw new InputError(`${displayPath(config.workspace)} is not a folder. Mend "workspace" in ahe.yaml.`);
+  throw new InputError(`${displayPath(config.workspace)} is not a folder. Fix "workspace" in ahe.yaml.`);
 }

@@ -162,8 +162,8 @@ describe('errors', () => {
     ['k: 1\nk: 2', 'ahe.yaml:2:1: not valid YAML: Map keys must be unique'],
     ['model:\n\tname: a', 'ahe.yaml:2:1: not valid YAML: Tabs are not allowed as indentation'],
     ['model: ${NAME}', 'ahe.yaml uses ${NAME}, which is not set. Export it'],
-    ['extends: gone.yaml', 'gone.yaml does not exist. Mend "extends" in'],
-    ['extends: .', 'is a folder. Mend "extends" in'],
+    ['extends: gone.yaml', 'gone.yaml does not exist. Fix "extends" in'],
+    ['extends: .', 'is a folder. Fix "extends" in'],
     ['extends: loop.yaml', 'ahe.yaml extends itself'],
     ['extends: bad.yaml', 'bad.yaml: unknown key kk'],
   ])('explain %j', async (yaml, message) => {

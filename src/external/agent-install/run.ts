@@ -135,7 +135,7 @@ function installFailure(
 function adviceOn(output: string): string {
   if (/Read-only file system|EROFS/.test(output))
     return "This sandbox's system folders are read-only: put programs in $AHE_INSTALL_DIR/bin, or use --sandbox docker.";
-  if (!MISSING_FILE.test(output)) return 'Mend it in ahe.yaml.';
+  if (!MISSING_FILE.test(output)) return 'Fix the command in ahe.yaml.';
   return (
     'It sees none of your files, such as a package.json or requirements.txt. ' +
     'If it needs one, name the packages themselves in ahe.yaml, or give a URL, which may be on localhost.'
