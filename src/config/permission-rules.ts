@@ -37,7 +37,7 @@ export function checkPermissionsAndHooks(settings: PermissionsAndHooks, source: 
   if (problems.length > 0) throw new InputError(problems.join('\n'));
 }
 
-/** Each with the path of the value at problem. */
+/** Each with the path of the value at fault. */
 export function permissionAndHookProblems({ permissions, hooks = {} }: PermissionsAndHooks) {
   const problems: { at: (string | number)[]; problem: string }[] = [];
   const report = (at: [string, string, number], text: string, problem: string | undefined) => {

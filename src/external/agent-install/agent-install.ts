@@ -58,7 +58,8 @@ async function findOrRunInstall(command: string, site: BundleBuildContext): Prom
 
 function bundleOf(stored: StoredInstall): AgentBundle {
   return {
-    name: "the agent's bundle",
+    // The name is also the value of a Docker label.
+    name: "the agent's kit",
     key: `install-${stored.name}`,
     isPortable: true,
     fetch: async () => programsOf(stored),

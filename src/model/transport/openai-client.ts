@@ -15,7 +15,7 @@ export function throughOpenAiClient(send: SendHttp): SendHttp {
     const fetch = async (address: string | URL | Request, init?: RequestInit) => {
       sent = send(new URL(address + url.search), { ...request, body: init?.body as Uint8Array });
       const { status, headers, body } = await sent;
-      return new Response(status < 300 ? (ReadableStream.from(body) as BodyInit) : null, { status, headers });
+      return new Response(status < 300 ? (ReadableStream.from(body) as Response['body']) : null, { status, headers });
     };
     try {
       // The key is already among the request's headers, and the watchdog keeps the time.
