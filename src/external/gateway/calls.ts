@@ -14,6 +14,7 @@ import type { Recorder } from '../../trace/recorder.js';
 import type { ConversationTracker, TracedCall } from './conversations/conversations.js';
 import { wholeReply } from './replies.js';
 import type { GatewayResponse } from './response.js';
+import type { GatewayApi } from './routes.js';
 import type { Transcript, TranscriptEntry } from './transcript/entries.js';
 import { asModelRequest } from './transcript/transcript.js';
 
@@ -33,7 +34,7 @@ export interface GatewaySetup {
 }
 
 export interface GatewayCall {
-  request: ProxiedRequest;
+  request: ProxiedRequest & { api: GatewayApi };
   transcript: Transcript;
   response: GatewayResponse;
   /** Aborts when the agent hangs up or the trial ends. */

@@ -1,5 +1,5 @@
 import type { JsonObject } from '../../model/json.js';
-import type { Api } from '../../model/model.js';
+import type { GatewayApi } from './routes.js';
 
 /** The gateway's own answer to a request that it will not carry. */
 export class RefusedRequest extends Error {
@@ -27,7 +27,7 @@ const GOOGLE_STATUSES: Record<number, string> = {
   500: 'INTERNAL',
 };
 
-export function errorBody(api: Api, status: number, message: string, code: string | null = null): JsonObject {
+export function errorBody(api: GatewayApi, status: number, message: string, code: string | null = null): JsonObject {
   if (api === 'gemini') {
     const name = GOOGLE_STATUSES[status] ?? (status >= 500 ? 'UNAVAILABLE' : 'INVALID_ARGUMENT');
     return { error: { code: status, message, status: name } };

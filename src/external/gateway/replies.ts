@@ -1,10 +1,11 @@
 // Replies that the gateway writes itself: for a model that no server runs, and for a server that does not stream as asked.
+
 import { randomUUID } from 'node:crypto';
 import { type JsonObject, objectOf, objectsOf } from '../../model/json.js';
-import type { Api } from '../../model/model.js';
 import { addPart, partsOfReply } from '../../model/protocols/gemini-reader.js';
+import type { GatewayApi } from './routes.js';
 
-export function wholeReply(api: Api, model: string, text: string): JsonObject {
+export function wholeReply(api: GatewayApi, model: string, text: string): JsonObject {
   const id = randomUUID().replaceAll('-', '');
   const now = Math.floor(Date.now() / 1000);
   const role = 'assistant';
@@ -45,7 +46,7 @@ export function wholeReply(api: Api, model: string, text: string): JsonObject {
 }
 
 /** The stream that would have made a whole reply. */
-export const EVENTS_OF: Record<Api, (reply: JsonObject) => JsonObject[]> = {
+export const EVENTS_OF: Record<GatewayApi, (reply: JsonObject) => JsonObject[]> = {
   chat(reply) {
     const choices = objectsOf(reply.choices).map(({ message, ...choice }) => {
       const { tool_calls: calls, ...delta } = objectOf(message);

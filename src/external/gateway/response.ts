@@ -1,9 +1,9 @@
 import type { ServerResponse } from 'node:http';
 import { type JsonObject, stringOf } from '../../model/json.js';
-import type { Api, ProxiedError, ReplySink } from '../../model/model.js';
+import type { ProxiedError, ReplySink } from '../../model/model.js';
 import { errorBody } from './refusal.js';
 import { EVENTS_OF, joinedGeminiReply } from './replies.js';
-import type { StreamFormat } from './routes.js';
+import type { GatewayApi, StreamFormat } from './routes.js';
 
 /** The answer to one request of the agent, in the agent's protocol. */
 export class GatewayResponse implements ReplySink {
@@ -13,7 +13,7 @@ export class GatewayResponse implements ReplySink {
   readonly #pieces: JsonObject[] = [];
 
   constructor(
-    private readonly api: Api,
+    private readonly api: GatewayApi,
     private readonly response: ServerResponse,
   ) {}
 

@@ -1,10 +1,12 @@
 // What a request asks for, and in which protocol, by its method and address.
 import type { IncomingMessage } from 'node:http';
 import { unescape as percentDecode } from 'node:querystring';
-import type { Api } from '../../model/model.js';
+
+/** The protocols that an external agent may speak. One that only the built-in agent uses need not be among them. */
+export type GatewayApi = 'chat' | 'responses' | 'anthropic' | 'gemini';
 
 export interface GatewayRoute {
-  api: Api;
+  api: GatewayApi;
   /** Absent for a request that the gateway does not serve. `api` is then only the shape of its error. */
   operation?: 'reply' | 'compact' | 'count' | 'list' | 'describe';
   /** Gemini's protocol says these two in the address, and the others in the body. */

@@ -2,9 +2,9 @@
 // a field that picks another model, adds a cost that tokens do not show, or has the provider use the network.
 
 import { isDeeperThan, type JsonObject, objectOf, objectsOf, stringOf } from '../../../model/json.js';
-import type { Api } from '../../../model/model.js';
 import { isRecord } from '../../../support/schema.js';
 import { RefusedRequest } from '../refusal.js';
+import type { GatewayApi } from '../routes.js';
 import { filterGeminiRequest } from './gemini.js';
 import {
   allowedFields,
@@ -19,7 +19,7 @@ import {
 const COMMON = 'model stream temperature top_p top_k tools tool_choice metadata cache_control';
 const OPENAI = `${COMMON} stream_options parallel_tool_calls top_logprobs reasoning prompt_cache_key user safety_identifier`;
 
-const FIELDS: Record<Exclude<Api, 'gemini'>, Set<string>> = {
+const FIELDS: Record<Exclude<GatewayApi, 'gemini'>, Set<string>> = {
   chat: wordSet(`${OPENAI} messages max_tokens max_completion_tokens reasoning_effort verbosity response_format stop seed
     frequency_penalty presence_penalty repetition_penalty min_p logit_bias logprobs thinking`),
   responses: wordSet(`${OPENAI} input instructions max_output_tokens text include truncation store client_metadata`),
@@ -55,7 +55,7 @@ export function filterHeaders(headers: Record<string, unknown>): Record<string, 
 }
 
 /** Changes `body`'s parts in place. `onLeftOut` is told of each thing that is removed. Throws `RefusedRequest`. */
-export function filterRequest(api: Api, body: JsonObject, onLeftOut: OnLeftOut): JsonObject {
+export function filterRequest(api: GatewayApi, body: JsonObject, onLeftOut: OnLeftOut): JsonObject {
   if (isDeeperThan(DEEPEST_NESTING, body))
     throw new RefusedRequest(400, `The request nests over ${DEEPEST_NESTING} levels deep.`);
   if (api === 'gemini') return filterGeminiRequest(body, onLeftOut);

@@ -1,10 +1,12 @@
 // Reads an agent's request, in any protocol that the gateway serves, as one list of entries.
+
 import { contentText, type JsonObject, objectOf, objectsOf, stringOf } from '../../../model/json.js';
-import type { Api, CompletionRequest, ModelMessage, ModelTool } from '../../../model/model.js';
+import type { CompletionRequest, ModelMessage, ModelTool } from '../../../model/model.js';
 import { toolCallOfItem } from '../../../model/protocols/responses-reader.js';
 import { argumentsText } from '../../../model/protocols/tool-calls.js';
 import { estimateInputTokens, TOKENS_PER_IMAGE } from '../../../model/usage/usage.js';
 import { readCodexOutput } from '../../../trace/formats/codex.js';
+import type { GatewayApi } from '../routes.js';
 import { ATTACHMENT, type Transcript, type TranscriptEntry } from './entries.js';
 import { geminiTranscript } from './gemini.js';
 
@@ -15,7 +17,7 @@ export const COMPACTION: TranscriptEntry = {
 /** Claude Code puts this in the system prompt for the provider, and changes it with each request. */
 const BILLING_LINE = /^x-anthropic-billing-header:.*\n?/;
 
-export function transcriptOf(api: Api, body: JsonObject, headers: JsonObject): Transcript {
+export function transcriptOf(api: GatewayApi, body: JsonObject, headers: JsonObject): Transcript {
   if (api === 'gemini') return geminiTranscript(body);
   const history = api === 'responses' ? body.input : body.messages;
   const items = typeof history === 'string' ? [{ role: 'user', content: history }] : objectsOf(history);
