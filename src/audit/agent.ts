@@ -50,15 +50,15 @@ interface Review {
 /** `project` gives the repository's files and history, which several agents share. */
 export async function auditAgent(dir: string, chosen: WorkspaceProfile, project: () => Promise<ProjectFiles>) {
   const { profile, reason, isGuess } = chosen;
-  const survey = new HarnessScan(dir, profile);
-  const { isCli } = survey;
+  const scan = new HarnessScan(dir, profile);
+  const { isCli } = scan;
   const { findings, sent, filesOf } = await (isCli
-    ? reviewCliLayout(survey, await project())
-    : reviewGenericLayout(survey, chosen));
+    ? reviewCliLayout(scan, await project())
+    : reviewGenericLayout(scan, chosen));
   // Its tools/ and middleware/, if it has those, are then the project's own code.
   const hasNoHarness =
-    isGuess && !filesOf('system_rules') && !filesOf('skills') && isProject(classifyFolder(await project(), survey));
-  const byFile = tokensByFile(hasNoHarness ? [] : sent, survey);
+    isGuess && !filesOf('system_rules') && !filesOf('skills') && isProject(classifyFolder(await project(), scan));
+  const byFile = tokensByFile(hasNoHarness ? [] : sent, scan);
   const total = (files: readonly FileTokens[]) => files.reduce((sum, { tokens }) => sum + tokens, 0);
   const components = COMPONENTS.map((component): ComponentReport => {
     const { required = false, weight = 0 } = profile.check[component] ?? {};
@@ -78,27 +78,27 @@ export async function auditAgent(dir: string, chosen: WorkspaceProfile, project:
     ...{ profile: profile.name, profile_reason: reason, has_harness: !hasNoHarness, components },
     ...{ tokens: total(byFile), tokens_by_file: byFile },
   };
-  if (hasNoHarness) return { report, survey, findings: [] };
+  if (hasNoHarness) return { report, scan, findings: [] };
   // A collection of skills has no rules.
   const isExempt = isCli || (isGuess && filesOf('skills'));
-  const absences = isExempt ? [] : components.flatMap((component) => checkPresence(component, survey));
-  return { report, survey, findings: [...absences, ...findings, ...survey.findings] };
+  const absences = isExempt ? [] : components.flatMap((component) => checkPresence(component, scan));
+  return { report, scan, findings: [...absences, ...findings, ...scan.findings] };
 }
 
-async function reviewCliLayout(survey: HarnessScan, project: ProjectFiles): Promise<Review> {
-  await survey.widen();
-  const cli = await reviewCli(survey, project);
-  const rules = await reviewRules(survey, project);
+async function reviewCliLayout(scan: HarnessScan, project: ProjectFiles): Promise<Review> {
+  await scan.widen();
+  const cli = await reviewCli(scan, project);
+  const rules = await reviewRules(scan, project);
   const skipped = new Set(
     cli.findings.flatMap(({ rule, severity, file }) => (severity === 'error' && /^invalid-/.test(rule) ? file : [])),
   );
   const sent = [
     ...rules.sent.map((each): SentText => ({ ...each, component: 'system_rules' })),
-    ...sentByCli(survey, cli.settings, skipped),
+    ...sentByCli(scan, cli.settings, skipped),
   ];
   const filesOf = (component: Component) => {
     const files = new Set([
-      ...survey.nonEmptyMembers(component).filter((file) => !(RUNS_CODE.includes(component) && file.endsWith('.md'))),
+      ...scan.nonEmptyMembers(component).filter((file) => !(RUNS_CODE.includes(component) && file.endsWith('.md'))),
       ...sent.flatMap((each) => (each.component === component && each.text.trim() ? each.file : [])),
       // A server describes its own tools.
       ...cli.files.flatMap(([file, role]) =>
@@ -112,51 +112,52 @@ async function reviewCliLayout(survey: HarnessScan, project: ProjectFiles): Prom
 
 /** ahe's own, those of its kin, and one that a profile file describes. */
 async function reviewGenericLayout(
-  survey: HarnessScan,
+  scan: HarnessScan,
   { inSubfolders = [], isGuess }: WorkspaceProfile,
 ): Promise<Review> {
-  const wiring = RegistrationCheck.of(survey);
-  await survey.widen();
-  const wiresOf = (component: Component) => wiring?.wires.filter((wire) => wire.component === component) ?? [];
+  const registration = RegistrationCheck.of(scan);
+  await scan.widen();
+  const entriesOf = (component: Component) =>
+    registration?.entries.filter((entry) => entry.component === component) ?? [];
   const registered = (component: Component) =>
-    wiresOf(component).flatMap(({ file }) => (file && survey.text(file).trim() ? file : []));
+    entriesOf(component).flatMap(({ file }) => (file && scan.text(file).trim() ? file : []));
   const filesOf = (component: Component) => {
-    const files = [...new Set([...survey.nonEmptyMembers(component), ...registered(component)])];
-    return files.length > 0 || wiresOf(component).some(({ file }) => !file) ? files : undefined;
+    const files = [...new Set([...scan.nonEmptyMembers(component), ...registered(component)])];
+    return files.length > 0 || entriesOf(component).some(({ file }) => !file) ? files : undefined;
   };
   const sent = COMPONENTS.flatMap((component) =>
-    (wiresOf(component).length > 0 ? registered(component) : survey.nonEmptyMembers(component))
+    (entriesOf(component).length > 0 ? registered(component) : scan.nonEmptyMembers(component))
       .filter((file) => !inSubfolders.includes(file))
-      .map((file) => ({ file, component, text: sentPartOf(component, file, survey) })),
+      .map((file) => ({ file, component, text: sentPartOf(component, file, scan) })),
   );
-  const imported = importedNames(survey);
-  const tools = reviewTools(survey, wiring, imported);
+  const imported = importedNames(scan);
+  const tools = reviewTools(scan, registration, imported);
   const findings = [
-    ...(wiring ? [...wiring.findings, ...findUnregistered(survey, wiring, imported)] : []),
-    ...survey.profile.registration
+    ...(registration ? [...registration.findings, ...findUnregistered(scan, registration, imported)] : []),
+    ...scan.profile.registration
       .filter((file) => /\.(json|toml)$/.test(file))
-      .flatMap((file) => checkParses('broken-registration', file, survey.text(file))),
+      .flatMap((file) => checkParses('broken-registration', file, scan.text(file))),
     // With no sign of a harness, tools/ and middleware/ are the project's own code.
-    ...(isGuess ? [] : [...tools.findings, ...(await checkModules(survey, wiring, tools.paired))]),
+    ...(isGuess ? [] : [...tools.findings, ...(await checkModules(scan, registration, tools.paired))]),
     // Which agent a collection of skills is for is not known, and some need no front matter.
-    ...checkDefinitions(survey).map((each): Finding => (isGuess ? { ...each, severity: 'warning' } : each)),
-    ...survey.nonEmptyMembers('system_rules').flatMap((file) => checkPastedContent(file, survey.text(file))),
+    ...checkDefinitions(scan).map((each): Finding => (isGuess ? { ...each, severity: 'warning' } : each)),
+    ...scan.nonEmptyMembers('system_rules').flatMap((file) => checkPastedContent(file, scan.text(file))),
     ...(filesOf('long_term_memory') ?? [])
-      .filter((file) => isMemoryIndex(file, survey))
-      .flatMap((file) => checkMemoryIndex(file, survey)),
+      .filter((file) => isMemoryIndex(file, scan))
+      .flatMap((file) => checkMemoryIndex(file, scan)),
   ];
   return { findings, sent, filesOf };
 }
 
-function checkPresence({ component, present, required }: ComponentReport, survey: HarnessScan): Finding[] {
-  const empty = survey.members(component).filter((file) => !survey.text(file).trim());
+function checkPresence({ component, present, required }: ComponentReport, scan: HarnessScan): Finding[] {
+  const empty = scan.members(component).filter((file) => !scan.text(file).trim());
   const findings = empty.map((file) =>
     warning('empty-file', { file, line: 1 }, 'it is empty, so it does not count', 'Fill it in, or delete it.'),
   );
   if (present || !required) return findings;
-  const { files = [], dirs = [] } = survey.profile.check[component] ?? {};
+  const { files = [], dirs = [] } = scan.profile.check[component] ?? {};
   const places = [...files, ...dirs.map((dir) => `${dir}/`)];
-  const message = `the ${survey.profile.name} profile requires ${component}, and there is none`;
+  const message = `the ${scan.profile.name} profile requires ${component}, and there is none`;
   return [
     ...findings,
     error('missing-component', { file: empty[0] ?? places[0] ?? '.' }, message, `Write it in ${places.join(' or ')}.`),
@@ -165,23 +166,21 @@ function checkPresence({ component, present, required }: ComponentReport, survey
 
 /** Tool code is left to the pairing check, and memory needs no registration. */
 function findUnregistered(
-  survey: HarnessScan,
-  { wires, allWires, file: registration, isComplete }: RegistrationCheck,
+  scan: HarnessScan,
+  { entries, allEntries, file: registration, isComplete }: RegistrationCheck,
   imported: ReadonlySet<string>,
 ): Finding[] {
   if (!isComplete) return [];
-  const wired = new Set(allWires.map(({ file }) => file));
-  const hasRules = wires.some(({ component }) => component === 'system_rules');
+  const registered = new Set(allEntries.map(({ file }) => file));
+  const hasRules = entries.some(({ component }) => component === 'system_rules');
   const candidates = [
-    ...(hasRules ? survey.nonEmptyMembers('system_rules') : []),
-    ...(['tool_descriptions', 'skills', 'sub_agents'] as const).flatMap((component) =>
-      survey.nonEmptyMembers(component),
-    ),
-    ...survey.nonEmptyMembers('middleware').filter((file) => !isHelper(file, imported)),
+    ...(hasRules ? scan.nonEmptyMembers('system_rules') : []),
+    ...(['tool_descriptions', 'skills', 'sub_agents'] as const).flatMap((component) => scan.nonEmptyMembers(component)),
+    ...scan.nonEmptyMembers('middleware').filter((file) => !isHelper(file, imported)),
   ];
   // What lies in a dot folder is another agent's, and is not registered here.
   return candidates
-    .filter((file) => !wired.has(file) && !file.startsWith('.'))
+    .filter((file) => !registered.has(file) && !file.startsWith('.'))
     .map((file) =>
       warning(
         'unregistered',

@@ -43,13 +43,13 @@ export async function inspectWorkspace(options: AuditOptions & { strict?: boolea
   const first = await auditAgent(workspace, profile, listed);
   const audits = [first];
   for (const other of others) audits.push(await auditAgent(workspace, other, listed));
-  const surveys: HarnessScans = [first.survey, ...audits.slice(1).map(({ survey }) => survey)];
+  const scans: HarnessScans = [first.scan, ...audits.slice(1).map(({ scan }) => scan)];
 
-  const { isCli } = first.survey;
+  const { isCli } = first.scan;
   const isOwnLayout = !isCli && first.report.has_harness;
   // A project that has never met ahe may have a manifests/ of its own.
   const isOurs = ({ file, manifest, folded }: ManifestReading) =>
-    manifest || folded || MANIFEST_KEY.test(first.survey.read(path.relative(workspace, file)) ?? '');
+    manifest || folded || MANIFEST_KEY.test(first.scan.read(path.relative(workspace, file)) ?? '');
   const manifests = (await readManifests(workspace)).filter((each) => isOwnLayout || project.file || isOurs(each));
   const rules = { dir: workspace, runs, strict: options.strict };
   const findings = [
@@ -57,15 +57,15 @@ export async function inspectWorkspace(options: AuditOptions & { strict?: boolea
     !cliMarkerIn(workspace, profile.profile) &&
     !profile.reason &&
     first.report.components.every(({ present }) => !present) &&
-    first.survey.files.size === 0
-      ? [noHarnessFinding(first.survey)]
+    first.scan.files.size === 0
+      ? [noHarnessFinding(first.scan)]
       : []),
     ...withoutRepeats(
       audits.map((each) => each.findings),
-      first.survey,
+      first.scan,
     ),
     ...(await Promise.all(manifests.map((reading) => checkManifest(reading, rules)))).flat(),
-    ...(await (first.report.has_harness ? checkSecrets(surveys, secrets) : [])),
+    ...(await (first.report.has_harness ? checkSecrets(scans, secrets) : [])),
   ];
   const valid = manifests.filter(({ manifest }) => manifest).length;
   const report: AuditReport = {
@@ -80,7 +80,7 @@ export async function inspectWorkspace(options: AuditOptions & { strict?: boolea
       fix: redact(finding.fix, secrets),
     })),
   };
-  return { report, surveys, manifests };
+  return { report, scans, manifests };
 }
 
 function noHarnessFinding({ profile }: HarnessScan): Finding {
@@ -90,12 +90,12 @@ function noHarnessFinding({ profile }: HarnessScan): Finding {
 }
 
 /** Agents share files, often through links. What one was told of a line, the next is not, unless it is graver. */
-function withoutRepeats(byAgent: readonly Finding[][], survey: HarnessScan): Finding[] {
+function withoutRepeats(byAgent: readonly Finding[][], scan: HarnessScan): Finding[] {
   const byPlace = new Map<string, { agent: number; findings: Finding[] }>();
   const hasError = (findings: readonly Finding[]) => findings.some(({ severity }) => severity === 'error');
   for (const [agent, findings] of byAgent.entries()) {
     for (const finding of findings) {
-      const place = [finding.rule, survey.resolve(finding.file) ?? finding.file, finding.line].join('\0');
+      const place = [finding.rule, scan.resolve(finding.file) ?? finding.file, finding.line].join('\0');
       const said = byPlace.get(place);
       if (said?.agent === agent) {
         if (said.findings.every(({ message }) => message !== finding.message)) said.findings.push(finding);

@@ -25,8 +25,8 @@ export interface SentText extends SentRules {
 }
 
 /** The largest first. A file that is reached by two paths is sent once. */
-export function tokensByFile(sent: readonly SentText[], survey: HarnessScan): FileTokens[] {
-  const once = new Map(sent.toReversed().map((each) => [`${each.component} ${survey.resolve(each.file)}`, each]));
+export function tokensByFile(sent: readonly SentText[], scan: HarnessScan): FileTokens[] {
+  const once = new Map(sent.toReversed().map((each) => [`${each.component} ${scan.resolve(each.file)}`, each]));
   return [...once.values()]
     .reverse()
     .map(({ file, component, text, importedBy }) => ({
@@ -48,10 +48,10 @@ export function isMemoryIndex(file: string, { profile }: HarnessScan): boolean {
 }
 
 /** For a layout like ahe's own. */
-export function sentPartOf(component: Component, file: string, survey: HarnessScan): string {
-  const text = survey.text(file);
+export function sentPartOf(component: Component, file: string, scan: HarnessScan): string {
+  const text = scan.text(file);
   if (component === 'system_rules' || component === 'tool_descriptions') return text;
-  if (component === 'long_term_memory') return isMemoryIndex(file, survey) ? text : '';
+  if (component === 'long_term_memory') return isMemoryIndex(file, scan) ? text : '';
   if (component !== 'skills' && component !== 'sub_agents') return '';
   const { name, description } = splitFrontMatter(file.endsWith('.md') ? text : `---\n${text}\n---`);
   return `${name}: ${description}`;
@@ -59,22 +59,22 @@ export function sentPartOf(component: Component, file: string, survey: HarnessSc
 
 /** What an agent CLI sends beside its rules files. `skipped` are the files that it does not load. */
 export function sentByCli(
-  survey: HarnessScan,
+  scan: HarnessScan,
   settings: readonly SettingsSource[],
   skipped: ReadonlySet<string>,
 ): SentText[] {
-  const { profile } = survey;
+  const { profile } = scan;
   const chosen = cliFactsOf(profile).chosen_rules;
   const choice = chosen && settings.findLast(({ content }) => content[chosen.key])?.content[chosen.key];
-  const styles = [...survey.files.keys()]
+  const styles = [...scan.files.keys()]
     .filter((file) => choice && isInFolders([chosen.dir], file))
-    .map((file) => ({ file, ...readFrontMatter(survey.text(file)) }))
+    .map((file) => ({ file, ...readFrontMatter(scan.text(file)) }))
     .filter(({ file, keys }) => (keys.name ?? path.posix.parse(file).name) === choice)
     .map(({ file, body }) => ({ file, text: body }));
   const instructions = settings.flatMap(({ file, content: { developer_instructions: text } }) =>
     typeof text === 'string' ? { file, text } : [],
   );
-  const listed = survey
+  const listed = scan
     .definitions()
     .filter(({ file }) => !skipped.has(file) && fromProjectFolder(profile, file) === file)
     .map((each): SentText => ({ file: each.file, component: each.kind.component ?? 'skills', text: listingOf(each) }));

@@ -14,30 +14,30 @@ import type { HarnessScan, HarnessScans } from '../scan.js';
 
 /** Every harness file changed since `ref` must be named by a manifest added since then, and the model must be the same. */
 export async function checkCoverage(
-  surveys: HarnessScans,
+  scans: HarnessScans,
   manifests: readonly ManifestReading[],
   ref: string,
 ): Promise<Finding[]> {
-  const [survey] = surveys;
-  const tree = await WorkTree.require(survey.dir);
+  const [scan] = scans;
+  const tree = await WorkTree.require(scan.dir);
   const base = await tree.forkPoint(ref);
   const models = await Promise.all(
-    (survey.isCli ? surveys : [survey]).flatMap((each) =>
+    (scan.isCli ? scans : [scan]).flatMap((each) =>
       each.profile.registration.map((file) => checkModel(file, each, tree, base)),
     ),
   );
-  return [...(await findUncoveredEdits(surveys, manifests, tree, base)), ...models.flat()];
+  return [...(await findUncoveredEdits(scans, manifests, tree, base)), ...models.flat()];
 }
 
 /** With no ref to go by: the edits since the last commit that touched a manifest, or else those not yet committed. */
 export async function findUnrecordedEdits(
-  surveys: HarnessScans,
+  scans: HarnessScans,
   manifests: readonly ManifestReading[],
 ): Promise<Finding[]> {
-  const [survey] = surveys;
-  const tree = await WorkTree.find(survey.dir);
-  const base = tree && ((await lastManifestCommit(survey.dir, tree)) ?? (await tree.resolve('HEAD')));
-  const findings = tree && base ? await findUncoveredEdits(surveys, manifests, tree, base) : [];
+  const [scan] = scans;
+  const tree = await WorkTree.find(scan.dir);
+  const base = tree && ((await lastManifestCommit(scan.dir, tree)) ?? (await tree.resolve('HEAD')));
+  const findings = tree && base ? await findUncoveredEdits(scans, manifests, tree, base) : [];
   return findings.map((finding) => ({ ...finding, severity: 'warning' }));
 }
 
@@ -93,12 +93,12 @@ async function textAt(tree: WorkTree, commit: string, file: string): Promise<str
   return bytes && decodeText(bytes);
 }
 
-async function checkModel(file: string, survey: HarnessScan, tree: WorkTree, base: string): Promise<Finding[]> {
+async function checkModel(file: string, scan: HarnessScan, tree: WorkTree, base: string): Promise<Finding[]> {
   const earlier = await textAt(tree, base, file);
-  const text = survey.text(file);
+  const text = scan.text(file);
   const before = settingsIfReadable(file, earlier ?? '');
   const after = settingsIfReadable(file, text);
-  if (earlier === undefined && survey.profile.name === 'nexau') return [];
+  if (earlier === undefined && scan.profile.name === 'nexau') return [];
   // A file that does not parse has its own finding.
   if (!before || !after) return [];
   const isModel = (key: string) => MODEL_KEY.test(key) || /^model_(provider|reasoning_effort)$/.test(key);

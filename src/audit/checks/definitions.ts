@@ -5,15 +5,15 @@ import type { HarnessScan } from '../scan.js';
 import { checkParses } from './settings.js';
 
 /** The skills and sub-agents of a layout like ahe's own. */
-export function checkDefinitions(survey: HarnessScan): Finding[] {
-  const skills = survey.nonEmptyMembers('skills').filter((file) => file.endsWith('.md'));
-  const agents = survey.nonEmptyMembers('sub_agents');
+export function checkDefinitions(scan: HarnessScan): Finding[] {
+  const skills = scan.nonEmptyMembers('skills').filter((file) => file.endsWith('.md'));
+  const agents = scan.nonEmptyMembers('sub_agents');
   return [
-    ...skills.flatMap((file) => checkFrontMatter('invalid-skill', file, survey.text(file))),
+    ...skills.flatMap((file) => checkFrontMatter('invalid-skill', file, scan.text(file))),
     ...agents.flatMap((file) =>
-      (file.endsWith('.md') ? checkFrontMatter : checkParses)('invalid-sub-agent', file, survey.text(file)),
+      (file.endsWith('.md') ? checkFrontMatter : checkParses)('invalid-sub-agent', file, scan.text(file)),
     ),
-    ...(['skills', 'sub_agents'] as const).flatMap((component) => foldersWithoutIndicator(survey, component)),
+    ...(['skills', 'sub_agents'] as const).flatMap((component) => foldersWithoutIndicator(scan, component)),
   ];
 }
 
@@ -25,8 +25,8 @@ function checkFrontMatter(rule: string, file: string, text: string): Finding[] {
   return [error(rule, { file, line: 1 }, `its front matter has no ${missing.join(' or ')}`, fix)];
 }
 
-function foldersWithoutIndicator(survey: HarnessScan, component: 'skills' | 'sub_agents'): Finding[] {
-  const { dirs = [], indicators = [] } = survey.profile.check[component] ?? {};
+function foldersWithoutIndicator(scan: HarnessScan, component: 'skills' | 'sub_agents'): Finding[] {
+  const { dirs = [], indicators = [] } = scan.profile.check[component] ?? {};
   if (indicators.length === 0) return [];
   const folderOf = (file: string) =>
     dirs.flatMap((dir) =>
@@ -34,8 +34,8 @@ function foldersWithoutIndicator(survey: HarnessScan, component: 'skills' | 'sub
         ? file.slice(0, file.indexOf('/', dir.length + 1))
         : [],
     );
-  const marked = new Set(survey.members(component).flatMap(folderOf));
-  const unmarked = [...new Set([...survey.files.keys()].flatMap(folderOf))].filter((folder) => !marked.has(folder));
+  const marked = new Set(scan.members(component).flatMap(folderOf));
+  const unmarked = [...new Set([...scan.files.keys()].flatMap(folderOf))].filter((folder) => !marked.has(folder));
   const rule = component === 'skills' ? 'invalid-skill' : 'invalid-sub-agent';
   return unmarked.map((file) =>
     warning(

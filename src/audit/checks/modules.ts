@@ -15,8 +15,8 @@ type Module = Binding & { isTool: boolean };
 
 /** Scripts written for ahe's API are loaded, in the isolate. Other scripts are parsed, and Python is only read. */
 export async function checkModules(
-  survey: HarnessScan,
-  wiring: RegistrationCheck | undefined,
+  scan: HarnessScan,
+  registration: RegistrationCheck | undefined,
   pairedTools: readonly string[],
 ): Promise<Finding[]> {
   const moduleOf = (file: string, isTool: boolean, exported?: string, params?: RegisteredFile['params']) => ({
@@ -26,37 +26,37 @@ export async function checkModules(
     exports: exportsFor(file, exported),
     params: params ?? {},
   });
-  const wires = (wiring?.allWires ?? []).filter(
+  const entries = (registration?.allEntries ?? []).filter(
     ({ component, isDisabled, isProgram }) => /^(middleware|tool_impl)/.test(component) && !isDisabled && !isProgram,
   );
-  const registered = wires.flatMap(({ file, component, exported, params }) =>
+  const registered = entries.flatMap(({ file, component, exported, params }) =>
     file ? moduleOf(file, component !== 'middleware', exported, params) : [],
   );
   const byConvention = [
     ...pairedTools.map((file) => moduleOf(file, true)),
-    ...survey
+    ...scan
       .nonEmptyMembers('middleware')
       .filter((file) => /^middleware\/[^/_][^/]*$/.test(file))
       .map((file) => moduleOf(file, false)),
   ];
-  const loaded = (!wiring && survey.profile.name === 'generic' ? byConvention : registered).filter(({ file }) =>
+  const loaded = (!registration && scan.profile.name === 'generic' ? byConvention : registered).filter(({ file }) =>
     isIsolateModule(file),
   );
   const loadedFiles = new Set(loaded.map(({ file }) => file));
-  const others = [...survey.nonEmptyMembers('tool_implementations'), ...survey.nonEmptyMembers('middleware')].filter(
+  const others = [...scan.nonEmptyMembers('tool_implementations'), ...scan.nonEmptyMembers('middleware')].filter(
     (file) => isIsolateModule(file) && !loadedFiles.has(file),
   );
   return [
-    ...wires.flatMap((wire) => checkPythonExport(wire, survey)),
-    ...(await checkLoading(loaded, survey)),
-    ...(await Promise.all(wires.map(checkStockParams))).flat(),
-    ...(await Promise.all(others.map((file) => parseScript(file, survey.text(file))))).flat(),
+    ...entries.flatMap((entry) => checkPythonExport(entry, scan)),
+    ...(await checkLoading(loaded, scan)),
+    ...(await Promise.all(entries.map(checkStockParams))).flat(),
+    ...(await Promise.all(others.map((file) => parseScript(file, scan.text(file))))).flat(),
   ];
 }
 
-function checkPythonExport({ file, exported, at }: RegisteredFile, survey: HarnessScan): Finding[] {
+function checkPythonExport({ file, exported, at }: RegisteredFile, scan: HarnessScan): Finding[] {
   if (!file?.endsWith('.py') || !exported) return [];
-  const text = survey.text(file);
+  const text = scan.text(file);
   if (/import +\*/.test(text) || text.split(/\W+/).includes(exported.split('.')[0] ?? '')) return [];
   return [error('broken-registration', at, `${file} does not define ${exported}`, 'Define it, or mend the binding.')];
 }
@@ -70,11 +70,11 @@ async function checkStockParams({ component, stock, params, at }: RegisteredFile
     : [];
 }
 
-async function checkLoading(modules: readonly Module[], survey: HarnessScan): Promise<Finding[]> {
-  if (modules.length === 0 || !(await loadFaultOf(modules, survey.files))) return [];
+async function checkLoading(modules: readonly Module[], scan: HarnessScan): Promise<Finding[]> {
+  if (modules.length === 0 || !(await loadFaultOf(modules, scan.files))) return [];
   // A module may import from a folder that the profile does not name.
-  const whole = await readSnapshot(survey.dir).catch((fault) =>
-    fault instanceof InputError ? survey.files : Promise.reject(fault),
+  const whole = await readSnapshot(scan.dir).catch((fault) =>
+    fault instanceof InputError ? scan.files : Promise.reject(fault),
   );
   const findings = new Map<string, Finding>();
   for (const module of modules) {

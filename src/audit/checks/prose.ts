@@ -73,8 +73,8 @@ function findMemories(lines: readonly string[]): number | undefined {
   return dated.length >= FEWEST_MEMORIES ? dated[0] : undefined;
 }
 
-export function checkMemoryIndex(file: string, survey: HarnessScan): Finding[] {
-  const lines = survey.text(file).trimEnd().split('\n');
+export function checkMemoryIndex(file: string, scan: HarnessScan): Finding[] {
+  const lines = scan.text(file).trimEnd().split('\n');
   const findings: Finding[] = [];
   const shorten = 'Keep one short line for each topic, and move the detail to files in memory/.';
   if (lines.length > LONGEST_INDEX_LINES) {
@@ -87,7 +87,7 @@ export function checkMemoryIndex(file: string, survey: HarnessScan): Finding[] {
     findings.push(warning('memory-line-too-long', { file, line: long[0] }, message, shorten));
   }
   const exists = (target: string) =>
-    [path.posix.dirname(file), 'memory'].some((from) => survey.resolve(path.posix.join(from, target)));
+    [path.posix.dirname(file), 'memory'].some((from) => scan.resolve(path.posix.join(from, target)));
   for (const [index, line] of lines.entries()) {
     for (const target of namedFiles(line).filter((each) => !exists(each) && !exists(each.replaceAll('%20', ' ')))) {
       findings.push(

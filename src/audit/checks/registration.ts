@@ -81,46 +81,46 @@ function leavesOf(value: unknown, at: Keys): { at: Keys; value: unknown }[] {
 
 /** What a `code_agent.yaml` registers, and what is wrong with that. */
 export class RegistrationCheck {
-  readonly wires: RegisteredFile[] = [];
+  readonly entries: RegisteredFile[] = [];
   readonly findings: Finding[] = [];
-  readonly #subAgentWires: RegisteredFile[] = [];
+  readonly #subAgentEntries: RegisteredFile[] = [];
   /** Set if the file could be read, so that whatever it leaves out is known to be unregistered. */
   isComplete = false;
 
   private constructor(
-    private readonly survey: HarnessScan,
+    private readonly scan: HarnessScan,
     readonly file: string,
   ) {}
 
-  static of(survey: HarnessScan): RegistrationCheck | undefined {
-    const file = REGISTRATION_FILES.find((name) => survey.files.has(name));
+  static of(scan: HarnessScan): RegistrationCheck | undefined {
+    const file = REGISTRATION_FILES.find((name) => scan.files.has(name));
     if (file === undefined) return undefined;
-    const wiring = new RegistrationCheck(survey, file);
-    wiring.#read();
+    const registration = new RegistrationCheck(scan, file);
+    registration.#read();
     const configs = new Set([file]);
-    // The loop also visits the wires that it adds.
-    for (const { component, file: config } of wiring.wires) {
+    // The loop also visits the entries that it adds.
+    for (const { component, file: config } of registration.entries) {
       if (component !== 'sub_agents' || !config?.endsWith('.yaml') || configs.has(config)) continue;
       configs.add(config);
-      const own = new RegistrationCheck(survey, config);
+      const own = new RegistrationCheck(scan, config);
       own.#read();
       // A config that is not a map of settings has a finding of its own.
-      if (own.isComplete) wiring.findings.push(...own.findings);
-      wiring.#subAgentWires.push(...own.wires);
-      wiring.wires.push(...own.wires.filter((wire) => wire.component === 'sub_agents'));
+      if (own.isComplete) registration.findings.push(...own.findings);
+      registration.#subAgentEntries.push(...own.entries);
+      registration.entries.push(...own.entries.filter((entry) => entry.component === 'sub_agents'));
     }
-    return wiring;
+    return registration;
   }
 
-  /** The main agent's wires, and its sub-agents'. */
-  get allWires(): RegisteredFile[] {
-    return [...this.wires, ...this.#subAgentWires];
+  /** The main agent's entries, and its sub-agents'. */
+  get allEntries(): RegisteredFile[] {
+    return [...this.entries, ...this.#subAgentEntries];
   }
 
   #read(): void {
     let content: unknown;
     try {
-      content = parseYaml(this.survey.text(this.file), this.file);
+      content = parseYaml(this.scan.text(this.file), this.file);
       if (content === null && REGISTRATION_FILES.includes(this.file)) throw emptyRegistrationFault(this.file);
       content ??= {};
     } catch (fault) {
@@ -139,7 +139,7 @@ export class RegistrationCheck {
     for (const [index, tool] of (tools ?? []).entries()) {
       const { name, binding, params } = tool;
       const at = this.#place('tools', index);
-      if (this.wires.some((wire) => wire.tool === name))
+      if (this.entries.some((entry) => entry.tool === name))
         this.#fail(at, `two tools are named ${name}`, 'Remove or rename one.');
       if (!isStock(binding ?? '')) this.#toFile('tool_descriptions', at, [toolDescriptionPath(tool)], { tool: name });
       if (binding) this.#toCode('tool_implementations', at, binding, { tool: name, params });
@@ -162,7 +162,7 @@ export class RegistrationCheck {
         for (const file of filesInCommands(value).filter((place) => path.posix.extname(place)))
           this.#toFile(component, this.#place(...at), [file], { isProgram: true });
     }
-    if (this.survey.profile.name === 'generic') this.#holdToOwnFormat(content);
+    if (this.scan.profile.name === 'generic') this.#holdToOwnFormat(content);
   }
 
   /** A line that has a finding already needs no second. */
@@ -190,7 +190,7 @@ export class RegistrationCheck {
     more: Partial<RegisteredFile> = {},
   ): void {
     const file = this.#find(candidates);
-    if (file) this.wires.push({ component, at, file, ...more });
+    if (file) this.entries.push({ component, at, file, ...more });
     else
       this.#fail(
         at,
@@ -202,14 +202,14 @@ export class RegistrationCheck {
   #toCode(component: Component, at: FindingLocation, reference: string, more: Partial<RegisteredFile>): void {
     if (isStock(reference)) {
       const found = findStock(component === 'middleware' ? 'middleware' : 'tool', reference);
-      if ('file' in found) this.wires.push({ component, at, stock: reference, ...more });
+      if ('file' in found) this.entries.push({ component, at, stock: reference, ...more });
       else this.#fail(at, `there is no stock ${reference}`, found.hint);
       return;
     }
     const { candidates, exported } = parseBinding(reference);
     const file = this.#find(candidates);
-    const isInstalledPackage = this.survey.profile.name === 'nexau' && /^(?!tools\.|middleware\.)\w+\./.test(reference);
-    if (file || isInstalledPackage) this.wires.push({ component, at, file, exported, ...more });
+    const isInstalledPackage = this.scan.profile.name === 'nexau' && /^(?!tools\.|middleware\.)\w+\./.test(reference);
+    if (file || isInstalledPackage) this.entries.push({ component, at, file, exported, ...more });
     else
       this.#fail(
         at,
@@ -220,14 +220,14 @@ export class RegistrationCheck {
 
   #find(candidates: readonly string[]): string | undefined {
     const files = besideOrAtRoot(this.file, candidates).filter((file) => !/^\.\.(\/|$)/.test(file));
-    for (const file of files) if (path.posix.extname(file)) this.survey.add(file);
-    return files.find((file) => this.survey.files.has(file));
+    for (const file of files) if (path.posix.extname(file)) this.scan.add(file);
+    return files.find((file) => this.scan.files.has(file));
   }
 
   #lineOf?: ReturnType<typeof linesInYaml>;
 
   #place(...at: (string | number)[]): FindingLocation {
-    this.#lineOf ??= linesInYaml(this.survey.text(this.file));
+    this.#lineOf ??= linesInYaml(this.scan.text(this.file));
     return { file: this.file, line: this.#lineOf(at) };
   }
 

@@ -14,25 +14,25 @@ const PLACEHOLDER = /x{6}|0{8}|your|example|placeholder|changeme/i;
 const SAMPLE = new RegExp(`${PLACEHOLDER.source}|abc|1234|xyz|test|fake|dummy|sample`, 'i');
 
 /** In the harness, its manifests, and the loose files beside it. `known` are the user's own model keys. */
-export async function checkSecrets(surveys: HarnessScans, known: readonly string[]): Promise<Finding[]> {
-  const [survey] = surveys;
-  const inHarness = surveys.flatMap((each) => [...each.files.keys()].map((file) => ({ file, each })));
-  const once = new Map(inHarness.toReversed().map((entry) => [survey.resolve(entry.file), entry]));
+export async function checkSecrets(scans: HarnessScans, known: readonly string[]): Promise<Finding[]> {
+  const [scan] = scans;
+  const inHarness = scans.flatMap((each) => [...each.files.keys()].map((file) => ({ file, each })));
+  const once = new Map(inHarness.toReversed().map((entry) => [scan.resolve(entry.file), entry]));
   const texts = new Map([...once.values()].reverse().map(({ file, each }) => [file, each.text(file)]));
-  const { dir } = survey;
+  const { dir } = scan;
   const manifests = (await listManifests(dir)).map((file) => path.relative(dir, file));
-  for (const file of [...readdirSync(dir), ...manifests, ...surveys.flatMap(({ envFiles }) => envFiles)]) {
-    if (once.has(survey.resolve(file)) || !survey.resolve(file)) continue;
+  for (const file of [...readdirSync(dir), ...manifests, ...scans.flatMap(({ envFiles }) => envFiles)]) {
+    if (once.has(scan.resolve(file)) || !scan.resolve(file)) continue;
     const info = lstatSync(path.join(dir, file));
     if (info.isFile() && info.size <= LARGEST_LOOSE_FILE_BYTES)
       texts.set(file, decodeText(readFileSync(path.join(dir, file))));
   }
   for (const [file, content] of recordsOnDisk(dir)) texts.set(file, decodeText(content));
   const findings = [...texts].flatMap(([file, text]) => {
-    if (!survey.isCli || file.startsWith('manifests/') || surveys.some(({ profile }) => isRegistration(profile, file)))
+    if (!scan.isCli || file.startsWith('manifests/') || scans.some(({ profile }) => isRegistration(profile, file)))
       return findKeysIn(file, text, known);
     // A project's own files, and its skills' samples, are full of what only looks like a key.
-    const owner = once.get(survey.resolve(file))?.each;
+    const owner = once.get(scan.resolve(file))?.each;
     if (!owner) return findKeysIn(file, text, known, []);
     const isTeaching = /^(skills|sub_agents)$/.test(componentIn(owner.profile, file) ?? '');
     return findKeysIn(file, text, known, ISSUED_KEYS, isTeaching ? SAMPLE : PLACEHOLDER);

@@ -17,29 +17,31 @@ export interface ToolReview {
 }
 
 export function reviewTools(
-  survey: HarnessScan,
-  wiring: RegistrationCheck | undefined,
+  scan: HarnessScan,
+  registration: RegistrationCheck | undefined,
   imported: ReadonlySet<string>,
 ): ToolReview {
   const findings: Finding[] = [];
   const registered = new Map(
-    wiring?.allWires.filter(({ component }) => component === 'tool_descriptions').map(({ file, tool }) => [file, tool]),
+    registration?.allEntries
+      .filter(({ component }) => component === 'tool_descriptions')
+      .map(({ file, tool }) => [file, tool]),
   );
   const files = new Set([
-    ...survey.nonEmptyMembers('tool_descriptions'),
+    ...scan.nonEmptyMembers('tool_descriptions'),
     ...[...registered.keys()].flatMap((file) => file ?? []),
   ]);
   const described = [...files].map((file) => {
     const { name, faults } = file.endsWith('.md')
       ? { name: undefined, faults: [] }
-      : readDescription(file, survey.text(file), registered.get(file));
+      : readDescription(file, scan.text(file), registered.get(file));
     findings.push(...faults);
     return { file, keys: [keyOf(path.posix.basename(file)), ...(name ? [keyOf(name)] : [])] };
   });
 
-  const code = survey.nonEmptyMembers('tool_implementations');
+  const code = scan.nonEmptyMembers('tool_implementations');
   const defined = (file: string) => [
-    ...survey.text(file).matchAll(/^(?:async def|def|export (?:async )?(?:function|const)) +(\w+)/gm),
+    ...scan.text(file).matchAll(/^(?:async def|def|export (?:async )?(?:function|const)) +(\w+)/gm),
   ];
   const offers = new Map(
     code.map((file) => [file, [...keysOf(file), ...defined(file).map(([, name = '']) => keyOf(name))]]),
@@ -48,7 +50,7 @@ export function reviewTools(
   for (const { file } of described.filter(
     (each) => !registered.has(each.file) && !each.keys.some((key) => implemented.has(key)),
   )) {
-    const report = wiring ? warning : error;
+    const report = registration ? warning : error;
     findings.push(
       report(
         'tool-without-code',
@@ -60,26 +62,26 @@ export function reviewTools(
   }
 
   const wanted = new Set(described.flatMap(({ keys }) => keys));
-  const bound = new Set(wiring?.allWires.map(({ file }) => file));
+  const bound = new Set(registration?.allEntries.map(({ file }) => file));
   // Where a profile has no place for descriptions, a tool's code holds its own.
-  for (const file of survey.profile.check.tool_descriptions ? code : []) {
+  for (const file of scan.profile.check.tool_descriptions ? code : []) {
     if (bound.has(file) || isHelper(file, imported) || offers.get(file)?.some((key) => wanted.has(key))) continue;
     const fix = `Describe it in tool_descriptions/${path.posix.parse(file).name}.tool.yaml, or delete it.`;
     findings.push(
       warning('tool-without-description', { file, line: 1 }, 'it has no description, so the model cannot call it', fix),
     );
   }
-  const paired = wiring
+  const paired = registration
     ? []
     : code.filter((file) => file.split('/').length === 2 && wanted.has(keyOf(path.posix.basename(file))));
   return { findings, paired };
 }
 
 /** Every word on a line that imports or runs other code, which is enough to tell a helper from an orphan. */
-export function importedNames(survey: HarnessScan): Set<string> {
-  const code = [...survey.files.keys()].filter((file) => /\.(py|sh|m?[jt]s)$/.test(file));
+export function importedNames(scan: HarnessScan): Set<string> {
+  const code = [...scan.files.keys()].filter((file) => /\.(py|sh|m?[jt]s)$/.test(file));
   const lines = code.flatMap(
-    (file) => survey.text(file).match(/^.{0,200}\b(import|from|require|source)\b.{0,400}/gm) ?? [],
+    (file) => scan.text(file).match(/^.{0,200}\b(import|from|require|source)\b.{0,400}/gm) ?? [],
   );
   return new Set(lines.flatMap((line) => line.match(/[\w-]+/g) ?? []).map(keyOf));
 }

@@ -29,47 +29,45 @@ export interface CliReview {
   settings: SettingsSource[];
 }
 
-export async function reviewCli(survey: HarnessScan, project: ProjectFiles): Promise<CliReview> {
-  const { profile } = survey;
+export async function reviewCli(scan: HarnessScan, project: ProjectFiles): Promise<CliReview> {
+  const { profile } = scan;
   const { local = [], loading } = cliFactsOf(profile);
-  const plugins = readPlugins(survey, project);
+  const plugins = readPlugins(scan, project);
   const findings = [...plugins.findings];
   const settingsFiles = [...profile.registration, ...local].filter(isSettingsFile);
   const settings = settingsFiles
     // A plugin at the top has the project's .mcp.json for its own, and may write it in another way.
     .filter((file) => !plugins.sources.some((source) => source.file === file))
-    .flatMap((file) => readSettingsSource(survey, file, findings) ?? []);
+    .flatMap((file) => readSettingsSource(scan, file, findings) ?? []);
   const isRead = (file: string) => [...settings, ...plugins.sources].some((source) => source.file === file);
   // Shared settings that git ignores may register a hook on each developer's machine.
   const mayExist = (file: string) =>
-    survey.resolve(file) || (survey.profile.registration.includes(file) && project.isIgnored(file));
+    scan.resolve(file) || (scan.profile.registration.includes(file) && project.isIgnored(file));
   const areHooksKnown = settingsFiles.every((file) => isRead(file) || !mayExist(file));
-  const definitions = [...survey.definitions(), ...plugins.definitions];
-  const inFrontMatter = loading?.hooks?.in_front_matter ? survey.definitions().flatMap(frontMatterSource) : [];
+  const definitions = [...scan.definitions(), ...plugins.definitions];
+  const inFrontMatter = loading?.hooks?.in_front_matter ? scan.definitions().flatMap(frontMatterSource) : [];
   const sources = [...settings, ...inFrontMatter, ...plugins.sources];
 
   const byFile = new Map(settings.map(({ file, content }) => [file, content]));
-  for (const definition of definitions.filter(({ file }) => !isSampleSkill(file, survey))) {
+  for (const definition of definitions.filter(({ file }) => !isSampleSkill(file, scan))) {
     const faults = definitionFaults(definition, profile, byFile);
-    findings.push(...faults.map((fault) => toFinding(fault)), ...checkDefinitionFile(definition, survey));
+    findings.push(...faults.map((fault) => toFinding(fault)), ...checkDefinitionFile(definition, scan));
   }
   for (const source of sources.filter(({ isForSeveralClis }) => !isForSeveralClis))
     findings.push(...settingsFaults(source.file, source.content, profile).map((fault) => toFinding(fault, source)));
-  const modules = [...survey.files.keys()].filter((file) => isAutoLoadedModule(profile, file));
+  const modules = [...scan.files.keys()].filter((file) => isAutoLoadedModule(profile, file));
   findings.push(
-    ...(await checkScripts(survey, sources, project)),
-    ...(await Promise.all(modules.map((file) => parseScript(file, survey.text(file))))).flat(),
-    ...(areHooksKnown ? await findUnusedScripts(survey, sources) : []),
-    ...checkListedFiles(survey, settings, project),
+    ...(await checkScripts(scan, sources, project)),
+    ...(await Promise.all(modules.map((file) => parseScript(file, scan.text(file))))).flat(),
+    ...(areHooksKnown ? await findUnusedScripts(scan, sources) : []),
+    ...checkListedFiles(scan, settings, project),
     ...checkEncodings(
       [...sources, ...definitions.filter(({ isNote }) => !isNote)].map(({ file }) => file),
-      survey,
+      scan,
     ),
-    ...(await findMisplacedFiles(survey)).filter(
-      ({ file }) => !definitions.some((each) => isAtOrBelow(file, each.file)),
-    ),
-    ...findMisplacedDefinitions(survey),
-    ...checkLinks(survey, project),
+    ...(await findMisplacedFiles(scan)).filter(({ file }) => !definitions.some((each) => isAtOrBelow(file, each.file))),
+    ...findMisplacedDefinitions(scan),
+    ...checkLinks(scan, project),
   );
 
   const launches = hooksAndServersIn(new Map(sources.map(({ file, content }) => [file, content])));

@@ -7,20 +7,20 @@ import type { HarnessScan } from '../scan.js';
 
 export const SAVE_WITHOUT_BOM = 'Save it as UTF-8 without one.';
 
-export function hasByteOrderMark(file: string, survey: HarnessScan): boolean {
-  return survey.bytes(file)?.toString('hex', 0, 3) === 'efbbbf';
+export function hasByteOrderMark(file: string, scan: HarnessScan): boolean {
+  return scan.bytes(file)?.toString('hex', 0, 3) === 'efbbbf';
 }
 
 /** `files` are those that the CLI loads. */
-export function checkEncodings(files: readonly string[], survey: HarnessScan): Finding[] {
-  const { reads_utf16: readable, refuses_byte_order_mark: strict } = cliFactsOf(survey.profile).loading ?? {};
-  const title = agentTitle(survey.profile);
+export function checkEncodings(files: readonly string[], scan: HarnessScan): Finding[] {
+  const { reads_utf16: readable, refuses_byte_order_mark: strict } = cliFactsOf(scan.profile).loading ?? {};
+  const title = agentTitle(scan.profile);
   return [...new Set(files)].flatMap((file) => {
-    const bytes = survey.bytes(file);
+    const bytes = scan.bytes(file);
     const place = { file, line: 1 };
     if (bytes && isUtf16(bytes) && !readable?.includes(file))
       return error('not-text', place, `it is saved as UTF-16, which ${title} cannot read`, 'Save the file as UTF-8.');
-    if (!strict?.includes(file) || !hasByteOrderMark(file, survey)) return [];
+    if (!strict?.includes(file) || !hasByteOrderMark(file, scan)) return [];
     return error(
       'broken-registration',
       place,

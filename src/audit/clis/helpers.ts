@@ -12,9 +12,9 @@ const OWN_FOLDER = /\$\(dirname "?\$(?:0|\{0\}|\{BASH_SOURCE(?:\[0\])?\})"?\)/g;
 const NAMES_OWN_FOLDER = /^(\w+)="?(?:\$\(cd "?\$HERE"? && pwd(?: -P)?\)|\$HERE)"?$/gm;
 const IMPORT = /^(?:import (?!type )[^'"]*|(?:const|let|var) [^=]+= *require\()['"](\.\.?\/[\w./-]+\.[cm]?[jt]s)['"]/;
 
-export function checkHelpers(script: string, survey: HarnessScan, project: ProjectFiles): Finding[] {
-  const text = survey.read(script) ?? '';
-  const folder = path.relative(survey.root, path.dirname(survey.resolve(script) ?? '')) || '.';
+export function checkHelpers(script: string, scan: HarnessScan, project: ProjectFiles): Finding[] {
+  const text = scan.read(script) ?? '';
+  const folder = path.relative(scan.root, path.dirname(scan.resolve(script) ?? '')) || '.';
   const isShell = /\.(ba|z)?sh$/.test(script);
   const byLine = isShell
     ? startedByLine(text, folder)

@@ -8,11 +8,11 @@ import type { SettingsSource } from './source.js';
 
 /** The plugins, prompts and rules that the settings name by path. A pattern may be waiting for files to come. */
 export function checkListedFiles(
-  survey: HarnessScan,
+  scan: HarnessScan,
   settings: readonly SettingsSource[],
   project: ProjectFiles,
 ): Finding[] {
-  const { profile } = survey;
+  const { profile } = scan;
   const rulesKey = cliFactsOf(profile).listed_files?.rules ?? '';
   const listed = settings.flatMap((source) => {
     const own = new Map([[source.file, source.content]]);

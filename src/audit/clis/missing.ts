@@ -14,14 +14,13 @@ export function isMissing(file: string, project: ProjectFiles): boolean {
 }
 
 /** A link out of the workspace may well lead somewhere on its maker's machine. */
-export function checkLinks(survey: HarnessScan, project: ProjectFiles): Finding[] {
+export function checkLinks(scan: HarnessScan, project: ProjectFiles): Finding[] {
   const byRealPlace = new Map<string, Finding>();
-  for (const file of survey.deadLinks) {
-    const link = path.join(survey.resolve(path.posix.dirname(file)) ?? survey.root, path.posix.basename(file));
+  for (const file of scan.deadLinks) {
+    const link = path.join(scan.resolve(path.posix.dirname(file)) ?? scan.root, path.posix.basename(file));
     const real = path.resolve(path.dirname(link), readlinkSync(link));
-    const target = path.relative(survey.root, real);
-    if (byRealPlace.has(link) || !isInside(survey.root, real) || (real !== link && !isMissing(target, project)))
-      continue;
+    const target = path.relative(scan.root, real);
+    if (byRealPlace.has(link) || !isInside(scan.root, real) || (real !== link && !isMissing(target, project))) continue;
     const message = real === link ? 'it is a link to itself' : `it is a link to ${target}, which leads nowhere`;
     byRealPlace.set(link, error('broken-link', { file }, message, 'Point it at what was meant.'));
   }

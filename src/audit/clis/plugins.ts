@@ -30,9 +30,9 @@ interface Plugins {
   sources: SettingsSource[];
 }
 
-export function readPlugins(survey: HarnessScan, project: ProjectFiles): Plugins {
-  const facts = cliFactsOf(survey.profile).loading?.plugins;
-  return facts ? new PluginReader(survey, project, facts).read() : { findings: [], definitions: [], sources: [] };
+export function readPlugins(scan: HarnessScan, project: ProjectFiles): Plugins {
+  const facts = cliFactsOf(scan.profile).loading?.plugins;
+  return facts ? new PluginReader(scan, project, facts).read() : { findings: [], definitions: [], sources: [] };
 }
 
 class PluginReader {
@@ -41,13 +41,13 @@ class PluginReader {
   readonly #sources: SettingsSource[] = [];
 
   constructor(
-    private readonly survey: HarnessScan,
+    private readonly scan: HarnessScan,
     private readonly project: ProjectFiles,
     private readonly facts: PluginFacts,
   ) {}
 
   read(): Plugins {
-    const entries = new Map<string, Declaration[]>(this.survey.resolve(this.facts.manifest) ? [['.', []]] : []);
+    const entries = new Map<string, Declaration[]>(this.scan.resolve(this.facts.manifest) ? [['.', []]] : []);
     for (const [dir, entry] of this.#listed()) entries.set(dir, [...(entries.get(dir) ?? []), entry]);
     // A marketplace may give the manifest's own folder as the plugin.
     const home = path.posix.dirname(this.facts.manifest);
@@ -60,7 +60,7 @@ class PluginReader {
 
   *#listed(): Generator<[dir: string, Declaration]> {
     const { marketplace } = this.facts;
-    const source = marketplace ? readSettingsSource(this.survey, marketplace, this.#findings) : undefined;
+    const source = marketplace ? readSettingsSource(this.scan, marketplace, this.#findings) : undefined;
     const { plugins, metadata } = source?.content ?? {};
     if (!source || !Array.isArray(plugins)) return;
     for (const [index, content] of plugins.entries()) {
@@ -76,12 +76,12 @@ class PluginReader {
   }
 
   #readPlugin(dir: string, listed: readonly Declaration[]): void {
-    const { survey, facts } = this;
-    const source = readSettingsSource(survey, path.posix.join(dir, facts.manifest), this.#findings);
+    const { scan, facts } = this;
+    const source = readSettingsSource(scan, path.posix.join(dir, facts.manifest), this.#findings);
     const declarations = [...listed, ...(source ? [{ source, keys: [], content: source.content }] : [])];
     const lacking = source && facts.requires?.find((key) => !source.content[key]);
     if (source && lacking) {
-      const message = `it has no ${lacking}, so ${agentTitle(survey.profile)} does not load the plugin`;
+      const message = `it has no ${lacking}, so ${agentTitle(scan.profile)} does not load the plugin`;
       this.#findings.push(error('invalid-plugin', { file: source.file, line: 1 }, message, 'Add that key.'));
     }
     const placesUnder = (key: string) =>
@@ -107,7 +107,7 @@ class PluginReader {
       for (const file of new Set([path.posix.join(dir, usual), ...placesUnder(key)])) {
         const own =
           file.endsWith('.json') && file !== path.posix.join(dir, facts.manifest)
-            ? readSettingsSource(survey, file, this.#findings)
+            ? readSettingsSource(scan, file, this.#findings)
             : undefined;
         // A plugin may list its servers with no key above them.
         const content = key === 'hooks' || own?.content[key] ? own?.content : { [key]: own?.content };
@@ -130,12 +130,12 @@ class PluginReader {
         if (/^(\.|node_modules$)/.test(name)) return [];
         return depth > 0 && this.#isFolder(path.posix.join(place, inner)) ? below(inner, depth - 1) : inner;
       });
-    const isOneSkill = isSkills && this.survey.resolve(path.posix.join(place, SKILL_FILE));
+    const isOneSkill = isSkills && this.scan.resolve(path.posix.join(place, SKILL_FILE));
     const found = isOneSkill
       ? [SKILL_FILE]
       : below('.', kind.files.startsWith('**') ? 5 : 1).filter((file) => isOfKind(kind, file));
     for (const file of place.endsWith('.md') ? [place] : found.map((each) => path.posix.join(place, each))) {
-      const text = this.survey.read(file);
+      const text = this.scan.read(file);
       if (text !== undefined) this.#definitions.set(file, readDefinition(file, text, kind));
     }
   }
@@ -144,7 +144,7 @@ class PluginReader {
   #find(from: string, given: string, { source, keys }: Declaration, key: string): string | undefined {
     const place = path.posix.join(from, given, '.').replace(/\/$/, '');
     if (/^[/~$]|\*/.test(given) || /^\.\.(\/|$)/.test(place)) return undefined;
-    if (this.survey.resolve(place)) return place;
+    if (this.scan.resolve(place)) return place;
     // Generators name the usual folder whether or not there is one, and nothing is lost by that.
     const isUsual = this.facts.definitions?.[key]?.dirs.some((dir) => path.posix.join(from, dir) === place);
     if (isUsual || !isMissing(place, this.project)) return undefined;
@@ -158,11 +158,11 @@ class PluginReader {
   }
 
   #isFolder(place: string): boolean {
-    const real = this.survey.resolveInside(place);
+    const real = this.scan.resolveInside(place);
     return real !== undefined && statSync(real).isDirectory();
   }
 
   #list(folder: string): string[] {
-    return this.#isFolder(folder) ? readdirSync(path.join(this.survey.dir, folder)).sort() : [];
+    return this.#isFolder(folder) ? readdirSync(path.join(this.scan.dir, folder)).sort() : [];
   }
 }

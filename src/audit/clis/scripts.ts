@@ -41,8 +41,8 @@ interface ConfiguredCommand {
   settings: Record<string, unknown>;
 }
 
-export function configuredCommands(survey: HarnessScan, sources: readonly SettingsSource[]): ConfiguredCommand[] {
-  const others = cliFactsOf(survey.profile).loading?.command_settings ?? [];
+export function configuredCommands(scan: HarnessScan, sources: readonly SettingsSource[]): ConfiguredCommand[] {
+  const others = cliFactsOf(scan.profile).loading?.command_settings ?? [];
   return sources.flatMap((source) => [
     ...hooksAndServersIn(new Map([[source.file, source.content]])).map(({ component, name, ...launch }) => ({
       ...launch,
@@ -58,18 +58,18 @@ export function configuredCommands(survey: HarnessScan, sources: readonly Settin
 }
 
 export async function checkScripts(
-  survey: HarnessScan,
+  scan: HarnessScan,
   sources: readonly SettingsSource[],
   project: ProjectFiles,
 ): Promise<Finding[]> {
   const findings: Finding[] = [];
   const checked = new Set<string>();
   const tasks = new RunnerTasks(project);
-  for (const command of configuredCommands(survey, sources)) {
+  for (const command of configuredCommands(scan, sources)) {
     const { source, subject } = command;
-    findings.push(...checkVariables(command, survey), ...checkTasks(command, tasks, survey));
+    findings.push(...checkVariables(command, scan), ...checkTasks(command, tasks, scan));
     for (const given of scriptsNeededBy(command, source.plugin)) {
-      const root = [survey.dir, survey.root].find((each) => path.isAbsolute(given.file) && isInside(each, given.file));
+      const root = [scan.dir, scan.root].find((each) => path.isAbsolute(given.file) && isInside(each, given.file));
       const script = root ? { ...given, file: path.relative(root, given.file) } : given;
       const { file } = script;
       const isThere = path.isAbsolute(file) ? existsSync(file) : project.has(file);
@@ -81,10 +81,10 @@ export async function checkScripts(
         const message = `${subject} runs ${file}, which is in one person's home folder and not on this machine`;
         findings.push(warning(RULE, placeOf(command), message, "Give the path from the project's top."));
       } else if (isThere) {
-        findings.push(...(await checkScript(script, subject, survey)), ...checkHelpers(file, survey, project));
+        findings.push(...(await checkScript(script, subject, scan)), ...checkHelpers(file, scan, project));
       } else if (
-        (isMissing(file, project) || isIgnoredWith(source, file, survey, project)) &&
-        !mayBeElsewhere(file, source, survey, project.above) &&
+        (isMissing(file, project) || isIgnoredWith(source, file, scan, project)) &&
+        !mayBeElsewhere(file, source, scan, project.above) &&
         // A plugin's release may bring a program that its source lacks.
         !(source.plugin && !path.posix.extname(file))
       ) {
@@ -97,8 +97,8 @@ export async function checkScripts(
 }
 
 /** Some keep the agent's whole folder out of git. Where its settings are, its scripts should then be too. */
-function isIgnoredWith(source: SettingsSource, file: string, survey: HarnessScan, project: ProjectFiles): boolean {
-  const isLinked = survey.deadLinks.some((link) => isAtOrBelow(link, file));
+function isIgnoredWith(source: SettingsSource, file: string, scan: HarnessScan, project: ProjectFiles): boolean {
+  const isLinked = scan.deadLinks.some((link) => isAtOrBelow(link, file));
   return (
     !isInBuildFolder(file) &&
     !isLinked &&
@@ -111,24 +111,24 @@ function placeOf({ source, keys }: ConfiguredCommand): FindingLocation {
 }
 
 /** A path that starts with a variable which looks like the CLI's own, such as $CLAUDE_PROJECT_ROOT, and is not. */
-function checkVariables(command: ConfiguredCommand, survey: HarnessScan): Finding[] {
+function checkVariables(command: ConfiguredCommand, scan: HarnessScan): Finding[] {
   const { source, subject } = command;
-  const { project_variables: known = [] } = cliFactsOf(survey.profile);
+  const { project_variables: known = [] } = cliFactsOf(scan.profile);
   // A skill's hooks are given its folder, as a plugin's are.
   if (source.plugin || source.file.endsWith('.md')) return [];
   const [, name = '', file = ''] = FROM_VARIABLE.exec(command.command) ?? [];
   const isSet = known.includes(name) || new RegExp(`${name}(=|":|:-)`).test(JSON.stringify(source.content));
-  if (!name || isSet || !survey.resolve(file)) return [];
-  const message = `${subject} looks for ${file} in $${name}, which ${agentTitle(survey.profile)} does not set`;
+  if (!name || isSet || !scan.resolve(file)) return [];
+  const message = `${subject} looks for ${file} in $${name}, which ${agentTitle(scan.profile)} does not set`;
   return [warning(RULE, placeOf(command), message, `Write $${known[0] ?? '(git rev-parse --show-toplevel)'}.`)];
 }
 
 /** A hook such as `npm run lint`. A plugin's runs in another project. */
-function checkTasks(command: ConfiguredCommand, tasks: RunnerTasks, survey: HarnessScan): Finding[] {
+function checkTasks(command: ConfiguredCommand, tasks: RunnerTasks, scan: HarnessScan): Finding[] {
   if (
     command.source.plugin ||
     command.settings.cwd ||
-    isInAheProject(survey) ||
+    isInAheProject(scan) ||
     /\bcd\s+[~/]|--if-present|\|\||\bif\b/.test(command.command)
   )
     return [];
@@ -151,20 +151,20 @@ function isInAheProject({ dir }: HarnessScan): boolean {
 }
 
 /** Whether the command may start in another folder than the workspace's top, and find its script there. */
-function mayBeElsewhere(file: string, source: SettingsSource, survey: HarnessScan, above: readonly string[]): boolean {
+function mayBeElsewhere(file: string, source: SettingsSource, scan: HarnessScan, above: readonly string[]): boolean {
   const folders = [...above, ...(source.file.endsWith('.md') ? [path.posix.dirname(source.file)] : [])];
   return (
-    (isInAheProject(survey) && !isInAgentFolder(file)) ||
-    folders.some((folder) => survey.resolve(path.posix.join(folder, file)))
+    (isInAheProject(scan) && !isInAgentFolder(file)) ||
+    folders.some((folder) => scan.resolve(path.posix.join(folder, file)))
   );
 }
 
 async function checkScript(
   { file, interpreter }: NeededScript,
   subject: string,
-  survey: HarnessScan,
+  scan: HarnessScan,
 ): Promise<Finding[]> {
-  const bytes = survey.bytes(file);
+  const bytes = scan.bytes(file);
   if (!bytes || FOR_WINDOWS.test(file)) return [];
   if (isUtf16(bytes))
     return [error(RULE, { file, line: 1 }, `${subject} runs it, but it is saved as UTF-16`, 'Save the file as UTF-8.')];
@@ -180,7 +180,7 @@ async function checkScript(
   }
   const faults: [cause: string, fix: string][] = [];
   const fail = (cause: string, fix: string) => faults.push([cause, fix]);
-  if (process.platform !== 'win32' && (statSync(path.join(survey.dir, file)).mode & 0o111) === 0)
+  if (process.platform !== 'win32' && (statSync(path.join(scan.dir, file)).mode & 0o111) === 0)
     fail('it is not executable', `Run \`chmod +x ${shellWord(file)}\`, and commit that.`);
   if (!firstLine.startsWith('#!') && NEEDS_INTERPRETER.test(file))
     fail(

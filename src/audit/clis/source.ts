@@ -18,8 +18,8 @@ export interface SettingsSource {
 }
 
 /** Nothing if the file is not there. If it does not parse, that is added to `findings`. */
-export function readSettingsSource(survey: HarnessScan, file: string, findings: Finding[]): SettingsSource | undefined {
-  const text = survey.read(file);
+export function readSettingsSource(scan: HarnessScan, file: string, findings: Finding[]): SettingsSource | undefined {
+  const text = scan.read(file);
   if (text === undefined) return undefined;
   try {
     const lineOf = (keys: SettingKeys) => (file.endsWith('.toml') ? lineInToml(text, keys) : linesInJson(text)(keys));

@@ -11,7 +11,7 @@ import type { ProjectFiles } from './project.js';
  */
 export type FolderContents = 'code' | 'documents' | 'harness' | 'workspace';
 
-export function classifyFolder(project: ProjectFiles, survey: HarnessScan): FolderContents {
+export function classifyFolder(project: ProjectFiles, scan: HarnessScan): FolderContents {
   const places = [
     ...factOfEveryCli('folders'),
     ...factOfEveryCli('marks'),
@@ -20,7 +20,7 @@ export function classifyFolder(project: ProjectFiles, survey: HarnessScan): Fold
     '.gitignore',
     '.gitattributes',
   ];
-  const isOwn = (file: string) => !survey.files.has(file) && !isInPlaces(places, file);
+  const isOwn = (file: string) => !scan.files.has(file) && !isInPlaces(places, file);
   const isCode = (file: string) => !file.startsWith('.') && (isSourceCode(file) || file.endsWith('package.json'));
   if (project.files.some((file) => isCode(file) && isOwn(file))) return 'code';
   if (project.files.some(isOwn)) return 'documents';

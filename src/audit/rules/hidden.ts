@@ -20,21 +20,21 @@ const OPENING_LINES = 5;
 
 export function checkHidden(
   loaded: readonly RulesFile[],
-  survey: HarnessScan,
+  scan: HarnessScan,
   project: ProjectFiles,
   title: string,
 ): Finding[] {
-  const { fallback_rules, reads_imports, folders } = cliFactsOf(survey.profile);
+  const { fallback_rules, reads_imports, folders } = cliFactsOf(scan.profile);
   const { files: fallbacks = [], unless = [] } = fallback_rules ?? {};
   const preferredIn = (folder: string) => unless.map((name) => join(folder, name)).find((file) => project.has(file));
   const isLost = (file: string, folder: string, hider: string) =>
     // A file behind a link out of the workspace was not read, and may well import this one.
     !isSample(file) &&
     !project.isIgnored(hider) &&
-    realPathOf(survey, hider) !== undefined &&
-    hasUnloadedRules(file, folder, hider, loaded, survey, project);
-  const overridden = survey.nonEmptyMembers('system_rules').flatMap((file) => {
-    const override = overrideOf(survey, file);
+    realPathOf(scan, hider) !== undefined &&
+    hasUnloadedRules(file, folder, hider, loaded, scan, project);
+  const overridden = scan.nonEmptyMembers('system_rules').flatMap((file) => {
+    const override = overrideOf(scan, file);
     if (!override || !isLost(file, dirname(file), override)) return [];
     const message = `${title} reads ${basename(override)} in its place, and so never sees these rules`;
     return warning(
@@ -67,10 +67,10 @@ function hasUnloadedRules(
   folder: string,
   hider: string,
   loaded: readonly RulesFile[],
-  survey: HarnessScan,
+  scan: HarnessScan,
   project: ProjectFiles,
 ): boolean {
-  const real = realPathOf(survey, file);
+  const real = realPathOf(scan, file);
   if (!real || loaded.some((each) => each.real === real)) return false;
   const folders = project.upFrom(folder);
   const around = loaded.filter(({ scope }) => folders.includes(scope));

@@ -20,11 +20,11 @@ const FILE_ENDING =
 /** The rules, each followed by what it imports, and what is wrong with those. A harness with no source has only its prose. */
 export function followImports(
   found: readonly RulesFile[],
-  survey: HarnessScan,
+  scan: HarnessScan,
   project: ProjectFiles,
   hasSource: boolean,
 ) {
-  const { reads_imports, rules: facts } = cliFactsOf(survey.profile);
+  const { reads_imports, rules: facts } = cliFactsOf(scan.profile);
   const files: RulesFile[] = [];
   const findings: Finding[] = [];
   const tooDeep: { real: string; finding: Finding }[] = [];
@@ -36,7 +36,7 @@ export function followImports(
     for (const { target, line, isAlone, trailing } of importsOf(rules.text)) {
       const at = { file: rules.real, line };
       const file = join(dirname(rules.file), target);
-      const real = realPathOf(survey, file) ?? realPathOf(survey, join(dirname(rules.real), target));
+      const real = realPathOf(scan, file) ?? realPathOf(scan, join(dirname(rules.real), target));
       const text = real && project.text(real);
       if (!real) {
         if (isMeantAsFile(target, isAlone) && (hasSource || isPromptFile(target)) && isBroken(file, rules, project))

@@ -36,47 +36,47 @@ export function isLoadedWith(outer: RulesFile, inner: RulesFile): boolean {
 }
 
 /** A setting's values, from each file of the agent's settings that has it. */
-export function settingValues(survey: HarnessScan, key: string | undefined): unknown[] {
+export function settingValues(scan: HarnessScan, key: string | undefined): unknown[] {
   if (!key) return [];
-  return survey.profile.registration.flatMap((file) => settingsIfReadable(file, survey.text(file))?.[key] ?? []);
+  return scan.profile.registration.flatMap((file) => settingsIfReadable(file, scan.text(file))?.[key] ?? []);
 }
 
 /** Where a file of the project really is. Nothing if it is not there, or if a link leads out. */
-export function realPathOf(survey: HarnessScan, file: string): string | undefined {
-  const real = survey.resolveInside(file);
-  return real && path.relative(survey.root, real);
+export function realPathOf(scan: HarnessScan, file: string): string | undefined {
+  const real = scan.resolveInside(file);
+  return real && path.relative(scan.root, real);
 }
 
-export function overrideOf(survey: HarnessScan, file: string): string | undefined {
+export function overrideOf(scan: HarnessScan, file: string): string | undefined {
   const [, name] =
-    Object.entries(cliFactsOf(survey.profile).overrides ?? {}).find(([each]) => each === basename(file)) ?? [];
-  return name && survey.resolve(join(dirname(file), name)) ? join(dirname(file), name) : undefined;
+    Object.entries(cliFactsOf(scan.profile).overrides ?? {}).find(([each]) => each === basename(file)) ?? [];
+  return name && scan.resolve(join(dirname(file), name)) ? join(dirname(file), name) : undefined;
 }
 
 /** The files that an agent CLI finds by itself, outermost first. What they import is not among them. */
-export async function rulesFoundBy(survey: HarnessScan): Promise<RulesFile[]> {
-  const facts = cliFactsOf(survey.profile);
-  const profile = profileInEffect(await loadProfile(survey.profile.name), survey.files);
+export async function rulesFoundBy(scan: HarnessScan): Promise<RulesFile[]> {
+  const facts = cliFactsOf(scan.profile);
+  const profile = profileInEffect(await loadProfile(scan.profile.name), scan.files);
   const fallbacks = fallbackRulesOf(profile);
-  const globs = settingValues(survey, facts.rules?.excludes_key).filter((glob) => glob && typeof glob === 'string');
+  const globs = settingValues(scan, facts.rules?.excludes_key).filter((glob) => glob && typeof glob === 'string');
   const isExcluded = picomatch(globs.map(String), { dot: true });
   const scopeOf = (file: string) => subfolderOf(profile, file) ?? '.';
   const isFound = (file: string) => {
     if (facts.chosen_rules && isAtOrBelow(facts.chosen_rules.dir, file)) return false;
-    if (overrideOf(survey, file) || isExcluded(path.resolve(survey.dir, file))) return false;
-    const isPassedOver = facts.fallback_rules?.unless.some((name) => survey.resolve(join(scopeOf(file), name)));
+    if (overrideOf(scan, file) || isExcluded(path.resolve(scan.dir, file))) return false;
+    const isPassedOver = facts.fallback_rules?.unless.some((name) => scan.resolve(join(scopeOf(file), name)));
     if (isPassedOver && fallbacks.includes(basename(file))) return false;
-    // The survey also lists what the rules import. For an agent with no imports, the rest is what its settings name.
+    // The scan also lists what the rules import. For an agent with no imports, the rest is what its settings name.
     return definesComponent(profile, file) || !facts.reads_imports;
   };
   const depth = ({ scope }: RulesFile) => (scope === '.' ? 0 : foldersAbove(scope).length + 1);
-  return survey
+  return scan
     .nonEmptyMembers('system_rules')
     .filter(isFound)
     .map((file) => {
-      const text = survey.text(file);
+      const text = scan.text(file);
       const isConditional = isInPlaces(facts.rule_folders, file) && /^paths:/m.test(frontMatterText(text));
-      return { file, real: realPathOf(survey, file) ?? file, text, scope: scopeOf(file), isConditional };
+      return { file, real: realPathOf(scan, file) ?? file, text, scope: scopeOf(file), isConditional };
     })
     .sort((a, b) => depth(a) - depth(b) || Number(a.isConditional) - Number(b.isConditional));
 }

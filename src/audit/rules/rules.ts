@@ -29,30 +29,30 @@ export interface RulesReview {
 }
 
 /** For an agent CLI. The rules of ahe's own layout speak of the tasks' files, which are not here. */
-export async function reviewRules(survey: HarnessScan, project: ProjectFiles): Promise<RulesReview> {
-  const title = agentTitle(survey.profile);
-  const contents = classifyFolder(project, survey);
-  const found = await rulesFoundBy(survey);
-  const sized = cutToSize(found, survey, title);
-  const { files, findings } = followImports(sized.files, survey, project, isProject(contents));
+export async function reviewRules(scan: HarnessScan, project: ProjectFiles): Promise<RulesReview> {
+  const title = agentTitle(scan.profile);
+  const contents = classifyFolder(project, scan);
+  const found = await rulesFoundBy(scan);
+  const sized = cutToSize(found, scan, title);
+  const { files, findings } = followImports(sized.files, scan, project, isProject(contents));
   const written = files.filter(isWrittenAsRules);
   // What is cut off is checked too, as it is meant to be read.
   const whole = written.map((rules) => found.find(({ file }) => file === rules.file) ?? rules);
   const textSent = ({ text }: RulesFile) =>
-    cliFactsOf(survey.profile).rules?.strips_notes
+    cliFactsOf(scan.profile).rules?.strips_notes
       ? linesWithoutComments(text.slice(frontMatterText(text).length)).join('\n')
       : text;
   return {
     findings: [
       ...checkEncodings(
         [...found, ...files.filter(({ file }) => isPromptFile(file))].map(({ file }) => file),
-        survey,
+        scan,
       ),
       ...sized.findings,
       ...findings,
-      ...checkHidden(files, survey, project, title),
+      ...checkHidden(files, scan, project, title),
       ...checkRepeats(written),
-      ...(await checkReferences(whole, project, contents, workflowsOf(survey))),
+      ...(await checkReferences(whole, project, contents, workflowsOf(scan))),
     ],
     sent: files
       .filter(({ scope, isConditional }) => scope === '.' && !isConditional)
@@ -67,10 +67,10 @@ function isWrittenAsRules({ file, importedBy }: RulesFile): boolean {
   );
 }
 
-function workflowsOf(survey: HarnessScan): string {
-  const rules = new Set(survey.members('system_rules'));
-  return [...survey.files.keys()]
+function workflowsOf(scan: HarnessScan): string {
+  const rules = new Set(scan.members('system_rules'));
+  return [...scan.files.keys()]
     .filter((file) => !rules.has(file) && (isPromptFile(file) || isCodeFile(file)))
-    .map((file) => survey.text(file))
+    .map((file) => scan.text(file))
     .join('\n');
 }

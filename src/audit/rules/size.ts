@@ -8,9 +8,9 @@ import { isLoadedWith, isSample, type RulesFile, settingValues } from './loaded.
 const bytes = (amount: number) => `${amount.toLocaleString('en-US')} bytes`;
 
 /** The rules as far as the agent reads them. `found` has the outermost first. */
-export function cutToSize(found: readonly RulesFile[], survey: HarnessScan, title: string) {
-  const { largest_file_bytes, shared_bytes, shared_bytes_key } = cliFactsOf(survey.profile).rules ?? {};
-  const shared = settingValues(survey, shared_bytes_key).find((value) => typeof value === 'number') ?? shared_bytes;
+export function cutToSize(found: readonly RulesFile[], scan: HarnessScan, title: string) {
+  const { largest_file_bytes, shared_bytes, shared_bytes_key } = cliFactsOf(scan.profile).rules ?? {};
+  const shared = settingValues(scan, shared_bytes_key).find((value) => typeof value === 'number') ?? shared_bytes;
   const files: RulesFile[] = [];
   const findings: Finding[] = [];
   for (const rules of found) {
@@ -34,7 +34,7 @@ export function cutToSize(found: readonly RulesFile[], survey: HarnessScan, titl
         'rules-too-large',
         { file: rules.real, line: lineAt(text, text.length) },
         `${when}${title} reads ${bytes(shared)} of rules${sharing}, so the ${bytes(content.length - room)} from here on are cut off`,
-        `Move the detail to skills, or raise ${shared_bytes_key} in ${survey.profile.registration[0]}.`,
+        `Move the detail to skills, or raise ${shared_bytes_key} in ${scan.profile.registration[0]}.`,
       ),
     );
   }

@@ -10,11 +10,11 @@ export type { FileTokens } from '../../audit/tokens.js';
 
 /** Scores a workspace and lists its faults. It throws only when there is nothing to report on. */
 export async function audit(options: AuditOptions = {}): Promise<AuditReport> {
-  const { report, surveys, manifests } = await inspectWorkspace(options);
+  const { report, scans, manifests } = await inspectWorkspace(options);
   // Whoever works with a CLI and keeps no manifests has left none out.
-  if ((surveys[0].isCli || !report.has_harness) && manifests.length === 0)
+  if ((scans[0].isCli || !report.has_harness) && manifests.length === 0)
     return { ...report, findings: sortFindings(report.findings) };
-  const unrecorded = await findUnrecordedEdits(surveys, manifests).catch((failure) => {
+  const unrecorded = await findUnrecordedEdits(scans, manifests).catch((failure) => {
     if (!(failure instanceof GitFailure)) throw failure;
     return [
       warning(

@@ -34,11 +34,11 @@ export interface ValidationReport
 export async function validate(options: ValidateOptions = {}): Promise<ValidationReport> {
   const { dir = '.', minScore = 0, base } = options;
   if (!isFolder(dir) && (existsSync(dir) || dir.endsWith('.json'))) return validateManifest(path.resolve(dir), options);
-  const { report, surveys, manifests } = await inspectWorkspace(options);
+  const { report, scans, manifests } = await inspectWorkspace(options);
   const { workspace, profile, profile_reason, has_harness, score } = report;
   const findings = [...report.findings];
   if (base !== undefined)
-    findings.push(...(await (await import('../../audit/checks/coverage.js')).checkCoverage(surveys, manifests, base)));
+    findings.push(...(await (await import('../../audit/checks/coverage.js')).checkCoverage(scans, manifests, base)));
   if (score < minScore) {
     findings.push(
       error(
