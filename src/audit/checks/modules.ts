@@ -27,7 +27,7 @@ export async function checkModules(
     params: params ?? {},
   });
   const entries = (registration?.allEntries ?? []).filter(
-    ({ component, isDisabled, isProgram }) => /^(middleware|tool_impl)/.test(component) && !isDisabled && !isProgram,
+    ({ kind, isDisabled }) => (kind === 'code' || kind === 'stock') && !isDisabled,
   );
   const registered = entries.flatMap(({ file, component, exported, params }) =>
     file ? moduleOf(file, component !== 'middleware', exported, params) : [],
@@ -61,9 +61,9 @@ function checkPythonExport({ file, exported, at }: RegisteredFile, scan: Harness
   return [error('broken-registration', at, `${file} does not define ${exported}`, 'Define it, or mend the binding.')];
 }
 
-async function checkStockParams({ component, stock, params, at }: RegisteredFile): Promise<Finding[]> {
-  if (component !== 'middleware' || !stock || !params) return [];
-  const module = { ...readMiddleware({ files: new Map() }, stock, params), isTool: false };
+async function checkStockParams({ component, kind, written = '', params, at }: RegisteredFile): Promise<Finding[]> {
+  if (component !== 'middleware' || kind !== 'stock' || !params) return [];
+  const module = { ...readMiddleware({ files: new Map() }, written, params), isTool: false };
   const fault = await loadFaultOf([module], new Map());
   return fault
     ? [error('broken-registration', at, fault.replace(/\.$/, ''), 'docs/reference/stock.md lists them.')]

@@ -1,17 +1,9 @@
 import path from 'node:path';
-import { type Component, REGISTRATION_FILES } from '../../harness/components.js';
-import {
-  besideOrAtRoot,
-  filesInCommands,
-  isInlineRules,
-  parseBinding,
-  skillFilePath,
-  subAgentConfigCandidates,
-  toolDescriptionPath,
-} from '../../harness/load/references.js';
+import { REGISTRATION_FILES } from '../../harness/components.js';
+import { pathsToTry, type RegistrationEntry, registrationEntries } from '../../harness/load/references.js';
 import { emptyRegistrationFault } from '../../harness/load/registration.js';
-import { findStock, isStock } from '../../harness/load/stock.js';
-import { isRecord, Schema } from '../../support/schema.js';
+import { findStock } from '../../harness/load/stock.js';
+import { Schema } from '../../support/schema.js';
 import { linesInYaml, parseYaml } from '../../support/yaml.js';
 import { error, type Finding, type FindingLocation, fromFault } from '../finding.js';
 import type { HarnessScan } from '../scan.js';
@@ -19,17 +11,7 @@ import { checkBuiltInSettings } from './settings.js';
 
 const SECTIONS = ['system_prompt', 'tools', 'middlewares', 'skills', 'sub_agents', 'mcp_servers', 'hooks'];
 
-type Params = Record<string, unknown> | null;
-
-interface Registration {
-  system_prompt?: string;
-  tools?: { name: string; description_path?: string; yaml_path?: string; binding?: string; params?: Params }[] | null;
-  middlewares?: { import: string; enabled?: boolean; params?: Params }[] | null;
-  hooks?: unknown;
-  mcp_servers?: unknown;
-  skills?: string[] | null;
-  sub_agents?: { name: string; config?: string; config_path?: string }[] | null;
-}
+type Registration = Record<string, unknown> & { tools?: { name: string; binding?: string }[] | null };
 
 const text = { type: 'string', minLength: 1 };
 const listOf = (required: string[], ...optional: string[]) => ({
@@ -42,7 +24,7 @@ const listOf = (required: string[], ...optional: string[]) => ({
 });
 
 /** Looser than what ahe's own agent accepts: other frameworks add keys of their own. */
-const registrationFormat = new Schema<Registration>({
+export const anyRegistrationFormat = new Schema<Registration>({
   type: 'object',
   properties: {
     system_prompt: text,
@@ -53,30 +35,11 @@ const registrationFormat = new Schema<Registration>({
   },
 });
 
-/** A registration's reference to a file of the workspace. */
-export interface RegisteredFile {
-  component: Component;
+/** An entry of a registration that leads somewhere. */
+export interface RegisteredFile extends RegistrationEntry {
   at: FindingLocation;
   /** Absent for what comes from outside the workspace, such as stock middleware. */
   file?: string;
-  exported?: string;
-  /** The tool that it belongs to. */
-  tool?: string;
-  isDisabled?: boolean;
-  params?: Params;
-  /** The name of stock code, such as `ahe:read`. */
-  stock?: string;
-  /** A command starts it, so it has no exports to load. */
-  isProgram?: boolean;
-}
-
-type Keys = (string | number)[];
-
-/** Every scalar within a value, with the keys that lead to it. */
-function leavesOf(value: unknown, at: Keys): { at: Keys; value: unknown }[] {
-  if (Array.isArray(value)) return value.flatMap((item, index) => leavesOf(item, [...at, index]));
-  if (isRecord(value)) return Object.entries(value).flatMap(([key, item]) => leavesOf(item, [...at, key]));
-  return [{ at, value }];
 }
 
 /** What a `code_agent.yaml` registers, and what is wrong with that. */
@@ -127,46 +90,29 @@ export class RegistrationCheck {
       this.findings.push(fromFault('broken-registration', this.file, fault));
       return;
     }
-    if (!registrationFormat.accepts(content)) {
-      for (const { at, problem } of registrationFormat.faults(content))
+    if (!anyRegistrationFormat.accepts(content)) {
+      for (const { at, problem } of anyRegistrationFormat.faults(content))
         this.#fail(this.#place(...at), problem, 'See schemas/code-agent.schema.json.');
       return;
     }
     this.isComplete = true;
-    this.#refuseMisspelt(Object.keys(content));
-    const { system_prompt: rules, tools, middlewares, skills, sub_agents } = content;
-    if (rules && !isInlineRules(rules)) this.#toFile('system_rules', this.#place('system_prompt'), [rules]);
-    for (const [index, tool] of (tools ?? []).entries()) {
-      const { name, binding, params } = tool;
-      const at = this.#place('tools', index);
-      if (this.entries.some((entry) => entry.tool === name))
-        this.#fail(at, `two tools are named ${name}`, 'Remove or rename one.');
-      if (!isStock(binding ?? '')) this.#toFile('tool_descriptions', at, [toolDescriptionPath(tool)], { tool: name });
-      if (binding) this.#toCode('tool_implementations', at, binding, { tool: name, params });
-      else this.#fail(at, `the tool ${name} has no binding`, 'Add one, such as tools.shell:run.');
+    this.#checkMisspeltKeys(Object.keys(content));
+    const tools = content.tools ?? [];
+    const names = new Set<string>();
+    for (const [index, { name }] of tools.entries()) {
+      if (names.has(name))
+        this.#fail(this.#place('tools', index), `two tools are named ${name}`, 'Remove or rename one.');
+      names.add(name);
     }
-    for (const [index, { import: reference, enabled, params }] of (middlewares ?? []).entries())
-      this.#toCode('middleware', this.#place('middlewares', index), reference, {
-        isDisabled: enabled === false,
-        params,
-      });
-    for (const [index, skill] of (skills ?? []).entries())
-      this.#toFile('skills', this.#place('skills', index), [skillFilePath(skill)]);
-    for (const [index, entry] of (sub_agents ?? []).entries())
-      this.#toFile('sub_agents', this.#place('sub_agents', index), subAgentConfigCandidates(entry));
-    for (const [section, component] of [
-      ['hooks', 'middleware'],
-      ['mcp_servers', 'tool_implementations'],
-    ] as const) {
-      for (const { at, value } of leavesOf(content[section], [section]))
-        for (const file of filesInCommands(value).filter((place) => path.posix.extname(place)))
-          this.#toFile(component, this.#place(...at), [file], { isProgram: true });
-    }
-    if (this.scan.profile.name === 'generic') this.#holdToOwnFormat(content);
+    for (const entry of registrationEntries(content)) this.#resolve(entry);
+    for (const [index, { name, binding }] of tools.entries())
+      if (!binding)
+        this.#fail(this.#place('tools', index), `the tool ${name} has no binding`, 'Add one, such as tools.shell:run.');
+    if (this.scan.profile.name === 'generic') this.#checkBuiltInFormat(content);
   }
 
   /** A line that has a finding already needs no second. */
-  #holdToOwnFormat(content: Registration): void {
+  #checkBuiltInFormat(content: Registration): void {
     const faulty = new Set(this.findings.map(({ line }) => line));
     const findings = checkBuiltInSettings(content, !REGISTRATION_FILES.includes(this.file), (...at) =>
       this.#place(...at),
@@ -175,7 +121,7 @@ export class RegistrationCheck {
   }
 
   /** Unknown keys may be another framework's, but all that lies under a near miss would silently not load. */
-  #refuseMisspelt(keys: readonly string[]): void {
+  #checkMisspeltKeys(keys: readonly string[]): void {
     const stem = (key: string) => key.toLowerCase().replace(/[-_ ]|s$/g, '');
     for (const key of keys) {
       const meant = SECTIONS.find((section) => section !== key && stem(section) === stem(key));
@@ -183,43 +129,32 @@ export class RegistrationCheck {
     }
   }
 
-  #toFile(
-    component: Component,
-    at: FindingLocation,
-    candidates: readonly string[],
-    more: Partial<RegisteredFile> = {},
-  ): void {
-    const file = this.#find(candidates);
-    if (file) this.entries.push({ component, at, file, ...more });
-    else
-      this.#fail(
-        at,
-        `it registers ${candidates[0]}, which is not a file in the workspace`,
-        'Add the file, or mend the path.',
-      );
-  }
-
-  #toCode(component: Component, at: FindingLocation, reference: string, more: Partial<RegisteredFile>): void {
-    if (isStock(reference)) {
-      const found = findStock(component === 'middleware' ? 'middleware' : 'tool', reference);
-      if ('file' in found) this.entries.push({ component, at, stock: reference, ...more });
-      else this.#fail(at, `there is no stock ${reference}`, found.hint);
+  #resolve(entry: RegistrationEntry): void {
+    const { component, kind, written = '', candidates } = entry;
+    // With no extension it may be a folder, which the scan does not list.
+    if (kind === 'program' && !path.posix.extname(written)) return;
+    const at = this.#place(...entry.keys);
+    if (kind === 'stock') {
+      const found = findStock(component === 'middleware' ? 'middleware' : 'tool', written);
+      if ('file' in found) this.entries.push({ ...entry, at });
+      else this.#fail(at, `there is no stock ${written}`, found.hint);
       return;
     }
-    const { candidates, exported } = parseBinding(reference);
-    const file = this.#find(candidates);
-    const isInstalledPackage = this.scan.profile.name === 'nexau' && /^(?!tools\.|middleware\.)\w+\./.test(reference);
-    if (file || isInstalledPackage) this.entries.push({ component, at, file, exported, ...more });
-    else
-      this.#fail(
-        at,
-        `it registers ${reference}, but there is no such module`,
-        'A binding like tools.shell:run means `run` in tools/shell.ts or tools/shell.py.',
-      );
+    const file = this.#find(entry);
+    const isInstalledPackage =
+      kind === 'code' && this.scan.profile.name === 'nexau' && /^(?!tools\.|middleware\.)\w+\./.test(written);
+    if (file || isInstalledPackage) this.entries.push({ ...entry, at, file });
+    else if (kind === 'code') {
+      const fix = 'A binding like tools.shell:run means `run` in tools/shell.ts or tools/shell.py.';
+      this.#fail(at, `it registers ${written}, but there is no such module`, fix);
+    } else {
+      const message = `it registers ${candidates[0]}, which is not a file in the workspace`;
+      this.#fail(at, message, 'Add the file, or mend the path.');
+    }
   }
 
-  #find(candidates: readonly string[]): string | undefined {
-    const files = besideOrAtRoot(this.file, candidates).filter((file) => !/^\.\.(\/|$)/.test(file));
+  #find(entry: RegistrationEntry): string | undefined {
+    const files = pathsToTry(entry, this.file).filter((file) => !/^\.\.(\/|$)/.test(file));
     for (const file of files) if (path.posix.extname(file)) this.scan.add(file);
     return files.find((file) => this.scan.files.has(file));
   }

@@ -1,6 +1,5 @@
 import path from 'node:path';
-import { toolDescriptionFormat } from '../../harness/load/registration.js';
-import { schemaFault } from '../../support/schema.js';
+import { inputSchemaFault, toolDescriptionFormat } from '../../harness/load/registration.js';
 import { linesInYaml, parseYaml } from '../../support/yaml.js';
 import { error, type Finding, fromFault, warning } from '../finding.js';
 import type { HarnessScan } from '../scan.js';
@@ -105,10 +104,8 @@ function readDescription(file: string, text: string, registeredAs?: string): { n
     return { faults: toolDescriptionFormat.faults(content).map(({ at, problem }) => fail(at, problem, fix)) };
   }
   const { name, input_schema: schema } = content;
-  const fault = schema.type === 'object' ? schemaFault(schema) : 'it must have "type: object"';
-  const faults = fault
-    ? [fail(['input_schema'], `input_schema is not a usable JSON Schema: ${fault}`, 'Mend it.')]
-    : [];
+  const fault = inputSchemaFault(schema);
+  const faults = fault ? [fail(['input_schema'], fault, 'Correct the schema.')] : [];
   if (registeredAs && registeredAs !== name)
     faults.push(fail(['name'], `it names the tool ${name}, which is registered as ${registeredAs}`, 'Use one name.'));
   return { name, faults };

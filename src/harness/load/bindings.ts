@@ -1,10 +1,17 @@
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
-import { isRecord, schemaFault } from '../../support/schema.js';
+import { isRecord } from '../../support/schema.js';
 import { parseYaml } from '../../support/yaml.js';
 import { fileText, type Snapshot } from '../snapshot.js';
-import { besideOrAtRoot, isIsolateModule, isSandboxScript, parseBinding, toolDescriptionPath } from './references.js';
-import { type ToolEntry, toolDescriptionFormat } from './registration.js';
+import {
+  codeReference,
+  descriptionReference,
+  type FileReference,
+  isIsolateModule,
+  isSandboxScript,
+  pathsToTry,
+} from './references.js';
+import { inputSchemaFault, type ToolEntry, toolDescriptionFormat } from './registration.js';
 import { findStock, isStock, STOCK_PREFIX, type StockKind, stockFiles } from './stock.js';
 
 /** Who wrote a piece of code. ahe's own is trusted, and a workspace's is not. */
@@ -43,15 +50,15 @@ export interface RegistrationSource {
 
 export const registrationName = ({ file }: RegistrationSource) => file ?? 'The workspace';
 
-function locate({ files, file = '' }: RegistrationSource, candidates: readonly string[]): string | undefined {
-  return besideOrAtRoot(file, candidates).find((candidate) => files.has(candidate));
+function findFile({ files, file }: RegistrationSource, reference: FileReference): string | undefined {
+  return pathsToTry(reference, file).find((each) => files.has(each));
 }
 
-export function requireFile(source: RegistrationSource, candidates: readonly string[], what: string): string {
-  const file = locate(source, candidates);
+export function requireFile(source: RegistrationSource, reference: FileReference, what: string): string {
+  const file = findFile(source, reference);
   if (file) return file;
   throw new InputError(
-    `${registrationName(source)}: ${what} is ${candidates[0]}, which is not a file in the workspace. Add the file, or mend the path.`,
+    `${registrationName(source)}: ${what} is ${reference.candidates[0]}, which is not a file in the workspace. Add the file, or mend the path.`,
   );
 }
 
@@ -78,13 +85,13 @@ export function readMiddleware(
 }
 
 function workspaceTool(source: RegistrationSource, entry: ToolEntry): HarnessTool {
-  const file = requireFile(source, [toolDescriptionPath(entry)], `the description of ${entry.name}`);
+  const file = requireFile(source, descriptionReference(entry), `the description of ${entry.name}`);
   const { name, description, input_schema, read_only } = readDescription(source.files, file);
   if (name !== entry.name) {
     throw new InputError(`${file} names the tool ${name}, but it is registered as ${entry.name}. Use one name.`);
   }
-  const fault = input_schema.type === 'object' ? schemaFault(input_schema) : 'it must have "type: object"';
-  if (fault) throw new InputError(`${file}: input_schema is not a usable JSON Schema: ${fault}.`);
+  const fault = inputSchemaFault(input_schema);
+  if (fault) throw new InputError(`${file}: ${fault}.`);
   const binding = readBinding(source, entry.binding, entry.params, 'tool');
   return { ...binding, name, description, inputSchema: input_schema, descriptionFile: file, readOnly: read_only };
 }
@@ -98,7 +105,7 @@ function stockTool(source: RegistrationSource, entry: ToolEntry): HarnessTool {
   }
   const file = stockFile(source, 'tool', entry.binding);
   const { description, input_schema, read_only, binding } = readDescription(stockFiles(), file);
-  const { candidates, exported = 'default' } = parseBinding(String(binding));
+  const { candidates, exported = 'default' } = codeReference('tool_implementations', String(binding));
   const takesCommand = isRecord(input_schema.properties) && 'command' in input_schema.properties;
   return {
     name: entry.name,
@@ -132,11 +139,10 @@ function readBinding(
   params: Binding['params'] | null = null,
   kind: StockKind,
 ): Binding {
-  const { candidates, exported } = parseBinding(reference);
-  const file = locate(
-    source,
-    candidates.filter((each) => isIsolateModule(each) || (kind === 'tool' && isSandboxScript(each))),
-  );
+  const code = codeReference(kind === 'tool' ? 'tool_implementations' : 'middleware', reference);
+  const { exported } = code;
+  const canRun = (each: string) => isIsolateModule(each) || (kind === 'tool' && isSandboxScript(each));
+  const file = findFile(source, { ...code, candidates: code.candidates.filter(canRun) });
   if (!file) {
     throw new InputError(
       `${registrationName(source)} needs ${reference}, but there is no such ${kind === 'tool' ? '.ts, .js, .py or .sh' : '.ts or .js'} file. ` +

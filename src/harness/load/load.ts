@@ -16,13 +16,7 @@ import {
   registrationName,
   requireFile,
 } from './bindings.js';
-import {
-  filesInCommands,
-  isInlineRules,
-  isSandboxScript,
-  skillFilePath,
-  subAgentConfigCandidates,
-} from './references.js';
+import { filesInCommands, isSandboxScript, rulesReference, skillReference, subAgentReference } from './references.js';
 import {
   emptyRegistrationFault,
   type McpServer,
@@ -124,7 +118,7 @@ function readAgentDefinition(source: RegistrationSource, registration: Registrat
   const mcpServers = registration.mcp_servers ?? [];
   const subAgents = registration.sub_agents ?? [];
   const skills = (registration.skills ?? []).map((entry) =>
-    readSkill(source.files, requireFile(source, [skillFilePath(entry)], 'a skill')),
+    readSkill(source.files, requireFile(source, skillReference(entry), 'a skill')),
   );
   const named = { tools, skills, 'sub-agents': subAgents, 'MCP servers': mcpServers };
   for (const [kind, entries] of Object.entries(named)) refuseDuplicateNames(source, kind, entries);
@@ -153,7 +147,7 @@ function readAgentDefinition(source: RegistrationSource, registration: Registrat
     delegates: new Map(
       subAgents.map((entry) => [
         entry.name,
-        requireFile(source, subAgentConfigCandidates(entry), `the config of ${entry.name}`),
+        requireFile(source, subAgentReference(entry), `the config of ${entry.name}`),
       ]),
     ),
     permissions,
@@ -165,11 +159,12 @@ function readRules(
   source: RegistrationSource,
   systemPrompt: string | undefined,
 ): Pick<AgentDefinition, 'rulesFiles' | 'rules'> {
-  if (systemPrompt?.trim() && isInlineRules(systemPrompt)) return { rulesFiles: [], rules: systemPrompt.trim() };
+  const reference = systemPrompt && rulesReference(systemPrompt);
+  if (systemPrompt && !reference) return { rulesFiles: [], rules: systemPrompt.trim() };
   const folder = path.posix.dirname(source.file ?? '');
   const usual = RULES_FILES.map((file) => path.posix.join(folder, file));
-  const rulesFiles = systemPrompt
-    ? [requireFile(source, [systemPrompt], 'system_prompt')]
+  const rulesFiles = reference
+    ? [requireFile(source, reference, 'system_prompt')]
     : usual.filter((file) => source.files.has(file));
   const rules = joinText(source.files, rulesFiles);
   if (rules) return { rulesFiles, rules };

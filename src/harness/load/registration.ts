@@ -1,7 +1,7 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { hooksSchema, permissionsSchema } from '../../config/schema/permissions.js';
 import { FileFault } from '../../support/file-fault.js';
-import { Schema } from '../../support/schema.js';
+import { Schema, schemaFault } from '../../support/schema.js';
 
 const text = { type: 'string', minLength: 1 } as const;
 const toolName = { type: 'string', pattern: '^[A-Za-z0-9_-]{1,64}$' } as const;
@@ -112,4 +112,10 @@ export const toolDescriptionFormat = new Schema<FromSchema<typeof toolDescriptio
 export function emptyRegistrationFault(file: string): FileFault {
   const fix = 'Restore its settings, or delete it to have each component found by its folder.';
   return new FileFault(file, 'it is empty, so it registers nothing', fix);
+}
+
+/** Why a tool's `input_schema` cannot be offered to a model, if it cannot. */
+export function inputSchemaFault(schema: Record<string, unknown>): string | undefined {
+  const fault = schema.type === 'object' ? schemaFault(schema) : 'it must have "type: object"';
+  return fault && `input_schema is not a usable JSON Schema: ${fault}`;
 }

@@ -7,24 +7,9 @@ import { ifPresent, isInside } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
 import { parseYaml } from '../../support/yaml.js';
 import { COMPONENTS, type Component, REGISTRATION_FILES } from '../components.js';
-import {
-  besideOrAtRoot,
-  codeFileCandidates,
-  filesInCommands,
-  parseBinding,
-  subAgentConfigCandidates,
-} from '../load/references.js';
+import { codeFileCandidates, pathsToTry, registrationEntries } from '../load/references.js';
 import { componentIn, type Profile } from './profiles.js';
 
-/** The keys of a registration, and of the entries in its lists, that name a file, folder or module. */
-const REFERENCES: [section: string, keys: string[], Component][] = [
-  ['system_prompt', [], 'system_rules'],
-  ['tools', ['description_path', 'yaml_path'], 'tool_descriptions'],
-  ['tools', ['binding'], 'tool_implementations'],
-  ['middlewares', ['import'], 'middleware'],
-  ['skills', [], 'skills'],
-  ['sub_agents', ['config', 'config_path'], 'sub_agents'],
-];
 const RELATIVE_IMPORT = /\b(?:from|import)\s*\(?["'](\.\.?\/[^"'\n]+)["']/g;
 
 /**
@@ -65,21 +50,14 @@ export async function widenProfile(profile: Profile, dir: string): Promise<Profi
   // A set's loop also visits what is added to it on the way.
   const configs = new Set(main && [main.place]);
   for (const config of configs) {
-    const registration = await registrationIn(root, config);
-    for (const [section, keys, component] of REFERENCES) {
-      const named = [registration[section]]
-        .flat()
-        .flatMap((entry) => (isRecord(entry) ? keys.map((key) => entry[key]) : entry));
+    for (const entry of registrationEntries(await registrationIn(root, config))) {
+      const { component, written } = entry;
       const role = component === 'system_rules' && config !== main?.place ? 'sub_agents' : component;
-      for (const reference of named.filter((each) => typeof each === 'string'))
-        await include(role, besideOrAtRoot(config, parseBinding(reference).candidates));
-    }
-    for (const file of filesInCommands(registration.hooks)) await include('middleware', [file]);
-    for (const file of filesInCommands(registration.mcp_servers)) await include('tool_implementations', [file]);
-    for (const entry of [registration.sub_agents].flat().filter(isRecord)) {
-      const candidates = subAgentConfigCandidates({ ...entry, name: String(entry.name) }).map(String);
-      const found = await firstInside(root, besideOrAtRoot(config, candidates));
-      if (found) configs.add(found.place);
+      // A skill that is named by its folder brings all of that folder.
+      if (written)
+        await include(role, pathsToTry(role === 'skills' ? { ...entry, candidates: [written] } : entry, config));
+      const subAgent = component === 'sub_agents' && (await firstInside(root, pathsToTry(entry, config)));
+      if (subAgent) configs.add(subAgent.place);
     }
   }
   return wide;
