@@ -1,14 +1,12 @@
 import path from 'node:path';
-import { requireRun } from '../run/run.js';
 import { InputError } from '../support/errors.js';
-import { getPolicy } from '../verdict/registry.js';
 import { evolve as evolveSession } from '../workflows/evolve/evolve.js';
 import { readPolicy } from '../workflows/evolve/own-policy/own-policy.js';
 import type { OwnPolicy } from '../workflows/evolve/own-policy/types.js';
 import { type Plan, planEvolution } from '../workflows/evolve/plan/plan.js';
 import type { RunSummary } from '../workflows/evolve/summary/summary.js';
-import { type RunVerification, rejudgeEvolveRun } from '../workflows/evolve/verify/rejudge.js';
-import { rejudgePruneRun } from '../workflows/experiments/prune/rejudge.js';
+import type { RunVerification } from '../workflows/evolve/verify/rejudge.js';
+import { verifyStoredRun } from '../workflows/manifests/verify-run.js';
 import {
   booleanSchema,
   checkOptions,
@@ -88,11 +86,10 @@ const verifyFormat = optionsFormat({ policy, dir: textSchema });
 export async function verifyRun(dir: string, options: VerifyRunOptions = {}): Promise<RunVerification> {
   if (typeof dir !== 'string') throw new InputError("verifyRun(): its first argument must be the run's folder");
   verifyFormat.parse(options, 'verifyRun()');
-  const given = options.policy === undefined ? undefined : readPolicy(options.policy);
-  const run = await requireRun(path.dirname(path.resolve(dir)), path.basename(path.resolve(dir)));
-  if (run.state.kind === 'prune') {
-    const project = { dir: options.dir ?? path.resolve(dir, '../..') };
-    return inSession(project, ({ config }) => rejudgePruneRun(run, config), { isOffline: true });
-  }
-  return rejudgeEvolveRun(run, given && (given.own ?? getPolicy(given.like)));
+  const folder = path.resolve(dir);
+  const project = { dir: options.dir ?? path.resolve(dir, '../..') };
+  return verifyStoredRun(path.dirname(folder), path.basename(folder), {
+    policy: options.policy === undefined ? undefined : readPolicy(options.policy),
+    withConfig: (verify) => inSession(project, ({ config }) => verify(config), { isOffline: true }),
+  });
 }

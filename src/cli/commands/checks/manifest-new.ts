@@ -1,28 +1,21 @@
-import path from 'node:path';
 import { createInterface } from 'node:readline/promises';
-import { isCliName } from '../../../config/agent-clis.js';
-import { locateProject } from '../../../config/project.js';
 import type { HarnessEdit } from '../../../manifests/edits.js';
 import { Interrupted } from '../../../support/errors.js';
-import { displayPath, isInside } from '../../../support/files.js';
+import { displayPath } from '../../../support/files.js';
 import { listSome, shellWord } from '../../../support/text.js';
-import { type Claims, type DraftOptions, type DraftReport, draftManifest } from '../../../workflows/manifests/draft.js';
+import type { Claims, DraftReport } from '../../../workflows/manifests/draft.js';
+import type { NewManifestRequest } from '../../../workflows/manifests/new-manifest.js';
+import { draftInProject } from '../../../workflows/manifests/new-manifest.js';
 import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, printResult } from '../../invocation.js';
 import type { Line } from '../../terminal/terminal.js';
 
-type Flags = SharedFlags & Omit<DraftOptions, 'workspace' | 'agent' | 'files' | 'ask'>;
+type Flags = SharedFlags & Omit<NewManifestRequest, 'files' | 'ask'>;
 
 export async function manifestNewCommand(files: string[], flags: Flags, invocation: Invocation): Promise<void> {
-  const { workspace, agent, profile } = await locateProject({ dir: flags.workspace, config: flags.config });
-  const fromWorkspace = (file: string) =>
-    isInside(workspace, path.resolve(file)) ? path.relative(workspace, file) : path.normalize(file);
-  const report = await draftManifest({
+  const report = await draftInProject({
     ...flags,
-    workspace,
-    agent,
-    profile: flags.profile ?? (isCliName(agent.name) ? undefined : profile),
-    files: files.map(fromWorkspace),
+    files,
     expectedFixes: flags.expectedFixes?.flatMap(splitTaskNames),
     atRiskRegressions: flags.atRiskRegressions?.flatMap(splitTaskNames),
     ask:
