@@ -1,3 +1,5 @@
+// What goes on around a command that pays for trials: webhook messages, the HTML report and a check for a full disk.
+
 import { tmpdir } from 'node:os';
 import type { Config } from '../../config/config.js';
 import { DiskFull, requireDiskSpace } from '../../support/disk.js';
@@ -5,13 +7,12 @@ import type { CommandWork, Invocation } from '../invocation.js';
 import { withNotifications } from './notifications.js';
 import { withReports } from './reports.js';
 
-/** Does the `work` of a command that opens runs, with all that looks after them while nobody is watching. */
 export function withMonitoring(
   config: Pick<Config, 'runs' | 'secrets' | 'notify'>,
   invocation: Invocation,
   work: CommandWork,
 ): Promise<void> {
-  // Whatever fails while a disk is full is put down to that.
+  // A full disk causes all sorts of errors, so it is reported in place of whichever one came.
   const checkingDisk: CommandWork = (inner) =>
     work(inner).catch((error) => {
       if (!(error instanceof DiskFull)) requireDiskSpace(config.runs, tmpdir());

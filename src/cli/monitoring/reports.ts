@@ -7,7 +7,7 @@ import { displayPath } from '../../support/files.js';
 import { readRunOrAnalysis } from '../../workflows/project/subject.js';
 import { type CommandWork, type Invocation, withObserver } from '../invocation.js';
 
-/** Does a command's `work`, then writes the report of each run that it opened, however it ended but by Ctrl-C or a full disk. */
+/** Does a command's `work`, then writes the report of each run that it opened, unless Ctrl-C or a full disk ended it. */
 export async function withReports(
   { runs, secrets }: Pick<Config, 'runs' | 'secrets'>,
   invocation: Invocation,

@@ -6,11 +6,11 @@ import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import { describeConclusionCounts, describePruneOutcome } from '../../workflows/experiments/prune/findings/text.js';
+import { labelledRow } from '../../workflows/words/labels.js';
 import { describeRate } from '../../workflows/words/scores.js';
 import { describeEarlier, describeFigures } from '../../workflows/words/verdicts.js';
 import { formatDuration } from '../terminal/progress.js';
 import type { Line, Tone } from '../terminal/terminal.js';
-import { labelledRow } from './score.js';
 import { verdictLabel } from './verdict.js';
 
 type Report = RunStatus & { continue_with?: string; other_runs: RunOverview[] };

@@ -1,9 +1,9 @@
 import type { AssumedTrial, TrialCost } from '../../../run/budget/trial-cost.js';
 import { count } from '../../../support/text.js';
 import type { Plan } from '../../../workflows/evolve/plan/plan.js';
+import { labelledRow } from '../../../workflows/words/labels.js';
 import { formatDuration } from '../../terminal/progress.js';
 import type { Line } from '../../terminal/terminal.js';
-import { labelledRow } from '../score.js';
 import { describeAdvice, describeEffect } from './advice.js';
 import { describeCap } from './cap.js';
 

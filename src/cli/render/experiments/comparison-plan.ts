@@ -2,9 +2,9 @@ import { count, listSome, oneLine } from '../../../support/text.js';
 import type { IdenticalHarnesses } from '../../../workflows/experiments/compare/compare.js';
 import type { ComparePlan } from '../../../workflows/experiments/compare/plan.js';
 import { describeReuse, describeSkipped } from '../../../workflows/experiments/comparison/text.js';
+import { labelledRow } from '../../../workflows/words/labels.js';
 import type { Line } from '../../terminal/terminal.js';
 import { describeTrials, planFootnotes } from '../evolve/plan.js';
-import { labelledRow } from '../score.js';
 import { renderComparison } from './comparison.js';
 import { codeSpan } from './comparison-markdown.js';
 

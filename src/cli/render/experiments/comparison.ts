@@ -12,8 +12,9 @@ import {
   NOT_LOADED,
 } from '../../../workflows/experiments/comparison/text.js';
 import type { ExperimentCost } from '../../../workflows/experiments/experiments.js';
+import { labelledRow } from '../../../workflows/words/labels.js';
 import type { Line, Tone } from '../../terminal/terminal.js';
-import { describeScore, intervalRows, labelledRow } from '../score.js';
+import { describeScore, intervalRows } from '../score.js';
 
 export const COMPARISON_LABELS: Record<CompareReport['conclusion'], { text: string; tone: Tone }> = {
   better: { text: CONCLUSION_WORDS.better, tone: 'green' },
