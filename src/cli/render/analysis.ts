@@ -1,18 +1,16 @@
 import path from 'node:path';
-import { leftOutLines } from '../../analysis/digest/left-out.js';
-import { analysisHeadline } from '../../analysis/digest/summary.js';
-import { analysisTotals } from '../../analysis/record.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, shellWord } from '../../support/text.js';
 import { describeUsage } from '../../support/usage.js';
 import type { AnalyzeResult } from '../../workflows/analyze/analyze.js';
+import { describeAnalysis } from '../../workflows/words/analysis.js';
 import type { Line } from '../terminal/terminal.js';
 
 const MOST_LISTED = 10;
 
 export function renderAnalysis({ dir, analysis, usage }: AnalyzeResult): Line[] {
   const { tasks, patterns, damaged, model } = analysis;
-  const { traces, steps, usage: traced } = analysisTotals(tasks);
+  const { overview, leftOut } = describeAnalysis(analysis);
   const diagnosed = tasks.filter(({ diagnosis }) => diagnosis).length;
   const asked = diagnosed + tasks.filter(({ shortfall }) => shortfall).length;
   const modelSummary =
@@ -30,9 +28,8 @@ export function renderAnalysis({ dir, analysis, usage }: AnalyzeResult): Line[] 
       [{ text: `    ${evidence[0]}`, tone: 'dim' }],
     ]);
   return [
-    `Read ${count(traces, 'trace')} of ${count(tasks.length, 'task')}: ${count(steps, 'step')}, ${describeUsage(traced)}.`,
-    analysisHeadline(analysis),
-    ...[...leftOutLines(analysis), ...damaged.slice(0, MOST_LISTED)].map(
+    ...overview,
+    ...[...leftOut, ...damaged.slice(0, MOST_LISTED)].map(
       (each): Line => [{ text: 'Left out: ', tone: 'yellow' }, each],
     ),
     ...(damaged.length > MOST_LISTED ? [`${damaged.length - MOST_LISTED} more are listed in analysis.json.`] : []),

@@ -1,7 +1,7 @@
-import { AGENT_CLIS, isCliName } from '../../config/agent-clis.js';
 import { displayPath } from '../../support/files.js';
 import { count, listSome, oneLine } from '../../support/text.js';
 import type { AgentReport, AuditReport, ComponentReport } from '../../workflows/audit/audit.js';
+import { agentCliTitle } from '../../workflows/words/agents.js';
 import type { Line } from '../terminal/terminal.js';
 import { countFindings, describeProfile, NO_HARNESS, renderFindings } from './findings.js';
 
@@ -11,11 +11,10 @@ const tokenCell = (tokens: number) => (tokens > 0 ? tokens.toLocaleString('en-US
 
 export function renderAudit(report: AuditReport): Line[] {
   if (!report.has_harness) return [`${displayPath(report.workspace)}: ${NO_HARNESS}`, ...renderFindings(report)];
-  const sections = report.agents.flatMap((agent) => [
-    ...(isCliName(agent.profile) ? renderCli(agent, AGENT_CLIS[agent.profile].title, report) : renderLayout(report)),
-    ...renderTokens(agent),
-    '',
-  ]);
+  const sections = report.agents.flatMap((agent) => {
+    const title = agentCliTitle(agent.profile);
+    return [...(title ? renderCli(agent, title, report) : renderLayout(report)), ...renderTokens(agent), ''];
+  });
   return [...sections, ...renderFindings(report), `${countFindings(report)}.`];
 }
 

@@ -1,11 +1,9 @@
-import { linkTo } from '../../evaluation/store/store.js';
-import { isTry } from '../../evaluation/store/tries.js';
 import type { AheEvent, ImageProgress } from '../../support/events.js';
 import { count, oneLine, percent } from '../../support/text.js';
 import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../../support/usage.js';
 import { newWarningFilter } from '../../support/warning.js';
-import { formatLink } from '../../trace/link.js';
 import { rewardSuffix } from '../../workflows/words/scores.js';
+import { describeFinishedTry } from '../../workflows/words/trials.js';
 import { renderBaselineLines } from '../render/evolve/baseline.js';
 import { describeCap } from '../render/evolve/cap.js';
 import { verdictLabel } from '../render/verdict.js';
@@ -81,7 +79,7 @@ export class Progress {
     else if (event.type === 'batch_started') begin(event.label, event.trials, event.stored, event.stored_passes);
     else if (event.type === 'analysis_started') begin('Analyzing', event.tasks);
     else if (event.type === 'improvement_started') begin('Improving', 0);
-    else if (event.type === 'trial_finished' && isTry(event)) return;
+    else if (event.type === 'trial_finished' && describeFinishedTry(event)) return;
     else if (this.#stage && ['trial_finished', 'task_checked', 'task_analyzed'].includes(event.type)) {
       this.#stage.done += 1;
       if (event.type !== 'trial_finished') return;
@@ -117,8 +115,6 @@ export class Progress {
       case 'command_finished':
         return `  The command in ${oneLine(event.task)} ${event.exit_code === undefined ? 'gave no result' : `exited with code ${event.exit_code}`}.`;
       case 'trial_finished':
-        if (isTry(event)) return `  The try on ${oneLine(event.task)}: ${event.status}, ${formatLink(linkTo(event))}`;
-        if (event.status !== 'error' && (this.terminal.isLive || this.options.isBrief)) return undefined;
         return this.#trialLine(event);
       case 'trial_retried':
         return `  ${oneLine(event.task)} #${event.n} is tried again: ${oneLine(event.reason, REASON_CHARS)}`;
@@ -154,7 +150,11 @@ export class Progress {
     }
   }
 
-  #trialLine({ task, n, status, reason }: Extract<AheEvent, { type: 'trial_finished' }>): string {
+  #trialLine(event: Extract<AheEvent, { type: 'trial_finished' }>): string | undefined {
+    const tryWords = describeFinishedTry(event);
+    if (tryWords) return `  ${tryWords}`;
+    const { task, n, status, reason } = event;
+    if (status !== 'error' && (this.terminal.isLive || this.options.isBrief)) return undefined;
     const why = reason ? ` (${oneLine(reason, REASON_CHARS)})` : '';
     return `  [${this.#stage?.done}/${this.#stage?.total}] ${oneLine(task)} #${n}: ${status}${why}`;
   }

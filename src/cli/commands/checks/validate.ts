@@ -1,6 +1,6 @@
-import { AGENT_CLIS, isCliName } from '../../../config/agent-clis.js';
 import { EXIT } from '../../../support/errors.js';
 import { type ValidateOptions, type ValidationReport, validate } from '../../../workflows/audit/validate.js';
+import { agentCliTitle } from '../../../workflows/words/agents.js';
 import { type Invocation, printResult } from '../../invocation.js';
 import {
   countFindings,
@@ -37,7 +37,9 @@ function renderConclusion(report: ValidationReport): Line {
 function describeBasis({ score, profiles = [], ...report }: ValidationReport): string {
   if (score === undefined) return '';
   if (!report.has_harness) return ` ${NO_HARNESS}`;
-  const titles = profiles.filter(isCliName).map((name) => AGENT_CLIS[name].title);
+  const titles = profiles.flatMap((name) => agentCliTitle(name) ?? []);
   const checked = titles.length > 0 ? ` Checked for ${new Intl.ListFormat('en-GB').format(titles)}.` : '';
-  return isCliName(report.profile) ? checked : ` Score ${score.toFixed(1)}/10 (${describeProfile(report)}).${checked}`;
+  return agentCliTitle(report.profile)
+    ? checked
+    : ` Score ${score.toFixed(1)}/10 (${describeProfile(report)}).${checked}`;
 }

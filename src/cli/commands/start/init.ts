@@ -1,13 +1,12 @@
 import { createInterface } from 'node:readline/promises';
-import { AGENT_CLIS, CLI_NAMES, isCliName } from '../../../config/agent-clis.js';
-import { OPENAI, vendorOf } from '../../../config/models/vendors.js';
 import type { CliCandidate } from '../../../harness/profiles/cli-candidates.js';
 import { Interrupted } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files.js';
 import { shellWord } from '../../../support/text.js';
 import { describeCandidate, type InitAgent } from '../../../workflows/init/agent-choice.js';
 import { type InitOptions, type InitReport, init } from '../../../workflows/init/init.js';
-import { PAPER_GUIDE } from '../../../workflows/init/preset.js';
+import { nextStepsAfterInit } from '../../../workflows/init/next-steps.js';
+import { SETTING_CHOICES } from '../../../workflows/project/choices.js';
 import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, printResult } from '../../invocation.js';
 import type { Line } from '../../terminal/terminal.js';
@@ -40,42 +39,17 @@ async function askForAgent(candidates: readonly CliCandidate[], { terminal }: In
   }
 }
 
-function stepsAfter({ agent, is_repository, preset, obstacle }: InitReport): string[] {
-  const api = isCliName(agent) ? AGENT_CLIS[agent].protocol : undefined;
-  const key = `export ${(vendorOf({ api }) ?? OPENAI).keyVariable}=...`;
-  if (preset) {
-    return [
-      `less ${PAPER_GUIDE}    # its cost, and what differs from the paper`,
-      'ahe evolve --plan       # fetches the tasks, and spends nothing',
-      key,
-      "# In ahe.yaml, set the model's price.",
-      'ahe evolve --budget-usd DOLLARS',
-    ];
-  }
-  if (!is_repository) return ['ahe audit', ...(obstacle ? [] : [key, 'ahe evolve --model NAME'])];
-  const paid = [
-    key,
-    "# In ahe.yaml, set the model's name and price. Add --plan to see what a budget buys.",
-    "ahe prune --budget-usd 50                   # which of today's rules earn their place",
-    'ahe evolve --budget-usd 200 --branch ahe    # a branch, and the text of its pull request',
-  ];
-  return [
-    "ahe tasks mine                              # tasks from this repository's history",
-    ...(obstacle ? [] : paid),
-  ];
-}
-
 function render(report: InitReport): Line[] {
   const { dir, agent, agent_reason, is_repository, profile, preset, created, obstacle } = report;
   const place = displayPath(dir);
   const name = agent === 'ahe' ? "ahe's own" : agent;
-  const steps = [...(place === '.' ? [] : [`cd ${shellWord(place)}`]), ...stepsAfter(report)];
+  const steps = [...(place === '.' ? [] : [`cd ${shellWord(place)}`]), ...nextStepsAfterInit(report)];
   const mayWantAnother = is_repository && !preset && agent === 'ahe' && created.includes('ahe.yaml');
   return [
     `The agent is ${name}, because ${agent_reason}.`,
     ...(mayWantAnother
       ? [
-          `For another agent, delete the files below and run \`ahe init --agent NAME\` with one of: ${CLI_NAMES.join(', ')}.`,
+          `For another agent, delete the files below and run \`ahe init --agent NAME\` with one of: ${SETTING_CHOICES.agentCli.join(', ')}.`,
         ]
       : []),
     '',

@@ -1,27 +1,24 @@
-import { isOwnPolicy } from '../../../run/policy.js';
 import { describeStop } from '../../../run/state.js';
-import { splitOffLog } from '../../../support/build-log.js';
 import { ROLES } from '../../../support/events.js';
 import { displayPath } from '../../../support/files.js';
-import { describeInterval } from '../../../support/intervals.js';
-import { count, listSome, oneLine, percent, shellWord } from '../../../support/text.js';
+import { count, listSome, oneLine, percent } from '../../../support/text.js';
 import { cacheHitRate, describeUsage, totalTokens, type Usage } from '../../../support/usage.js';
-import { getPolicy } from '../../../verdict/registry.js';
+import { describeInterval } from '../../../support/intervals.js';
 import type { EvalSummary } from '../../../workflows/eval/eval.js';
 import type { FinalComparison } from '../../../workflows/evolve/final-comparison.js';
 import { describeAccuracy } from '../../../workflows/evolve/summary/predictions.js';
 import type { RunSummary } from '../../../workflows/evolve/summary/summary.js';
+import { describeHowToContinue } from '../../../workflows/words/continue-run.js';
 import { labelledRow } from '../../../workflows/words/labels.js';
 import { reasonOfJsonChange } from '../../../workflows/words/reasons.js';
 import { measureOf } from '../../../workflows/words/scores.js';
+import { shortenTrialReason } from '../../../workflows/words/trials.js';
 import { describeEarlier } from '../../../workflows/words/verdicts.js';
 import type { Line } from '../../terminal/terminal.js';
 import { describeScore, intervalRows } from '../score.js';
 import { verdictLabel } from '../verdict.js';
 import { renderAdoption } from './adoption.js';
 import { renderBaselineLines } from './baseline.js';
-
-const REASON_CHARS = 300;
 
 const CONCLUSION_LABELS = {
   gain: { text: 'a gain', tone: 'green' },
@@ -82,24 +79,8 @@ export function renderRunSummary(summary: RunSummary): Line[] {
     '',
     ...(summary.baseline ? ['Before any change:', ...renderBaselineLines(summary.baseline), ''] : []),
     ...renderAdoption(summary.adoption, run, summary.summary_file),
-    ...renderHowToGoOn(summary),
+    ...describeHowToContinue(summary),
   ];
-}
-
-function renderHowToGoOn({ run, stop, changes, policy, budget, cap }: RunSummary): Line[] {
-  if (isOwnPolicy(policy)) return [];
-  const repeat = `repeat the command with --run ${shellWord(run)}`;
-  const higher = cap ? `--budget-trials above ${cap.trials}` : 'a higher budget';
-  const unsettled = changes.filter(({ is_cut_short }) => is_cut_short).map(({ change_id }) => change_id);
-  // They go back on trial after another round, and a run that has reached its goal makes no more rounds.
-  const canSettle = getPolicy(policy).isPooled && stop !== 'target_pass_rate' && stop !== 'nothing_to_fix';
-  if (unsettled.length > 0 && canSettle) {
-    const raised =
-      stop === 'budget' ? ` and ${higher}` : `${budget ? ', a higher budget' : ''} and a higher --iterations`;
-    return [`More trials may settle ${listSome(unsettled)}: ${repeat}${raised}.`];
-  }
-  if (stop !== 'budget') return [];
-  return [`To go on, ${repeat} and ${higher}. Without --run, a new run starts.`];
 }
 
 /** The figures are left to the reason, which has them in words. */
@@ -123,7 +104,7 @@ export function renderEval(summary: EvalSummary): Line[] {
     ...problems.map(
       ({ task, status, reason, trace }): Line => [
         { text: status.padEnd(7), tone: status === 'error' ? 'yellow' : 'red' },
-        `${oneLine(task)}: ${oneLine(reason ?? '', shownLength(status, reason))} `,
+        `${oneLine(task)}: ${shortenTrialReason(status, reason)} `,
         { text: trace, tone: 'dim' },
       ],
     ),
@@ -168,9 +149,4 @@ function costLabel(cost: FinalComparison['cost']) {
   if (cost && cost.high < 0) return { text: 'a saving', tone: 'green' } as const;
   if (cost && cost.low > 0) return { text: 'a higher cost', tone: 'red' } as const;
   return { text: 'no detectable saving', tone: 'yellow' } as const;
-}
-
-/** An error's advice is never cut. */
-function shownLength(status: string, reason = ''): number {
-  return REASON_CHARS + (status === 'error' ? splitOffLog(reason)[0].length : 0);
 }
