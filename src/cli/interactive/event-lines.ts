@@ -1,8 +1,8 @@
-import { REFUSED } from '../../agent/permissions/gate.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import type { ConversationEvent, ConversationEventOf } from '../../workflows/interactive/events.js';
+import { isRefusedCall } from '../../workflows/interactive/permissions.js';
 import { formatDuration } from '../terminal/progress.js';
 import type { Line, Tone } from '../terminal/terminal.js';
 
@@ -78,7 +78,7 @@ function argumentsOf({ arguments: args }: ConversationEventOf<'tool_started'>['c
 
 function resultLines(event: ConversationEventOf<'tool_finished'>): Line[] {
   // The intervention before it has said why.
-  if (event.is_error && event.content.startsWith(REFUSED)) return [[agentPrefix(event), toned('  (refused)', 'red')]];
+  if (isRefusedCall(event)) return [[agentPrefix(event), toned('  (refused)', 'red')]];
   const all = event.content.split('\n').filter((line) => line.trim() !== '');
   const shown = all.slice(0, RESULT_LINES).map((line) => oneLine(line, LINE_CHARS));
   const facts = [

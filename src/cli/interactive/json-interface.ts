@@ -1,19 +1,16 @@
 import { createInterface, type Interface } from 'node:readline';
 import type { PermissionQuestion } from '../../agent/operator.js';
-import { parseJson } from '../../model/json.js';
-import { isRecord, Schema } from '../../support/schema.js';
 import { oneLine } from '../../support/text.js';
 import { deferred, unlessAborted } from '../../support/waiting.js';
-import { type ConversationEvent, type ConversationInput, INPUTS } from '../../workflows/interactive/events.js';
+import type { ConversationEvent } from '../../workflows/interactive/events.js';
+import { parseInputLine } from '../../workflows/interactive/input.js';
 import type { Terminal } from '../terminal/terminal.js';
 import type { ConversationInterface, PermissionReply } from './interface.js';
-
-const FORMATS = new Map(Object.entries(INPUTS).map(([type, schema]) => [type, new Schema<ConversationInput>(schema)]));
 
 /** `--json`: an event a line on stdout, and a message a line on stdin. */
 export class JsonInterface implements ConversationInterface {
   readonly ask: ConversationInterface['ask'];
-  readonly #open = new Map<number, (answer: PermissionReply) => void>();
+  readonly #waiting = new Map<number, (answer: PermissionReply) => void>();
   /** Warnings that came before `start`, which is always the first line. */
   readonly #early: ConversationEvent[] = [];
   #lines?: Interface;
@@ -43,25 +40,23 @@ export class JsonInterface implements ConversationInterface {
   #listen(): void {
     this.#lines = createInterface({ input: process.stdin, crlfDelay: Number.POSITIVE_INFINITY });
     this.#lines.on('line', (line) => {
-      const fault = line.trim() === '' ? undefined : this.#obey(parseJson(line));
-      if (fault) this.show({ type: 'error', message: `The input line ${oneLine(line, 80)} is ignored: ${fault}.` });
+      const problem = line.trim() === '' ? undefined : this.#handleInput(line);
+      if (problem) this.show({ type: 'error', message: `The input line ${oneLine(line, 80)} is ignored: ${problem}.` });
     });
     this.#lines.once('close', () => {
       this.#isInputOver = true;
-      for (const answer of this.#open.values()) answer('no');
+      for (const answer of this.#waiting.values()) answer('no');
     });
   }
 
-  /** Says what is wrong with a message that cannot be obeyed. */
-  #obey(message: unknown): string | undefined {
-    if (!isRecord(message)) return 'it is not a JSON object';
-    const format = FORMATS.get(String(message.type));
-    if (!format) return `type must be one of: ${[...FORMATS.keys()].join(', ')}`;
-    if (!format.accepts(message)) return format.problems(message).join('; ');
+  /** Acts on a line of input, or says why it cannot. */
+  #handleInput(line: string): string | undefined {
+    const message = parseInputLine(line);
+    if (message.type === 'invalid') return message.problem;
     if (message.type === 'interrupt') return void this.options.interrupt();
-    const answer = this.#open.get(message.id);
+    const answer = this.#waiting.get(message.id);
     if (!answer) return `no permission request with the id ${message.id} is waiting`;
-    this.#open.delete(message.id);
+    this.#waiting.delete(message.id);
     return void answer(message.answer);
   }
 
@@ -69,8 +64,8 @@ export class JsonInterface implements ConversationInterface {
     if (this.#isInputOver) return 'no';
     const id = ++this.#requests;
     const answer = deferred<PermissionReply>();
-    this.#open.set(id, answer.resolve);
+    this.#waiting.set(id, answer.resolve);
     this.show({ type: 'permission_request', id, ...question });
-    return unlessAborted(answer.promise, signal).finally(() => this.#open.delete(id));
+    return unlessAborted(answer.promise, signal).finally(() => this.#waiting.delete(id));
   }
 }
