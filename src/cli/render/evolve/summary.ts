@@ -1,9 +1,9 @@
 import { describeStop } from '../../../run/state.js';
 import { ROLES } from '../../../support/events.js';
 import { displayPath } from '../../../support/files.js';
+import { describeInterval } from '../../../support/intervals.js';
 import { count, listSome, oneLine, percent } from '../../../support/text.js';
 import { cacheHitRate, describeUsage, totalTokens, type Usage } from '../../../support/usage.js';
-import { describeInterval } from '../../../support/intervals.js';
 import type { EvalSummary } from '../../../workflows/eval/eval.js';
 import type { FinalComparison } from '../../../workflows/evolve/final-comparison.js';
 import { describeAccuracy } from '../../../workflows/evolve/summary/predictions.js';
