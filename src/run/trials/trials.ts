@@ -7,7 +7,7 @@ import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import type { Model } from '../../model/model.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
-import type { TrialContext } from '../../workflows/evolve/context.js';
+import type { RunWithModel } from '../../workflows/evolve/context.js';
 import { solverOf } from './solver.js';
 
 export interface WantedTrial {
@@ -19,17 +19,17 @@ export interface WantedTrial {
 /** Runs trials, or only reads stored ones. It answers in the order asked. */
 export type TrialSource = (label: string, wanted: readonly WantedTrial[]) => Promise<TrialResult[]>;
 
-export function paidTrials(context: TrialContext, { isPartial }: { isPartial: boolean }): TrialSource {
+export function paidTrials(context: RunWithModel, { isPartial }: { isPartial: boolean }): TrialSource {
   return liveTrials(context, context.evaluator, context.model, isPartial);
 }
 
 /** With a model that stops at once. They cost nothing but time. */
-export function idleTrials(context: TrialContext): TrialSource {
+export function idleTrials(context: RunWithModel): TrialSource {
   return liveTrials(context, context.idleEvaluator, idleModel, true);
 }
 
 function liveTrials(
-  { run, tasks, config }: TrialContext,
+  { run, tasks, config }: RunWithModel,
   evaluator: Evaluator,
   model: Model,
   isPartial: boolean,

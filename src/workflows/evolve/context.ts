@@ -6,13 +6,13 @@ import type { OpenRun } from '../../run/open/open.js';
 import type { Policy } from '../../verdict/policy.js';
 
 /** A run in which harnesses can be tried on tasks, around the fixed model. */
-export interface TrialContext extends OpenRun {
+export interface RunWithModel extends OpenRun {
   tasks: readonly Task[];
   model: Model;
 }
 
 /** An evolving run and everything that it works with. Its `tasks` are the training tasks. */
-export interface EvolveContext extends TrialContext {
+export interface EvolveContext extends RunWithModel {
   policy: Policy;
   /** No agent may learn anything of these. */
   heldOut: readonly Task[];

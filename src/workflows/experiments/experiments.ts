@@ -25,7 +25,7 @@ import type { RunInputs, RunState } from '../../run/state.js';
 import { InputError } from '../../support/errors.js';
 import { sha256 } from '../../support/files.js';
 import type { Usage } from '../../support/usage.js';
-import type { TrialContext } from '../evolve/context.js';
+import type { RunWithModel } from '../evolve/context.js';
 
 export interface Experiment {
   kind: RunState['kind'];
@@ -54,7 +54,7 @@ export interface ExperimentCost {
 export async function runExperiment<T extends object>(
   given: CommandContext,
   experiment: Experiment,
-  work: (context: TrialContext) => Promise<T>,
+  work: (context: RunWithModel) => Promise<T>,
 ): Promise<T & ExperimentCost> {
   const command = await checkOutDatasets(given, experiment);
   const { config } = command;

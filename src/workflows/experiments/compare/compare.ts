@@ -13,7 +13,7 @@ import { formatLink } from '../../../trace/link.js';
 import { sum } from '../../../verdict/intervals.js';
 import { type Lab, NO_TRIALS, scoredCount, type Tally } from '../../../verdict/policy.js';
 import { judgeTwoHarnesses, SECOND_HARNESS, type TwoHarnessVerdict } from '../../../verdict/two-harnesses.js';
-import type { TrialContext } from '../../evolve/context.js';
+import type { RunWithModel } from '../../evolve/context.js';
 import { saveComparisons } from '../comparison/file.js';
 import { type Experiment, type ExperimentCost, runExperiment } from '../experiments.js';
 import { readHarnessPair } from '../named-harness.js';
@@ -93,7 +93,7 @@ export async function readCompareRequest(command: CommandContext, request: Compa
 
 /** The scores and intervals are of the first `k` trials of each task. The conclusion also rests on those that follow. */
 export async function compareHarnesses(
-  context: TrialContext,
+  context: RunWithModel,
   label: string,
   from: Snapshot,
   to: Snapshot,

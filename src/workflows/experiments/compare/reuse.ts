@@ -3,7 +3,7 @@ import { mkdir, rename, rm } from 'node:fs/promises';
 import { linkTo, type TrialResult, TrialStore } from '../../../evaluation/store/store.js';
 import type { Run } from '../../../run/run.js';
 import { sumUsage, type Usage } from '../../../support/usage.js';
-import type { TrialContext } from '../../evolve/context.js';
+import type { RunWithModel } from '../../evolve/context.js';
 import { describeReuse, describeSkipped } from '../comparison/text.js';
 import { type ComparedIds, findReusableTrials, type ReusableTrial } from './reusable-trials.js';
 
@@ -31,7 +31,7 @@ export function hasChosenTrials(run: Run): boolean {
 
 /** Copies them into the run, all or none, so that neither a resume nor the loss of an earlier run changes the choice. */
 export async function reuseTrials(
-  { run, config, tasks, emit }: TrialContext,
+  { run, config, tasks, emit }: RunWithModel,
   sides: ComparedIds,
   isFresh: boolean,
 ): Promise<void> {

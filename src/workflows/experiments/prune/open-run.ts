@@ -24,7 +24,7 @@ import {
 } from '../../../run/preflight/preflight.js';
 import type { Run } from '../../../run/run.js';
 import { InputError } from '../../../support/errors.js';
-import type { TrialContext } from '../../evolve/context.js';
+import type { RunWithModel } from '../../evolve/context.js';
 import { loadSeed } from '../../evolve/plan/plan.js';
 import { checkRequest, choosePruneRun, isMeasured } from './choose-run.js';
 import { describeStart } from './findings/text.js';
@@ -34,7 +34,7 @@ import { isRemoving, type PruneRequest } from './request.js';
 import { defaultCap, type PruneSize } from './sizing.js';
 
 /** Its `tasks` are the training tasks. */
-export interface PruneContext extends TrialContext {
+export interface PruneContext extends RunWithModel {
   harness: HarnessParts;
   heldOut: readonly Task[];
   size: PruneSize;
