@@ -8,7 +8,7 @@ import { verifierOutageError } from '../../evaluation/checks/verifier-watch.js';
 import type { Emit } from '../../support/events.js';
 import { bullets, count, listSome } from '../../support/text.js';
 import type { WarningCode } from '../../support/warning.js';
-import { refuseUnusableTasks } from '../preflight/preflight.js';
+import { refuseUnusableTasks } from '../preflight/tasks.js';
 import type { RunState } from '../state.js';
 
 export type LeftOutTasks = NonNullable<RunState['left_out']>;

@@ -4,9 +4,9 @@ import type { Config } from '../../config/config.js';
 import { fetchGitDataset } from '../../dataset/git-dataset.js';
 import { ISOLATED_BACKENDS } from '../../sandbox/open.js';
 import { isGitSource, parseGitSource } from '../../support/dataset-source.js';
+import type { CommandContext } from '../context.js';
 import { listRuns, Run, runFolder } from '../run.js';
 import type { RunState } from '../state.js';
-import type { CommandContext } from './preflight.js';
 
 export interface RunSelector {
   kind: RunState['kind'];

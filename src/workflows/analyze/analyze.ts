@@ -8,7 +8,7 @@ import { ANALYSIS_FILE, type Analysis, analysisFormat, analysisTotals } from '..
 import { discoverTrials } from '../../analysis/sources/sources.js';
 import type { TrialSet } from '../../analysis/trial-set.js';
 import type { Config } from '../../config/config.js';
-import type { CommandContext } from '../../run/preflight/preflight.js';
+import type { CommandContext } from '../../run/context.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, readStored, sha256 } from '../../support/files.js';
 import { slugOf } from '../../support/slug.js';

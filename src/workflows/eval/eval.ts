@@ -8,23 +8,17 @@ import { byTask, type Results, resultsOf, scoreOf, type TrialsScore } from '../.
 import { linkTo, type TrialResult } from '../../evaluation/store/store.js';
 import { connectModel } from '../../model/connect.js';
 import type { Budget } from '../../run/budget/budget.js';
+import type { CommandContext } from '../../run/context.js';
 import { runInputsOf } from '../../run/inputs.js';
 import { readSpending } from '../../run/log/log.js';
 import { chooseRun, requireSameInputs } from '../../run/open/choose-run.js';
 import { finishRun, reopenIfReportMissing } from '../../run/open/finish.js';
 import { withRun } from '../../run/open/open.js';
+import { warnOfMaskedRules } from '../../run/preflight/masked-rules.js';
 import { checkOutDatasets } from '../../run/preflight/pinned.js';
-import {
-  type CommandContext,
-  createTaskChecker,
-  loadWorkspace,
-  markUnsupportedTasks,
-  readTasks,
-  refuseUnusableTasks,
-  requirePrices,
-  warnOfMaskedRules,
-  withBackend,
-} from '../../run/preflight/preflight.js';
+import { createTaskChecker, requirePrices, withBackend } from '../../run/preflight/preflight.js';
+import { markUnsupportedTasks, readTasks, refuseUnusableTasks } from '../../run/preflight/tasks.js';
+import { loadWorkspace } from '../../run/preflight/workspace.js';
 import type { Run } from '../../run/run.js';
 import { formerIdsOf } from '../../run/secrets/former-ids.js';
 import { baselineOf } from '../../run/trials/baseline.js';

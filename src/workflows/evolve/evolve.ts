@@ -11,6 +11,7 @@ import { ProviderStates } from '../../model/retry/provider-state.js';
 import { type Adoption, adopt, adoptionStatus } from '../../run/adoption/adoption.js';
 import { adoptOnBranch, checkBranch, requireBranchName, startingPointOf } from '../../run/adoption/branch.js';
 import { type AskAboutCost, confirmCost } from '../../run/budget/confirm-cost.js';
+import type { CommandContext } from '../../run/context.js';
 import { budgetFor, isExtended, iterationsFor, keepFor, type RunFlags, variantsFor } from '../../run/flags.js';
 import {
   checksumsOf,
@@ -24,17 +25,11 @@ import { chooseRun, findHalfAdoptedRun, readNamedRun, requireSameInputs } from '
 import { finishRun, reopenIfReportMissing } from '../../run/open/finish.js';
 import { type OpenRun, withRun } from '../../run/open/open.js';
 import { requireOwnPolicy } from '../../run/policy.js';
+import { warnOfMaskedRules } from '../../run/preflight/masked-rules.js';
 import { checkOutDatasets } from '../../run/preflight/pinned.js';
-import {
-  type CommandContext,
-  createTaskChecker,
-  markUnsupportedTasks,
-  readSplit,
-  refuseUnusableTasks,
-  requirePrices,
-  warnOfMaskedRules,
-  withBackend,
-} from '../../run/preflight/preflight.js';
+import { createTaskChecker, requirePrices, withBackend } from '../../run/preflight/preflight.js';
+import { markUnsupportedTasks, readSplit, refuseUnusableTasks } from '../../run/preflight/tasks.js';
+import { loadSeed } from '../../run/preflight/workspace.js';
 import { withReplyCache } from '../../run/reply-cache.js';
 import type { Run } from '../../run/run.js';
 import { formerIdsOf } from '../../run/secrets/former-ids.js';
@@ -52,7 +47,6 @@ import type { CheckedPolicy } from './own-policy/types.js';
 import { capFor } from './plan/cap.js';
 import { fixedTrialsToCome } from './plan/fixed-trials.js';
 import { totalTrialsOf, trialPlanOf } from './plan/forecast.js';
-import { loadSeed } from './plan/plan.js';
 import { openReadOnlyFolders } from './propose/read-only-folders.js';
 import { renderHistory } from './round/history.js';
 import { refreshSummaryFile } from './summary/markdown.js';

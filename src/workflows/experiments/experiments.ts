@@ -4,21 +4,15 @@ import type { Dataset } from '../../dataset/dataset.js';
 import type { Task } from '../../dataset/task/task.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { connectModel } from '../../model/connect.js';
+import type { CommandContext } from '../../run/context.js';
 import { requireHarnessedAgent, runInputsOf } from '../../run/inputs.js';
 import { readSpending } from '../../run/log/log.js';
 import { chooseRun } from '../../run/open/choose-run.js';
 import { withRun } from '../../run/open/open.js';
+import { warnOfMaskedRules } from '../../run/preflight/masked-rules.js';
 import { checkOutDatasets } from '../../run/preflight/pinned.js';
-import {
-  type CommandContext,
-  createTaskChecker,
-  markUnsupportedTasks,
-  readTasks,
-  refuseUnusableTasks,
-  requirePrices,
-  warnOfMaskedRules,
-  withBackend,
-} from '../../run/preflight/preflight.js';
+import { createTaskChecker, requirePrices, withBackend } from '../../run/preflight/preflight.js';
+import { markUnsupportedTasks, readTasks, refuseUnusableTasks } from '../../run/preflight/tasks.js';
 import { freshRunName, type Run } from '../../run/run.js';
 import { withAllSecrets } from '../../run/secrets/former-ids.js';
 import type { RunInputs, RunState } from '../../run/state.js';

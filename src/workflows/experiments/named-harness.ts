@@ -8,7 +8,7 @@ import { locateProject } from '../../config/project.js';
 import { WorkTree } from '../../harness/git/git.js';
 import { readSnapshot, type Snapshot } from '../../harness/snapshot.js';
 import { requireText } from '../../harness/text-files.js';
-import { loadWorkspace } from '../../run/preflight/preflight.js';
+import { loadWorkspace } from '../../run/preflight/workspace.js';
 import { listRuns } from '../../run/run.js';
 import { hideHarnessSecrets } from '../../run/secrets/secrets.js';
 import { assetPath } from '../../support/assets.js';

@@ -6,20 +6,17 @@ import { alwaysLoadedTokens } from '../../../harness/always-loaded.js';
 import type { Outline } from '../../../harness/harness.js';
 import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../../run/budget/budget.js';
 import { assumedTrialCost, findMeasuredCost, type TrialCost } from '../../../run/budget/trial-cost.js';
+import type { CommandContext } from '../../../run/context.js';
 import { budgetFor, iterationsFor, keepFor, type RunFlags } from '../../../run/flags.js';
-import {
-  checksumsOf,
-  judgingInputsOf,
-  layoutOfRun,
-  requireHarnessedAgent,
-  requireSuitablePolicy,
-} from '../../../run/inputs.js';
+import { checksumsOf, judgingInputsOf, requireHarnessedAgent, requireSuitablePolicy } from '../../../run/inputs.js';
 import { readSpending } from '../../../run/log/log.js';
 import { withoutLeftOutTasks } from '../../../run/open/broken-tasks.js';
 import { readNamedRun } from '../../../run/open/choose-run.js';
 import { requireOwnPolicy } from '../../../run/policy.js';
 import { checkOutDatasets } from '../../../run/preflight/pinned.js';
-import { type CommandContext, loadWorkspace, readSplit, requirePrices } from '../../../run/preflight/preflight.js';
+import { requirePrices } from '../../../run/preflight/preflight.js';
+import { readSplit } from '../../../run/preflight/tasks.js';
+import { loadSeed } from '../../../run/preflight/workspace.js';
 import { listRuns, type Run } from '../../../run/run.js';
 import { verifiedRounds } from '../../../run/state.js';
 import { costNoiseOf, scoreNoiseOf } from '../../../run/trials/noise.js';
@@ -88,11 +85,6 @@ export async function planEvolution(given: CommandContext, request: RunFlags & {
   const split = withoutLeftOutTasks(await readSplit(config), run?.state.left_out);
   const planned = { run, seed: await loadSeed(run, config), split, terms: request };
   return evolvePlanOf(planned, config, (warning) => emit({ type: 'warning', ...warning }));
-}
-
-/** A run that exists has its own copy, so later edits to the user's workspace do not concern it. */
-export async function loadSeed(run: Run | undefined, config: Config): Promise<Outline> {
-  return run ? layoutOfRun(run).load(await run.harnesses.get(run.state.seed)) : loadWorkspace(config);
 }
 
 export async function evolvePlanOf(planned: PlanInput, config: Config, onDamaged: Warn): Promise<Plan> {

@@ -1,7 +1,7 @@
 import { canLoad, chooseLayout } from '../../../agent/layouts.js';
 import { harnessId, type Snapshot } from '../../../harness/snapshot.js';
 import { COMPONENT_GROUPS, type ComponentGroup } from '../../../harness/transplant.js';
-import type { CommandContext } from '../../../run/preflight/preflight.js';
+import type { CommandContext } from '../../../run/context.js';
 import { InputError } from '../../../support/errors.js';
 import { compareHarnesses, type HarnessComparison } from '../compare/compare.js';
 import { saveComparisons, type TitledComparison } from '../comparison/file.js';

@@ -1,8 +1,9 @@
 import { rewardsOf, talliesOf } from '../../../evaluation/store/results.js';
 import { linkTo, type TrialResult } from '../../../evaluation/store/store.js';
 import { filesWithChangedText, harnessId, type Snapshot } from '../../../harness/snapshot.js';
+import type { CommandContext } from '../../../run/context.js';
 import { labTrialOf } from '../../../run/judging/round-lab.js';
-import { type CommandContext, refuseUnknownCriticalTasks } from '../../../run/preflight/preflight.js';
+import { refuseUnknownCriticalTasks } from '../../../run/preflight/tasks.js';
 import { harnessAsStoredIn } from '../../../run/secrets/former-ids.js';
 import { differingSecretsWarning } from '../../../run/secrets/secrets.js';
 import { type PairedScores, pairedScoresOf } from '../../../run/trials/paired-scores.js';

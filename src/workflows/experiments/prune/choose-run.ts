@@ -6,6 +6,7 @@ import type { Split } from '../../../dataset/split.js';
 import type { Outline } from '../../../harness/harness.js';
 import type { ModelSettings } from '../../../model/model.js';
 import { requireBranchName } from '../../../run/adoption/branch.js';
+import type { CommandContext } from '../../../run/context.js';
 import { budgetFor, isRaised } from '../../../run/flags.js';
 import { judgingInputsOf, requireHarnessedAgent, runInputsOf } from '../../../run/inputs.js';
 import {
@@ -15,7 +16,6 @@ import {
   readNamedRun,
   type WantedRun,
 } from '../../../run/open/choose-run.js';
-import type { CommandContext } from '../../../run/preflight/preflight.js';
 import { requirePrices } from '../../../run/preflight/preflight.js';
 import { listRuns, type Run } from '../../../run/run.js';
 import { shellWord } from '../../../support/text.js';

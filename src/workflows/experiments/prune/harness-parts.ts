@@ -5,7 +5,7 @@ import { canLoad } from '../../../agent/layouts.js';
 import type { Layout, Outline } from '../../../harness/harness.js';
 import { type Part, type Protection, type SplitHarness, splitHarness } from '../../../harness/parts/parts.js';
 import { unmatchedProtectEntries } from '../../../harness/protect/protect.js';
-import type { CommandContext } from '../../../run/preflight/preflight.js';
+import type { CommandContext } from '../../../run/context.js';
 import type { Run } from '../../../run/run.js';
 import { InputError } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files.js';

@@ -7,25 +7,20 @@ import type { TaskChecker } from '../../../evaluation/checks/checks.js';
 import { connectModel } from '../../../model/connect.js';
 import { checkBranch, startingPointOf } from '../../../run/adoption/branch.js';
 import { confirmProjectedCost } from '../../../run/budget/confirm-cost.js';
+import type { CommandContext } from '../../../run/context.js';
 import { budgetFor } from '../../../run/flags.js';
 import { checksumsOf, layoutOfRun } from '../../../run/inputs.js';
 import { chooseTasksToLeaveOut, withoutLeftOutTasks } from '../../../run/open/broken-tasks.js';
 import { requireSameInputs } from '../../../run/open/choose-run.js';
 import { withRun } from '../../../run/open/open.js';
+import { warnOfMaskedRules } from '../../../run/preflight/masked-rules.js';
 import { checkOutDatasets } from '../../../run/preflight/pinned.js';
-import {
-  type CommandContext,
-  createTaskChecker,
-  markUnsupportedTasks,
-  readSplit,
-  refuseUnusableTasks,
-  warnOfMaskedRules,
-  withBackend,
-} from '../../../run/preflight/preflight.js';
+import { createTaskChecker, withBackend } from '../../../run/preflight/preflight.js';
+import { markUnsupportedTasks, readSplit, refuseUnusableTasks } from '../../../run/preflight/tasks.js';
+import { loadSeed } from '../../../run/preflight/workspace.js';
 import type { Run } from '../../../run/run.js';
 import { InputError } from '../../../support/errors.js';
 import type { RunWithModel } from '../../evolve/context.js';
-import { loadSeed } from '../../evolve/plan/plan.js';
 import { checkRequest, choosePruneRun, isMeasured } from './choose-run.js';
 import { describeStart } from './findings/text.js';
 import { type HarnessParts, readParts } from './harness-parts.js';

@@ -1,6 +1,6 @@
 // `ahe prune`: which of a harness's parts earn their place.
 
-import type { CommandContext } from '../../../run/preflight/preflight.js';
+import type { CommandContext } from '../../../run/context.js';
 import { refreshSummaryFile } from '../../evolve/summary/markdown.js';
 import { saveFindings } from './findings/file.js';
 import { findingsOf } from './findings/findings.js';

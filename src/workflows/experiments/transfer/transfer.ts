@@ -2,16 +2,11 @@ import type { Config } from '../../../config/config.js';
 import { modelSettings, withInheritedSettings } from '../../../config/models/models.js';
 import { harnessId } from '../../../harness/snapshot.js';
 import { remainingLimits } from '../../../run/budget/budget.js';
+import type { CommandContext } from '../../../run/context.js';
 import { readSpending } from '../../../run/log/log.js';
 import { checkOutDatasets } from '../../../run/preflight/pinned.js';
-import {
-  type CommandContext,
-  markUnsupportedTasks,
-  readTasks,
-  refuseUnusableTasks,
-  requirePrices,
-  withBackend,
-} from '../../../run/preflight/preflight.js';
+import { requirePrices, withBackend } from '../../../run/preflight/preflight.js';
+import { markUnsupportedTasks, readTasks, refuseUnusableTasks } from '../../../run/preflight/tasks.js';
 import { datasetName, locateDataset } from '../../../support/dataset-source.js';
 import { BudgetSpent, InputError } from '../../../support/errors.js';
 import { compareHarnesses, type HarnessComparison } from '../compare/compare.js';

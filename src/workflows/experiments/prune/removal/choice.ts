@@ -3,7 +3,7 @@
 import type { Part } from '../../../../harness/parts/parts.js';
 import type { Snapshot } from '../../../../harness/snapshot.js';
 import { adoptionStatus } from '../../../../run/adoption/adoption.js';
-import { loadWorkspace } from '../../../../run/preflight/preflight.js';
+import { loadWorkspace } from '../../../../run/preflight/workspace.js';
 import type { RoundState } from '../../../../run/state.js';
 import { InputError } from '../../../../support/errors.js';
 import { listSome } from '../../../../support/text.js';
