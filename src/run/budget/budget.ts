@@ -7,8 +7,9 @@ import { BudgetSpent } from '../../support/errors.js';
 import type { AheEvent, Role } from '../../support/events.js';
 import { count } from '../../support/text.js';
 import { sumUsage } from '../../support/usage.js';
-import type { Spending } from '../log/log.js';
 import type { EventLogWriter } from '../log/writer.js';
+import type { Spending } from './spending.js';
+import { trialsCounted } from './spending.js';
 
 export const BUDGET_UNITS = ['usd', 'trials', 'minutes'] as const;
 export type BudgetUnit = (typeof BUDGET_UNITS)[number];
@@ -38,11 +39,6 @@ export function amountsNeededFor(trials: number, each: BudgetAmounts, reserve: n
 
 export function tightestUnit(room: BudgetAmounts): BudgetUnit {
   return BUDGET_UNITS.reduce((tightest, unit) => (room[unit] < room[tightest] ? unit : tightest));
-}
-
-/** The default cap is sized for verdicts, so the Evolve Agent's tries come on top of it. */
-export function trialsCounted({ trials, tries = 0 }: Spending, isDefaultCap: boolean): number {
-  return isDefaultCap ? trials - tries : trials;
 }
 
 export function remainingLimits(spending: Spending, limits: BudgetLimits = {}, isDefaultCap = false): BudgetLimits {

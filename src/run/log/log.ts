@@ -10,21 +10,9 @@ import { dollarsFor } from '../../model/usage/price.js';
 import { ROLES, type Role } from '../../support/events.js';
 import { sha256 } from '../../support/files.js';
 import { addUsage, NO_USAGE, type Usage } from '../../support/usage.js';
-import { trialsCounted } from '../budget/budget.js';
+import { type Spending, trialsCounted } from '../budget/spending.js';
 import { emptyActivity, type RunActivity, recordActivity } from './activity.js';
 import { type CallStarted, type LoggedEvent, parseEvent, type TrialScored } from './events.js';
-
-/** All that a run has spent, including on trials that were interrupted or retried. */
-export interface Spending {
-  usage: Record<Role, Usage>;
-  /** Those that were scored. One that ends in an error is bought again, and an outage must not use up a budget. */
-  trials: number;
-  /** While a process was at work on it, and not waiting out the provider's outage. */
-  minutes: number;
-  /** Those of `trials` that were the Evolve Agent's tries, and the commands that it ran. Absent until there is one. */
-  tries?: number;
-  commands?: number;
-}
 
 /** What the log adds up to. Plain JSON, so that a checkpoint can hold it. */
 export interface LogTotals {

@@ -1,7 +1,7 @@
 // The most trials that a run with no budget may spend.
 
 import { MAX_CHANGES_PER_ROUND } from '../../../evolver/change-log.js';
-import { trialsCounted } from '../../../run/budget/budget.js';
+import { trialsCounted } from '../../../run/budget/spending.js';
 import { readSpending } from '../../../run/log/log.js';
 import { sizingPolicyOf } from '../../../run/policy.js';
 import type { Run } from '../../../run/run.js';
