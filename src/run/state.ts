@@ -1,24 +1,12 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { budgetSchema } from '../config/schema/schema.js';
 import { type Change, manifestSchema, tallySchema } from '../harness/manifest/manifest.js';
-import { CONFIDENCES, type TrialCap } from '../support/events.js';
+import { CONFIDENCES } from '../support/events.js';
 import { formatVersionSchema } from '../support/files.js';
 import { Schema } from '../support/schema.js';
 
 export const RUN_STOP_REASONS = ['iterations', 'target_pass_rate', 'nothing_to_fix', 'no_changes', 'budget'] as const;
 export type RunStopReason = (typeof RUN_STOP_REASONS)[number];
-
-const STOP_WORDS: Record<RunStopReason, string> = {
-  iterations: 'it reached its iteration count',
-  target_pass_rate: 'it reached the target pass rate',
-  nothing_to_fix: 'no scored trial fails, so there is nothing to fix',
-  no_changes: 'two rounds in a row recorded no change',
-  budget: 'it reached its budget',
-};
-
-export function describeStop(stop: RunStopReason, cap: TrialCap | undefined): string {
-  return stop === 'budget' && cap ? 'it reached the default cap on trials' : STOP_WORDS[stop];
-}
 
 /** The model that `ahe demo` scripts. Its server lives only as long as that command. */
 export const DEMO_MODEL = 'scripted-demo';

@@ -1,12 +1,12 @@
 // The part of summary.md that says what the run showed, and what it cost.
 
 import type { PublicText } from '../../../run/secrets/public-text.js';
-import { describeBaselineCounts, describeDetectableEffect } from '../../../run/trials/baseline.js';
 import type { HarnessScore, PairedScores } from '../../../run/trials/paired-scores.js';
 import { ROLES, type Role } from '../../../support/events.js';
 import { describeInterval, type Interval } from '../../../support/intervals.js';
 import { bullets, count, percent } from '../../../support/text.js';
 import { describeUsage, scaleUsage } from '../../../support/usage.js';
+import { describeBaselineCounts, describeDetectableEffect } from '../../words/baseline.js';
 import { formatReward, hasPartialRewards, measureOf } from '../../words/scores.js';
 import type { FinalComparison } from '../final-comparison.js';
 import type { RunSummary } from './summary.js';
