@@ -1,11 +1,18 @@
 // Text from traces, tasks and models, made fit for a page that others read.
 // GitHub finds @mentions, #references and addresses after it has undone backslashes, so only code is safe from them.
 
+import { realpath } from 'node:fs/promises';
 import { homedir, tmpdir } from 'node:os';
 import path from 'node:path';
+import type { Config } from '../../config/config.js';
+import { WorkTree } from '../../harness/git/git.js';
+import { masksOf } from '../../harness/secrets/masks.js';
+import { hideSecrets } from '../../harness/secrets/secrets.js';
 import { assetPath } from '../../support/assets.js';
+import { ifPresent } from '../../support/files.js';
 import { scrub } from '../../support/secrets.js';
 import { clip, escapeRegExp, fenced, oneLine, printable } from '../../support/text.js';
+import type { Run } from '../run.js';
 
 /** Where a path can begin: after no part of another, or after an escape in JSON such as `\n`. */
 const PATH_START = String.raw`(?<=^|[^\w.~-]|\\[nrt])`;
@@ -54,4 +61,31 @@ function fewLines(text: string): string {
   return [...lines.slice(0, half), `[… ${lines.length - MOST_LINES} lines left out …]`, ...lines.slice(-half)].join(
     '\n',
   );
+}
+
+export async function publicTextOf(run: Run, config: Config): Promise<PublicText> {
+  // An earlier release stored the seed with its secrets, and its traces may quote them.
+  const seed = await run.harnesses.get(run.state.seed).catch(() => new Map());
+  const stored = hideSecrets(seed).secrets;
+  const masks = [...config.secrets, ...stored.flatMap((secret) => masksOf(secret, false))];
+  return new PublicText(masks, await foldersToHide(run, config));
+}
+
+async function foldersToHide(run: Run, { dataset, holdout }: Config): Promise<[string, string][]> {
+  const project = path.dirname(path.dirname(run.dir));
+  const repository = await WorkTree.find(run.userWorkspace).catch(() => undefined);
+  const named: [unknown, string][] = [
+    [run.dir, '<run>'],
+    [repository?.root, '<repository>'],
+    [run.userWorkspace, '<workspace>'],
+    [project, '<project>'],
+    [dataset, '<tasks>'],
+    [holdout, '<tasks>'],
+  ];
+  const folders: [string, string][] = [];
+  for (const [folder, shown] of named) {
+    if (typeof folder !== 'string' || !path.isAbsolute(folder)) continue;
+    folders.push([folder, shown], [(await ifPresent(realpath(folder))) ?? folder, shown]);
+  }
+  return folders;
 }

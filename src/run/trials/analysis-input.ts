@@ -1,5 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';
+import type { DebuggerOptions } from '../../analysis/debugger/debugger.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../../analysis/record.js';
 import type { TrialSet } from '../../analysis/trial-set.js';
 import { linkTo, type TrialResult } from '../../evaluation/store/store.js';
@@ -7,10 +8,15 @@ import type { Outline } from '../../harness/harness.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, ifPresent, readStored } from '../../support/files.js';
 import { count, listSome } from '../../support/text.js';
-import type { AnalysisInput } from '../../workflows/analyze/analyze.js';
 import { layoutOfRun } from '../inputs.js';
 import { Run } from '../run.js';
 import { currentHarness, roundName } from '../state.js';
+
+/** What is to be analyzed. A run also brings its harness, and the answers and patterns of its rounds. */
+export interface AnalysisInput extends Partial<Pick<DebuggerOptions, 'harness' | 'answersDir'>> {
+  corpus: TrialSet;
+  previous?: Analysis;
+}
 
 export function corpusOf(run: Run, trials: readonly TrialResult[]): TrialSet {
   const loaded = new Map<string, Promise<Outline>>();
@@ -58,11 +64,12 @@ export async function readAnalysisInput(dir: string, named?: string): Promise<An
 
 async function analysisBefore(run: Run, iteration: number): Promise<Analysis | undefined> {
   for (let earlier = iteration - 1; earlier > 0; earlier -= 1) {
-    const analysis = await readStored(
-      path.join(run.dir, roundName(earlier), 'analysis', ANALYSIS_FILE),
-      analysisFormat,
-    );
+    const analysis = await readStored(path.join(analysisDirOf(run, earlier), ANALYSIS_FILE), analysisFormat);
     if (analysis) return analysis;
   }
   return undefined;
+}
+
+export function analysisDirOf(run: Run, iteration: number): string {
+  return path.join(run.dir, roundName(iteration), 'analysis');
 }

@@ -7,8 +7,14 @@ import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import type { Model } from '../../model/model.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
-import type { RunWithModel } from '../../workflows/evolve/context.js';
+import type { OpenRun } from '../open/open.js';
 import { solverOf } from './solver.js';
+
+/** A run in which harnesses can be tried on tasks, around the fixed model. */
+export interface RunWithModel extends OpenRun {
+  tasks: readonly Task[];
+  model: Model;
+}
 
 export interface WantedTrial {
   files: Snapshot;

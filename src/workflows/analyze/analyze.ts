@@ -1,14 +1,13 @@
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { analyzeTrials } from '../../analysis/analysis.js';
-import type { DebuggerOptions } from '../../analysis/debugger/debugger.js';
 import { writeDigests } from '../../analysis/digest/digest.js';
 import { firstFewLines } from '../../analysis/digest/left-out.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat, analysisTotals } from '../../analysis/record.js';
 import { discoverTrials } from '../../analysis/sources/sources.js';
-import type { TrialSet } from '../../analysis/trial-set.js';
 import type { Config } from '../../config/config.js';
 import type { CommandContext } from '../../run/context.js';
+import type { AnalysisInput } from '../../run/trials/analysis-input.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, readStored, sha256 } from '../../support/files.js';
 import { slugOf } from '../../support/slug.js';
@@ -33,12 +32,6 @@ export interface AnalyzeResult {
 /** What `--json` prints. */
 export type AnalysisReport = Analysis &
   Pick<AnalyzeResult, 'dir' | 'usage'> & { totals: ReturnType<typeof analysisTotals> };
-
-/** What is to be analyzed. A run also brings its harness, and the answers and patterns of its rounds. */
-export interface AnalysisInput extends Partial<Pick<DebuggerOptions, 'harness' | 'answersDir'>> {
-  corpus: TrialSet;
-  previous?: Analysis;
-}
 
 /** `ahe analyze`. The code for runs and for models is loaded only when needed, as it would double a first pass's time. */
 export async function analyzeTraces(command: CommandContext, request: AnalyzeRequest): Promise<AnalyzeResult> {

@@ -1,15 +1,8 @@
 import type { AssistantOptions } from '../../agent/assistant.js';
 import type { Task } from '../../dataset/task/task.js';
 import type { ReadOnlyFolder } from '../../evolver/run-view.js';
-import type { Model } from '../../model/model.js';
-import type { OpenRun } from '../../run/open/open.js';
+import type { RunWithModel } from '../../run/trials/trials.js';
 import type { Policy } from '../../verdict/policy.js';
-
-/** A run in which harnesses can be tried on tasks, around the fixed model. */
-export interface RunWithModel extends OpenRun {
-  tasks: readonly Task[];
-  model: Model;
-}
 
 /** An evolving run and everything that it works with. Its `tasks` are the training tasks. */
 export interface EvolveContext extends RunWithModel {

@@ -10,6 +10,7 @@ import type { Model } from '../../model/model.js';
 import { ProviderStates } from '../../model/retry/provider-state.js';
 import { type Adoption, adopt, adoptionStatus } from '../../run/adoption/adoption.js';
 import { adoptOnBranch, checkBranch, requireBranchName, startingPointOf } from '../../run/adoption/branch.js';
+import { refreshSummaryFile } from '../../run/adoption/summary-file.js';
 import { type AskAboutCost, confirmCost } from '../../run/budget/confirm-cost.js';
 import type { CommandContext } from '../../run/context.js';
 import { budgetFor, isExtended, iterationsFor, keepFor, type RunFlags, variantsFor } from '../../run/flags.js';
@@ -49,7 +50,7 @@ import { fixedTrialsToCome } from './plan/fixed-trials.js';
 import { totalTrialsOf, trialPlanOf } from './plan/forecast.js';
 import { openReadOnlyFolders } from './propose/read-only-folders.js';
 import { renderHistory } from './round/history.js';
-import { refreshSummaryFile } from './summary/markdown.js';
+import { writeEvolveSummary } from './summary/markdown.js';
 import { type RunSummary, summarizeRun } from './summary/summary.js';
 
 export interface EvolveRequest extends RunFlags {
@@ -145,7 +146,7 @@ export async function evolve(given: CommandContext, request: EvolveRequest): Pro
           request,
         );
       } finally {
-        await refreshSummaryFile(run, config, emit);
+        await refreshSummaryFile(run, config, emit, writeEvolveSummary);
       }
     });
   });
@@ -171,7 +172,7 @@ async function recount(run: Run, { config, emit }: CommandContext, request: Evol
       : request.branch === undefined
         ? await orLeft(run, emit, branch, adoptOnBranch(run, { name: branch, from, isPreview: true }))
         : await adoptOnBranch(run, { name: branch, from });
-  await refreshSummaryFile(run, config, emit);
+  await refreshSummaryFile(run, config, emit, writeEvolveSummary);
   const summary = await summarizeRun(run, adoption, config);
   await reopenIfReportMissing(run, reportFile, summary.usage.total, emit);
   const higher = state.cap ? `--budget-trials above ${state.cap.trials}` : 'A higher budget';

@@ -1,6 +1,7 @@
 import { scoreOf } from '../../evaluation/store/results.js';
 import type { TrialResult } from '../../evaluation/store/store.js';
 import { tryLimitsOf } from '../../evolver/trying/limits.js';
+import { refreshSummaryFile } from '../../run/adoption/summary-file.js';
 import { layoutOfRun } from '../../run/inputs.js';
 import { readMixtures } from '../../run/judging/mixtures.js';
 import { readSpending } from '../../run/log/log.js';
@@ -16,7 +17,7 @@ import { totalTrialsOf } from './plan/forecast.js';
 import { trialsToAnalyze } from './round/analyzed-trials.js';
 import { analyzeRound, improveRound } from './round/round.js';
 import { stopReasonOf } from './stopping.js';
-import { refreshSummaryFile } from './summary/markdown.js';
+import { writeEvolveSummary } from './summary/markdown.js';
 import { verifyRound } from './verify/verify.js';
 
 export async function evolveUntilStop(context: EvolveContext): Promise<RunStopReason> {
@@ -50,7 +51,7 @@ async function runRounds(context: EvolveContext): Promise<RunStopReason> {
     if (await isSettling(run)) await settleOpenChanges(context);
 
     // A process that is killed has no chance to write it at the end.
-    await refreshSummaryFile(run, config, emit);
+    await refreshSummaryFile(run, config, emit, writeEvolveSummary);
 
     const iteration = run.state.rounds.length + 1;
     const harness = await layoutOfRun(run).load(await run.harnesses.get(workingHarness(run.state)));

@@ -16,10 +16,10 @@ import { markUnsupportedTasks, readTasks, refuseUnusableTasks } from '../../run/
 import { freshRunName, type Run } from '../../run/run.js';
 import { withAllSecrets } from '../../run/secrets/former-ids.js';
 import type { RunInputs, RunState } from '../../run/state.js';
+import type { RunWithModel } from '../../run/trials/trials.js';
 import { InputError } from '../../support/errors.js';
 import { sha256 } from '../../support/files.js';
 import type { Usage } from '../../support/usage.js';
-import type { RunWithModel } from '../evolve/context.js';
 
 export interface Experiment {
   kind: RunState['kind'];

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { maskSecrets } from '../../../evolver/mask.js';
 import type { UserNote } from '../../../evolver/notes.js';
 import type { OpenRun } from '../../../run/open/open.js';
-import { roundName } from '../../../run/state.js';
+import { analysisDirOf } from '../../../run/trials/analysis-input.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../../support/files.js';
 import { Schema } from '../../../support/schema.js';
 
@@ -42,7 +42,7 @@ export async function storeNotes({ run, config, emit }: OpenRun, read: readonly 
   let versions = (await readStored(file, notesFormat))?.versions ?? [];
   if (given.length > 0 && !isDeepStrictEqual(versions.at(-1)?.notes, given)) {
     const next = run.state.rounds.length + 1;
-    const hasBegun = existsSync(path.join(run.dir, roundName(next), 'analysis', 'overview.md'));
+    const hasBegun = existsSync(path.join(analysisDirOf(run, next), 'overview.md'));
     const from = hasBegun ? next + 1 : next;
     versions = [
       ...versions.filter(({ from_iteration }) => from_iteration < from),

@@ -5,11 +5,11 @@ import type { BatchOptions } from '../../../evaluation/evaluation.js';
 import { byTask } from '../../../evaluation/store/results.js';
 import type { TrialResult } from '../../../evaluation/store/store.js';
 import type { Outline } from '../../../harness/harness.js';
-import { corpusOf } from '../../../run/trials/analysis-input.js';
+import { analysisDirOf, corpusOf } from '../../../run/trials/analysis-input.js';
 import type { EvolveContext } from '../context.js';
 import { finalTrialsToCome } from '../final-comparison.js';
 import { stopReasonFromState } from '../stopping.js';
-import { analysisDirOf, consultationOf } from './round.js';
+import { consultationOf } from './round.js';
 
 /**
  * Has failed tasks diagnosed in the slots that the last of a harness's `k` trials of each task leave idle.

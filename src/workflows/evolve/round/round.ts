@@ -9,7 +9,7 @@ import type { Outline } from '../../../harness/harness.js';
 import { manifestPath, newManifest } from '../../../harness/manifest/manifest.js';
 import type { Run } from '../../../run/run.js';
 import { currentHarness, type RoundState, roundName } from '../../../run/state.js';
-import { analysisInputOf, answersDirOf } from '../../../run/trials/analysis-input.js';
+import { analysisDirOf, analysisInputOf, answersDirOf } from '../../../run/trials/analysis-input.js';
 import { renderPrompt } from '../../../support/assets.js';
 import { readOutputIfPresent, toJson } from '../../../support/files.js';
 import { oneLine } from '../../../support/text.js';
@@ -22,10 +22,6 @@ import { NOTE_CHARS, renderHistory } from './history.js';
 export interface RoundStart extends AnalyzedTrials {
   iteration: number;
   harness: Outline;
-}
-
-export function analysisDirOf(run: Run, iteration: number): string {
-  return path.join(run.dir, roundName(iteration), 'analysis');
 }
 
 export function consultationOf({ run, config, debugger: assistant }: EvolveContext, harness: Outline): DebuggerOptions {

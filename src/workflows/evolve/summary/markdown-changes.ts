@@ -10,6 +10,7 @@ import type { Run } from '../../../run/run.js';
 import { CommittedText } from '../../../run/secrets/committed-text.js';
 import type { PublicText } from '../../../run/secrets/public-text.js';
 import { changesOf } from '../../../run/state.js';
+import { analysisDirOf } from '../../../run/trials/analysis-input.js';
 import { InputError } from '../../../support/errors.js';
 import { readStored } from '../../../support/files.js';
 import { scrubAll } from '../../../support/secrets.js';
@@ -19,7 +20,6 @@ import { renderStep } from '../../../trace/render.js';
 import type { Step } from '../../../trace/trace.js';
 import { describeNamedTasks, withBoundedCosts } from '../../words/reasons.js';
 import { describeEarlier, describeFigures, verdictWord } from '../../words/verdicts.js';
-import { analysisDirOf } from '../round/round.js';
 
 const MOST_QUOTES = 3;
 const FULL_LIMITS = { prose: 1200, step: 1400, verifier: 500, diff: 3000 };

@@ -1,11 +1,12 @@
 // The part of summary.md that says what the run showed, and what it cost.
 
+import { describeTrialCost, renderScores } from '../../../run/adoption/summary-file.js';
 import type { PublicText } from '../../../run/secrets/public-text.js';
-import type { HarnessScore, PairedScores } from '../../../run/trials/paired-scores.js';
+import type { HarnessScore } from '../../../run/trials/paired-scores.js';
 import { ROLES, type Role } from '../../../support/events.js';
-import { describeInterval, type Interval } from '../../../support/intervals.js';
+import type { Interval } from '../../../support/intervals.js';
 import { bullets, count, percent } from '../../../support/text.js';
-import { describeUsage, scaleUsage } from '../../../support/usage.js';
+import { describeUsage } from '../../../support/usage.js';
 import { describeBaselineCounts, describeDetectableEffect } from '../../words/baseline.js';
 import { formatReward, hasPartialRewards, measureOf } from '../../words/scores.js';
 import type { FinalComparison } from '../final-comparison.js';
@@ -50,8 +51,6 @@ function describeProgress(seed: HarnessScore, final: HarnessScore, goal?: string
     : `their pass rate went from ${percent(seed.pass_rate)} to ${percent(final.pass_rate)}${describeRewardChange(seed, final)}. ${caveat} gain.`;
 }
 
-const describeTrialCost = ({ usage, trials }: HarnessScore) => describeUsage(scaleUsage(usage, 1 / trials));
-
 function describeRewardChange(seed: HarnessScore, final: HarnessScore): string {
   if (!hasPartialRewards(seed, final)) return '';
   return `, and their mean reward from ${formatReward(seed.mean_reward)} to ${formatReward(final.mean_reward)}`;
@@ -76,25 +75,6 @@ function renderComparison({ comparison, goal }: RunSummary, isFinished: boolean)
   ];
 }
 
-export function renderScores(
-  scores: Pick<PairedScores, 'before' | 'after' | 'cost'> & { interval: Interval },
-): string[] {
-  const { before, after, interval, cost } = scores;
-  const [measure, isPartial] = [measureOf(before, after), hasPartialRewards(before, after)];
-  return [
-    [
-      `| Harness | Pass rate |${isPartial ? ' Mean reward |' : ''} Trials passed | Errors | A trial takes |`,
-      `|---|---|---|---|---|${isPartial ? '---|' : ''}`,
-      scoreRow('Before', before, isPartial),
-      scoreRow('After', after, isPartial),
-    ].join('\n'),
-    bullets([
-      `Change in ${measure}: ${describeInterval(interval)}`,
-      ...(cost ? [`Change in the cost of a trial: ${describeInterval(cost, '%')}`] : []),
-    ]),
-  ];
-}
-
 function caveatOf({ on, conclusion, cost }: FinalComparison, goal?: string): string {
   const unseen = on === 'held_out' ? ' These tasks played no part in making or choosing the changes.' : '';
   const isUnclear = goal === 'cost' ? !cost || (cost.low <= 0 && cost.high >= 0) : conclusion === 'no_detectable_gain';
@@ -103,12 +83,6 @@ function caveatOf({ on, conclusion, cost }: FinalComparison, goal?: string): str
 
 function describeSaving(cost: Interval | undefined): string {
   return cost && cost.high < 0 ? 'a saving' : cost && cost.low > 0 ? 'a higher cost' : 'no detectable saving';
-}
-
-function scoreRow(label: string, score: HarnessScore, hasReward: boolean): string {
-  const { pass_rate, mean_reward, passes, trials, errors } = score;
-  const reward = hasReward ? ` ${formatReward(mean_reward)} |` : '';
-  return `| ${label} | ${percent(pass_rate)} |${reward} ${passes} of ${trials} | ${errors} | ${describeTrialCost(score)} |`;
 }
 
 export function renderCost({ usage, trials, minutes }: RunSummary): string[] {

@@ -3,6 +3,7 @@ import type { Config } from '../../../config/config.js';
 import type { BudgetLimits } from '../../../config/schema/schema.js';
 import type { Change } from '../../../harness/manifest/manifest.js';
 import type { Adoption } from '../../../run/adoption/adoption.js';
+import { SUMMARY_FILE } from '../../../run/adoption/summary-file.js';
 import type { Spending } from '../../../run/budget/spending.js';
 import { readSpending } from '../../../run/log/log.js';
 import type { Run } from '../../../run/run.js';
@@ -14,8 +15,6 @@ import { cacheHitRate, sumUsage, type Usage } from '../../../support/usage.js';
 import { type Grades, gradesOf } from '../../words/verdicts.js';
 import { type FinalComparison, readFinalComparison } from '../final-comparison.js';
 import { type PredictionRecord, predictionRecord } from './predictions.js';
-
-export const SUMMARY_FILE = 'summary.md';
 
 export interface RunSummary {
   run: string;

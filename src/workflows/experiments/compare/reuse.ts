@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import { linkTo, type TrialResult, TrialStore } from '../../../evaluation/store/store.js';
 import type { Run } from '../../../run/run.js';
+import type { RunWithModel } from '../../../run/trials/trials.js';
 import { sumUsage, type Usage } from '../../../support/usage.js';
-import type { RunWithModel } from '../../evolve/context.js';
 import { describeReuse, describeSkipped } from '../comparison/text.js';
 import { type ComparedIds, findReusableTrials, type ReusableTrial } from './reusable-trials.js';
 

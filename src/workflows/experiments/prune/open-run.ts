@@ -19,8 +19,8 @@ import { createTaskChecker, withBackend } from '../../../run/preflight/preflight
 import { markUnsupportedTasks, readSplit, refuseUnusableTasks } from '../../../run/preflight/tasks.js';
 import { loadSeed } from '../../../run/preflight/workspace.js';
 import type { Run } from '../../../run/run.js';
+import type { RunWithModel } from '../../../run/trials/trials.js';
 import { InputError } from '../../../support/errors.js';
-import type { RunWithModel } from '../../evolve/context.js';
 import { checkRequest, choosePruneRun, isMeasured } from './choose-run.js';
 import { describeStart } from './findings/text.js';
 import { type HarnessParts, readParts } from './harness-parts.js';

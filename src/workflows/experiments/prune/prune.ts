@@ -1,7 +1,7 @@
 // `ahe prune`: which of a harness's parts earn their place.
 
+import { refreshSummaryFile } from '../../../run/adoption/summary-file.js';
 import type { CommandContext } from '../../../run/context.js';
-import { refreshSummaryFile } from '../../evolve/summary/markdown.js';
 import { saveFindings } from './findings/file.js';
 import { findingsOf } from './findings/findings.js';
 import { writePruneSummary } from './findings/markdown.js';

@@ -2,17 +2,16 @@
 
 import type { Config } from '../../../../config/config.js';
 import { readBranchRecords } from '../../../../run/adoption/branch-record.js';
+import { MOST_SUMMARY_BYTES, renderBranch, renderScores, SUMMARY_FILE } from '../../../../run/adoption/summary-file.js';
 import { readSpending } from '../../../../run/log/log.js';
 import type { Run } from '../../../../run/run.js';
 import { CommittedText } from '../../../../run/secrets/committed-text.js';
 import type { PublicText } from '../../../../run/secrets/public-text.js';
+import { publicTextOf } from '../../../../run/secrets/public-text.js';
 import { changesOf, currentHarness } from '../../../../run/state.js';
 import { describeInterval } from '../../../../support/intervals.js';
 import { bullets, count } from '../../../../support/text.js';
 import { describeUsage } from '../../../../support/usage.js';
-import { MOST_SUMMARY_BYTES, publicTextOf, renderBranch } from '../../../evolve/summary/markdown.js';
-import { renderScores } from '../../../evolve/summary/markdown-result.js';
-import { SUMMARY_FILE } from '../../../evolve/summary/summary.js';
 import { describeFired } from '../../../words/verdicts.js';
 import { type LeanConfirmation, storedConfirmation } from '../removal/confirmation.js';
 import { type PartFinding, readFindings } from './file.js';
