@@ -15,7 +15,7 @@ import type { EvolveContext } from './context.js';
 import { finalTrialsToCome } from './final-comparison.js';
 import { totalTrialsOf } from './plan/forecast.js';
 import { trialsToAnalyze } from './round/analyzed-trials.js';
-import { analyzeRound, improveRound } from './round/round.js';
+import { analyzeAndPropose } from './round/round.js';
 import { stopReasonOf } from './stopping.js';
 import { writeEvolveSummary } from './summary/markdown.js';
 import { verifyRound } from './verify/verify.js';
@@ -69,7 +69,7 @@ async function runRounds(context: EvolveContext): Promise<RunStopReason> {
     // The debugger and the evolver must leave enough to settle what is open.
     budget.openChangesReserve = run.state.rounds.at(-1)?.open ? policy.leastTrials(size, iteration - 1) : 0;
     try {
-      await improveRound(context, start, await analyzeRound(context, start));
+      await analyzeAndPropose(context, start);
     } finally {
       budget.openChangesReserve = 0;
     }

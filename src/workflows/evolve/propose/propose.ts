@@ -20,7 +20,7 @@ import { mapInParallel } from '../../../support/parallel.js';
 import type { EvolveContext } from '../context.js';
 import { describeJudging } from '../own-policy/prompt.js';
 import { renderBriefHistory } from '../round/history.js';
-import type { RoundStart } from '../round/round.js';
+import type { RoundStart } from '../round/start.js';
 import { isProjectScript } from './project-scripts.js';
 import { type LeaksOf, triesFor } from './tries.js';
 

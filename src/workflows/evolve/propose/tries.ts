@@ -24,7 +24,7 @@ import type { Emit } from '../../../support/events.js';
 import { formatLink, type TraceLink } from '../../../trace/link.js';
 import type { TraceSource } from '../../../trace/source.js';
 import type { EvolveContext } from '../context.js';
-import type { RoundStart } from '../round/round.js';
+import type { RoundStart } from '../round/start.js';
 
 const CLOCK_CHECK_MS = 500;
 /** A command is not begun with less time than a sandbox may take to start. */

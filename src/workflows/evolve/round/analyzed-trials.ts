@@ -10,12 +10,7 @@ import { nearestTrials } from '../../../verdict/nearest-trials.js';
 import type { EvolveContext } from '../context.js';
 import { reachedGoal, stopReasonFromState } from '../stopping.js';
 import { earlyDiagnoses } from './early-diagnoses.js';
-
-export interface AnalyzedTrials {
-  trials: readonly TrialResult[];
-  /** By change, the tasks that fail here only in trials that did not carry it. */
-  untried: ReadonlyMap<string, string[]>;
-}
+import type { AnalyzedTrials } from './start.js';
 
 export async function trialsToAnalyze(context: EvolveContext, harness: Outline): Promise<AnalyzedTrials> {
   const { run, tasks, config, policy, budget } = context;

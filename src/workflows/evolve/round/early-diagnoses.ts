@@ -9,7 +9,7 @@ import { analysisDirOf, corpusOf } from '../../../run/trials/analysis-input.js';
 import type { EvolveContext } from '../context.js';
 import { finalTrialsToCome } from '../final-comparison.js';
 import { stopReasonFromState } from '../stopping.js';
-import { consultationOf } from './round.js';
+import { consultationOf } from './analysis.js';
 
 /**
  * Has failed tasks diagnosed in the slots that the last of a harness's `k` trials of each task leave idle.

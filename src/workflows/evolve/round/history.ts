@@ -7,7 +7,7 @@ import { describeTaskCounts } from '../../../verdict/task-counts.js';
 import { describeNamedTasks, withBoundedCosts } from '../../words/reasons.js';
 import { describeEarlier, describeFigures, describeStanding, verdictWord } from '../../words/verdicts.js';
 import { describeAccuracy, predictionRecord } from '../summary/predictions.js';
-import type { AnalyzedTrials } from './analyzed-trials.js';
+import type { AnalyzedTrials } from './start.js';
 
 const FIELD_CHARS = 600;
 /** A real model's closing note takes about 1,000, and ends with its advice for the next round. */

@@ -27,7 +27,7 @@ import { reasonOf, withCountsInReason } from '../../words/reasons.js';
 import type { VerdictLabel } from '../../words/verdicts.js';
 import type { EvolveContext } from '../context.js';
 import { isCheckedPolicy } from '../own-policy/types.js';
-import { saveRound } from '../round/round.js';
+import { saveRound } from '../round/save.js';
 import { roundEvidenceOf } from './evidence.js';
 import { mixtureLabOf, policyRoundOf, roundLabOf } from './policy-input.js';
 
