@@ -3,7 +3,7 @@ import { harnessId, type Snapshot } from '../../../harness/snapshot.js';
 import { COMPONENT_GROUPS, type ComponentGroup } from '../../../harness/transplant.js';
 import type { CommandContext } from '../../../run/context.js';
 import { InputError } from '../../../support/errors.js';
-import { compareHarnesses, type HarnessComparison } from '../compare/compare.js';
+import { compareHarnesses, type HarnessComparison } from '../comparison/comparison.js';
 import { saveComparisons, type TitledComparison } from '../comparison/file.js';
 import { type ExperimentCost, runExperiment } from '../experiments.js';
 import { readNamedHarness, readSeedHarness } from '../named-harness.js';

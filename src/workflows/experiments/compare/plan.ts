@@ -16,10 +16,11 @@ import { listRuns } from '../../../run/run.js';
 import { sumUsage } from '../../../support/usage.js';
 import { sum } from '../../../verdict/intervals.js';
 import { followUpCap } from '../../../verdict/two-harnesses.js';
+import { type Reuse, reuseAmong, type SkippedRun } from '../comparison/reused-trials.js';
 import { chooseExperimentRun, readExperimentTasks } from '../experiments.js';
 import { type CompareRequest, type IdenticalHarnesses, readCompareRequest } from './compare.js';
-import { findReusableTrials, type SkippedRun } from './reusable-trials.js';
-import { asReused, hasChosenTrials, type Reuse, reuseAmong, scoredFirstTrials } from './reuse.js';
+import { findReusableTrials } from './reusable-trials.js';
+import { asReused, hasChosenTrials, scoredFirstTrials } from './reuse.js';
 
 export interface ComparePlan {
   a: string;

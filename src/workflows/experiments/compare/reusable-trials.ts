@@ -10,20 +10,11 @@ import { listRuns, type Run } from '../../../run/run.js';
 import type { RunInputs } from '../../../run/state.js';
 import { settingsHasher } from '../../../run/trials/settings-hash.js';
 import { InputError } from '../../../support/errors.js';
-
-/** The ids of the two harnesses. */
-export type ComparedIds = { a: string; b: string };
+import type { ComparedIds, SkippedRun } from '../comparison/reused-trials.js';
 
 export interface ReusableTrial {
   run: Run;
   trial: TrialResult;
-}
-
-/** A run that has trials of one side's harness, and why they are not taken. */
-export interface SkippedRun {
-  run: string;
-  side: keyof ComparedIds;
-  reason: 'other_command' | 'challenger' | 'tasks_dropped' | 'incomplete' | 'other_settings';
 }
 
 export interface ReusableTrials {

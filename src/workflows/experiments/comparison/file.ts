@@ -3,7 +3,7 @@ import type { Run } from '../../../run/run.js';
 import { INTERVAL_SCOPES } from '../../../support/events.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../../../support/files.js';
 import { Schema } from '../../../support/schema.js';
-import type { HarnessComparison } from '../compare/compare.js';
+import type { HarnessComparison } from './comparison.js';
 import { CONCLUSION_WORDS } from './text.js';
 
 export const COMPARISONS_FILE = 'comparisons.json';

@@ -4,9 +4,8 @@ import { count, listSome, oneLine } from '../../../support/text.js';
 import { scoredCount } from '../../../verdict/policy.js';
 import type { TwoHarnessVerdict } from '../../../verdict/two-harnesses.js';
 import { formatReward } from '../../words/scores.js';
-import type { HarnessComparison } from '../compare/compare.js';
-import type { SkippedRun } from '../compare/reusable-trials.js';
-import type { Reuse } from '../compare/reuse.js';
+import type { HarnessComparison } from './comparison.js';
+import type { Reuse, SkippedRun } from './reused-trials.js';
 
 export const CONCLUSION_WORDS: Record<TwoHarnessVerdict['conclusion'], string> = {
   better: 'better',

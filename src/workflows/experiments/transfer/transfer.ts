@@ -9,7 +9,7 @@ import { requirePrices, withBackend } from '../../../run/preflight/preflight.js'
 import { markUnsupportedTasks, readTasks, refuseUnusableTasks } from '../../../run/preflight/tasks.js';
 import { datasetName, locateDataset } from '../../../support/dataset-source.js';
 import { BudgetSpent, InputError } from '../../../support/errors.js';
-import { compareHarnesses, type HarnessComparison } from '../compare/compare.js';
+import { compareHarnesses, type HarnessComparison } from '../comparison/comparison.js';
 import { saveComparisons } from '../comparison/file.js';
 import { type Experiment, type ExperimentCost, runExperiment } from '../experiments.js';
 import { readNamedHarness, readSeedHarness } from '../named-harness.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { fitToWidth, wrapText } from '../../../../src/cli/terminal/columns.js';
-import type { HarnessComparison } from '../../../../src/workflows/experiments/compare/compare.js';
+import type { HarnessComparison } from '../../../../src/workflows/experiments/comparison/comparison.js';
 import { isInDoubt, isWorse } from '../../../../src/workflows/experiments/prune/removal/confirmation.js';
 import { confirmationK, confirmationReserve, defaultCap } from '../../../../src/workflows/experiments/prune/sizing.js';
 

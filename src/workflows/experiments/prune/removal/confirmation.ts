@@ -7,7 +7,7 @@ import type { Run } from '../../../../run/run.js';
 import { paidTrials, type TrialSource } from '../../../../run/trials/trials.js';
 import { BudgetSpent } from '../../../../support/errors.js';
 import { Z } from '../../../../verdict/intervals.js';
-import { compareHarnesses, type HarnessComparison, refuseHiddenRegression } from '../../compare/compare.js';
+import { compareHarnesses, type HarnessComparison, refuseHiddenRegression } from '../../comparison/comparison.js';
 import { readComparisons, saveComparisons } from '../../comparison/file.js';
 import type { PruneFindings } from '../findings/file.js';
 import { describeConfirmingTasks } from '../findings/text.js';
