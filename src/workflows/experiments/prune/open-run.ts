@@ -2,7 +2,6 @@
 
 import { modelSettings } from '../../../config/models/models.js';
 import type { Split } from '../../../dataset/split.js';
-import type { Task } from '../../../dataset/task/task.js';
 import type { TaskChecker } from '../../../evaluation/checks/checks.js';
 import { connectModel } from '../../../model/connect.js';
 import { checkBranch, startingPointOf } from '../../../run/adoption/branch.js';
@@ -19,23 +18,14 @@ import { createTaskChecker, withBackend } from '../../../run/preflight/preflight
 import { markUnsupportedTasks, readSplit, refuseUnusableTasks } from '../../../run/preflight/tasks.js';
 import { loadSeed } from '../../../run/preflight/workspace.js';
 import type { Run } from '../../../run/run.js';
-import type { RunWithModel } from '../../../run/trials/trials.js';
-import { InputError } from '../../../support/errors.js';
+import { BudgetSpent, InputError } from '../../../support/errors.js';
 import { checkRequest, choosePruneRun, isMeasured } from './choose-run.js';
-import { describeStart } from './findings/text.js';
-import { type HarnessParts, readParts } from './harness-parts.js';
-import { prunePlanOf, pruneSizeOf, refuseUnaffordable } from './plan.js';
+import type { PruneContext } from './context.js';
+import { describeShortfall, describeStart } from './findings/text.js';
+import { readParts } from './harness-parts.js';
+import { type PrunePlan, prunePlanOf, pruneSizeOf } from './plan.js';
 import { isRemoving, type PruneRequest } from './request.js';
 import { defaultCap, type PruneSize } from './sizing.js';
-
-/** Its `tasks` are the training tasks. */
-export interface PruneContext extends RunWithModel {
-  harness: HarnessParts;
-  heldOut: readonly Task[];
-  size: PruneSize;
-  /** For when the first trials have shown what one costs. It throws if the user will not pay for the rest. */
-  confirmCost(): Promise<void>;
-}
 
 export async function withPruneRun<T>(
   given: CommandContext,
@@ -144,4 +134,14 @@ async function saveRequest(
       remove: remove && [...remove],
     },
   });
+}
+
+/** A price that is only assumed may be far off, and so may any time, so neither refuses a run. */
+function refuseUnaffordable(plan: PrunePlan): void {
+  const { budget, least_trials: least, limited_by: unit, per_rollout: each } = plan;
+  const isShortOfTrials = (budget?.trials ?? least) < least;
+  if (!isShortOfTrials && (plan.is_affordable || unit !== 'usd' || each.assumed)) return;
+  throw new BudgetSpent(
+    `${describeShortfall({ ...plan, limited_by: isShortOfTrials ? 'trials' : unit })} Nothing was spent.`,
+  );
 }

@@ -18,11 +18,9 @@ import { readSplit } from '../../../run/preflight/tasks.js';
 import { loadSeed } from '../../../run/preflight/workspace.js';
 import { listRuns, type Run } from '../../../run/run.js';
 import { scoreNoiseOf } from '../../../run/trials/noise.js';
-import { BudgetSpent } from '../../../support/errors.js';
 import type { TrialCap } from '../../../support/events.js';
 import { planParts } from '../../../verdict/parts/parts.js';
 import { checkRequest, choosePruneRun, isMeasured, pruneRunsOf } from './choose-run.js';
-import { describeShortfall } from './findings/text.js';
 import {
   type FixedFacts,
   factsOf,
@@ -153,14 +151,4 @@ export async function prunePlanOf(
     is_affordable: spent + left >= least,
     limited_by: budget && spent + left < defaultCap(size) ? tightest : undefined,
   };
-}
-
-/** A price that is only assumed may be far off, and so may any time, so neither refuses a run. */
-export function refuseUnaffordable(plan: PrunePlan): void {
-  const { budget, least_trials: least, limited_by: unit, per_rollout: each } = plan;
-  const isShortOfTrials = (budget?.trials ?? least) < least;
-  if (!isShortOfTrials && (plan.is_affordable || unit !== 'usd' || each.assumed)) return;
-  throw new BudgetSpent(
-    `${describeShortfall({ ...plan, limited_by: isShortOfTrials ? 'trials' : unit })} Nothing was spent.`,
-  );
 }

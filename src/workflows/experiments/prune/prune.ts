@@ -12,9 +12,6 @@ import { canFinish, removeParts, withoutRemoval } from './removal/removal.js';
 import { isRemoving, type PruneRequest } from './request.js';
 import { type PruneReport, pruneReportOf } from './result.js';
 
-export { type PrunePlan, planPrune } from './plan.js';
-export type { PruneReport, PruneRequest };
-
 /** Each step finds on disk the trials that it has paid for, so running it again is how a run resumes. */
 export function prune(command: CommandContext, request: PruneRequest = {}): Promise<PruneReport> {
   return withPruneRun(command, request, async (context) => {

@@ -6,9 +6,9 @@ import { readSpending } from '../../../run/log/log.js';
 import type { LeftOutTasks } from '../../../run/open/broken-tasks.js';
 import type { TrialCap } from '../../../support/events.js';
 import type { ExperimentCost } from '../experiments.js';
-import type { PruneFindings } from './findings/file.js';
+import type { PruneContext } from './context.js';
+import type { PruneFindings } from './findings/types.js';
 import { type FixedFacts, fixedFactsOf } from './harness-parts.js';
-import type { PruneContext } from './open-run.js';
 import type { RemovalResult } from './removal/removal.js';
 
 export interface PruneReport extends ExperimentCost, PruneFindings, Pick<RemovalResult, 'problem' | 'confirmation'> {

@@ -5,13 +5,11 @@ import { openReplay } from '../../../../src/report/replay.js';
 import { readReport } from '../../../../src/report/report.js';
 import { requireRun } from '../../../../src/run/run.js';
 import type { AheEvent } from '../../../../src/support/events.js';
-import {
-  type PruneReport,
-  type PruneRequest,
-  planPrune,
-  prune,
-} from '../../../../src/workflows/experiments/prune/prune.js';
+import { planPrune } from '../../../../src/workflows/experiments/prune/plan.js';
+import { prune } from '../../../../src/workflows/experiments/prune/prune.js';
 import { rejudgePruneRun } from '../../../../src/workflows/experiments/prune/rejudge.js';
+import type { PruneRequest } from '../../../../src/workflows/experiments/prune/request.js';
+import type { PruneReport } from '../../../../src/workflows/experiments/prune/result.js';
 import { readRunOrAnalysis } from '../../../../src/workflows/project/subject.js';
 import type { Project } from '../../../cli/project.js';
 import { IS_THOROUGH } from '../../../support/faults.js';

@@ -4,14 +4,14 @@ import { harnessId } from '../../../../harness/snapshot.js';
 import type { Interval } from '../../../../support/intervals.js';
 import { sum } from '../../../../verdict/intervals.js';
 import type { MeasuredPart } from '../../../../verdict/parts/types.js';
+import type { PruneContext } from '../context.js';
 import { factsOf, partAndItsRules } from '../harness-parts.js';
 import type { PartsMeasurement } from '../measure/measure.js';
 import { tracePairsOf } from '../measure/trace-pairs.js';
-import type { PruneContext } from '../open-run.js';
 import type { RemovalChoice } from '../removal/choice.js';
 import type { RemovalResult } from '../removal/removal.js';
-import type { PartFinding, PruneFindings } from './file.js';
 import { whyKept } from './text.js';
+import type { PartFinding, PruneFindings } from './types.js';
 
 /** Of a part that no trials tell about. */
 const ANY_EFFECT: Interval = { estimate: 0, low: -1, high: 1, scope: 'these_tasks' };

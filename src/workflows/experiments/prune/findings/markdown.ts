@@ -13,8 +13,8 @@ import { describeInterval } from '../../../../support/intervals.js';
 import { bullets, count } from '../../../../support/text.js';
 import { describeUsage } from '../../../../support/usage.js';
 import { describeFired } from '../../../words/verdicts.js';
-import { type LeanConfirmation, storedConfirmation } from '../removal/confirmation.js';
-import { type PartFinding, readFindings } from './file.js';
+import { storedConfirmation } from '../removal/confirmation.js';
+import { readFindings } from './file.js';
 import {
   countConclusions,
   describeConclusion,
@@ -26,6 +26,7 @@ import {
   formatPartLocation,
   inShownOrder,
 } from './text.js';
+import type { LeanConfirmation, PartFinding } from './types.js';
 
 const QUOTE_CHARS = 1500;
 const REASON_CHARS = 800;

@@ -5,8 +5,7 @@ import { count } from '../../../../support/text.js';
 import { CONCLUSION_WORDS } from '../../comparison/text.js';
 import type { PartFacts } from '../harness-parts.js';
 import type { PrunePlan } from '../plan.js';
-import type { LeanConfirmation } from '../removal/confirmation.js';
-import type { PartFinding, PruneFindings, PruneOutcome } from './file.js';
+import type { LeanConfirmation, PartFinding, PruneFindings, PruneOutcome } from './types.js';
 
 /** In the order that they are shown in. */
 export const PART_CONCLUSIONS = ['harms', 'helps', 'no_detectable_effect', 'not_exercised'] as const;

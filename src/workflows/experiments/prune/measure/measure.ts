@@ -11,7 +11,7 @@ import { paidTrials, storedTrials, type TrialSource } from '../../../../run/tria
 import { BudgetSpent } from '../../../../support/errors.js';
 import { measureParts } from '../../../../verdict/parts/parts.js';
 import type { PartsResult, PartToMeasure } from '../../../../verdict/parts/types.js';
-import type { PruneContext } from '../open-run.js';
+import type { PruneContext } from '../context.js';
 import { isRemoving, type PruneRequest } from '../request.js';
 import { confirmationReserve } from '../sizing.js';
 import { MEASURING_ROUND, PartsLab } from './parts-lab.js';

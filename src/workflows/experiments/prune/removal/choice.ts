@@ -7,14 +7,11 @@ import { loadWorkspace } from '../../../../run/preflight/workspace.js';
 import type { RoundState } from '../../../../run/state.js';
 import { InputError } from '../../../../support/errors.js';
 import { listSome } from '../../../../support/text.js';
-import type { MeasuredRemoval } from '../../../../verdict/parts/types.js';
+import type { PruneContext } from '../context.js';
+import type { RemovalReason } from '../findings/types.js';
 import { partAndItsRules } from '../harness-parts.js';
 import type { PartsMeasurement } from '../measure/measure.js';
-import type { PruneContext } from '../open-run.js';
 import type { PruneRequest } from '../request.js';
-
-/** `named`: by `--remove`. */
-export type RemovalReason = MeasuredRemoval | 'named';
 
 export interface RemovalChoice {
   /** Every part that the lean harness lacks, by id. */

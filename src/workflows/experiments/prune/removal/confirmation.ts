@@ -9,15 +9,10 @@ import { BudgetSpent } from '../../../../support/errors.js';
 import { Z } from '../../../../verdict/intervals.js';
 import { compareHarnesses, type HarnessComparison, refuseHiddenRegression } from '../../comparison/comparison.js';
 import { readComparisons, saveComparisons } from '../../comparison/file.js';
-import type { PruneFindings } from '../findings/file.js';
+import type { PruneContext } from '../context.js';
 import { describeConfirmingTasks } from '../findings/text.js';
-import type { PruneContext } from '../open-run.js';
+import type { LeanConfirmation, PruneFindings } from '../findings/types.js';
 import { confirmationK } from '../sizing.js';
-
-export interface LeanConfirmation extends HarnessComparison {
-  /** With no task held out, it is on fresh trials of the training tasks, and says nothing of others. */
-  on: 'held_out' | 'training';
-}
 
 const taskSetOf = ({ state }: Run): LeanConfirmation['on'] => (state.inputs.held_out ? 'held_out' : 'training');
 

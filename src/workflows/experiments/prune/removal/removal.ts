@@ -6,12 +6,12 @@ import { type Adoption, adopt, adoptionStatus } from '../../../../run/adoption/a
 import { adoptOnBranch, checkBranch } from '../../../../run/adoption/branch.js';
 import { forgetBranches } from '../../../../run/adoption/branch-record.js';
 import { BudgetSpent, InputError } from '../../../../support/errors.js';
-import type { PruneOutcome } from '../findings/file.js';
+import type { PruneContext } from '../context.js';
+import type { LeanConfirmation, PruneOutcome } from '../findings/types.js';
 import type { PartsMeasurement } from '../measure/measure.js';
-import type { PruneContext } from '../open-run.js';
 import type { PruneRequest } from '../request.js';
 import { type RemovalChoice, workspaceIdOf } from './choice.js';
-import { confirmLeanHarness, isInDoubt, isWorse, type LeanConfirmation, storedConfirmation } from './confirmation.js';
+import { confirmLeanHarness, isInDoubt, isWorse, storedConfirmation } from './confirmation.js';
 import { removalRoundOf } from './round.js';
 
 export interface RemovalResult {

@@ -11,13 +11,13 @@ import { changesOf, currentHarness, type RoundState } from '../../../../run/stat
 import { describeInterval, type Interval } from '../../../../support/intervals.js';
 import { count, oneLine } from '../../../../support/text.js';
 import type { MeasuredPart } from '../../../../verdict/parts/types.js';
+import type { PruneContext } from '../context.js';
 import { describeConfirmation, describePartKind, formatPartLocation } from '../findings/text.js';
+import type { LeanConfirmation, RemovalReason } from '../findings/types.js';
 import type { PartsMeasurement } from '../measure/measure.js';
 import { type TracePair, tracePairsOf } from '../measure/trace-pairs.js';
-import type { PruneContext } from '../open-run.js';
-import type { RemovalChoice, RemovalReason } from './choice.js';
+import type { RemovalChoice } from './choice.js';
 import { partsRemovedIn } from './choice.js';
-import type { LeanConfirmation } from './confirmation.js';
 
 const NAME_CHARS = 72;
 /** For a part that is no file of its own. */
