@@ -1,7 +1,8 @@
 import path from 'node:path';
-import { analyzeTrials, writeDigests } from '../../../analysis/analysis.js';
+import { analyzeTrials } from '../../../analysis/analysis.js';
 import type { DebuggerOptions } from '../../../analysis/debugger/debugger.js';
 import { renderCostOverview } from '../../../analysis/digest/cost-overview.js';
+import { writeDigests } from '../../../analysis/digest/digest.js';
 import { equalTrialsPerTask, resultsOf } from '../../../evaluation/store/results.js';
 import { describeLimits } from '../../../evaluation/trial/limits.js';
 import type { Outline } from '../../../harness/harness.js';

@@ -33,3 +33,8 @@ export function prune(command: CommandContext, request: PruneRequest = {}): Prom
     return pruneReportOf(context, findings, removal);
   });
 }
+
+// MOVED: these stay only until their importers follow.
+export { planPrune } from './plan.js';
+export type { PruneReport } from './result.js';
+export type { PrunePlan } from './plan.js';
