@@ -1,9 +1,9 @@
 import { SourceMap } from 'node:module';
 import type { BuildFailure } from 'esbuild';
 import type { Snapshot } from '../../harness/snapshot.js';
-import { InputError } from '../../support/errors.js';
 import { BUNDLE_NAME } from './channel.js';
 import { GUEST, NAMESPACE, workspaceOnlyPlugin } from './imports.js';
+import { CodeLoadError, type CodeLocation } from './load-error.js';
 
 /** A harness's tools and middleware as one script for the isolate. */
 export interface CompiledCode {
@@ -13,7 +13,7 @@ export interface CompiledCode {
   /** The workspace files that went into it. */
   sources: string[];
   /** The workspace file and line at which a stack trace from the isolate begins. */
-  locate(stack: string): string | undefined;
+  locate(stack: string): CodeLocation | undefined;
 }
 
 export async function bundleModules(files: Snapshot, modules: readonly string[]): Promise<CompiledCode> {
@@ -47,14 +47,15 @@ export async function bundleModules(files: Snapshot, modules: readonly string[])
 function throwBuildError(failure: Partial<BuildFailure>): never {
   const [first] = failure.errors ?? [];
   if (!first?.location) throw failure;
-  throw new InputError(`${first.location.file.replace(`${NAMESPACE}:`, '')}:${first.location.line}: ${first.text}.`);
+  const location = { file: first.location.file.replace(`${NAMESPACE}:`, ''), line: first.location.line };
+  throw new CodeLoadError(`${location.file}:${location.line}: ${first.text}.`, location);
 }
 
-function locate(map: SourceMap, stack: string): string | undefined {
+function locate(map: SourceMap, stack: string): CodeLocation | undefined {
   for (const [, line, column] of stack.matchAll(/bundle\.js:(\d+):(\d+)/g)) {
     const entry = map.findEntry(Number(line) - 1, Number(column) - 1);
     const file = 'originalSource' in entry ? entry.originalSource.split(`${NAMESPACE}:`)[1] : undefined;
-    if (file && 'originalLine' in entry) return `${decodeURI(file)}:${entry.originalLine + 1}`;
+    if (file && 'originalLine' in entry) return { file: decodeURI(file), line: entry.originalLine + 1 };
   }
   return undefined;
 }

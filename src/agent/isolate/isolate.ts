@@ -1,4 +1,5 @@
 // A harness's tools and middleware may be model-written, so they run in QuickJS and reach only what `ctx` offers.
+
 import pLimit from 'p-limit';
 import { isDeeperThan } from '../../model/json.js';
 import { ModelError } from '../../model/model.js';
@@ -9,6 +10,7 @@ import { AgentStop, RecoverableError } from '../loop/ending.js';
 import type { CompiledCode } from './bundle.js';
 import type { ToGuest, ToHost } from './channel.js';
 import { explainFault, MOST_CALLS, TOO_MANY_CALLS } from './limits.js';
+import type { CodeLocation } from './load-error.js';
 import type { GuestRunResult } from './worker/jobs.js';
 import type { TrialThread } from './worker/trial-thread.js';
 
@@ -32,7 +34,17 @@ const toHostFormat = new Schema<ToHost>({
   ],
 });
 
-/** What the guest may ask of ahe. A `RecoverableError` error is thrown in the guest; any other ends the isolate. */
+/** Code in the isolate threw, hung or passed a limit. */
+export class CodeCrash extends AgentStop {
+  constructor(
+    what: string,
+    readonly location?: CodeLocation,
+  ) {
+    super('harness_crash', location ? `${what} (at ${location.file}:${location.line})` : what);
+  }
+}
+
+/** What the guest may ask of ahe. A `RecoverableError` is thrown in the guest; any other ends the isolate. */
 export interface HostServices {
   ask(method: string, args: unknown[]): unknown;
   call(method: string, args: unknown[]): Promise<unknown>;
@@ -156,8 +168,7 @@ export class Isolate {
 
   #crash(what: string, stack = ''): void {
     const label = [...this.#invocations.values()].at(-1)?.label ?? 'workspace code';
-    const place = this.bundle.locate(stack);
-    this.#end(new AgentStop('harness_crash', `${label} ${oneLine(what, 500)}${place ? ` (at ${place})` : ''}`));
+    this.#end(new CodeCrash(`${label} ${oneLine(what, 500)}`, this.bundle.locate(stack)));
   }
 
   #end(error: unknown): void {

@@ -3,7 +3,6 @@ import type { AgentCode } from '../../harness/load/load.js';
 import { isIsolateModule } from '../../harness/load/references.js';
 import { stockFiles } from '../../harness/load/stock.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
-import { InputError } from '../../support/errors.js';
 import { sha256 } from '../../support/files.js';
 import type { Allowance } from '../loop/allowance.js';
 import { AgentStop } from '../loop/ending.js';
@@ -12,6 +11,8 @@ import type { AgentParts } from '../tools/agent-parts.js';
 import { scriptTool } from '../tools/script-tool.js';
 import type { AgentTool } from '../tools/tools.js';
 import { bundleModules, type CompiledCode } from './bundle.js';
+import { CodeCrash } from './isolate.js';
+import { CodeLoadError } from './load-error.js';
 import { TrialThread } from './worker/trial-thread.js';
 import { WorkspaceCode } from './workspace-code.js';
 
@@ -19,7 +20,7 @@ const stockBundles = new Map<string, Promise<CompiledCode>>();
 /** A run loads many harnesses, most of which differ only in their prose. */
 const lastLoaded = new Map<string, { bundle: CompiledCode; digest: string }>();
 
-/** Bundles a workspace's tools and middleware, and loads them once. Throws an `InputError` that names the file at fault. */
+/** Bundles a workspace's tools and middleware, and loads them once. Throws a `CodeLoadError` that names the file at fault. */
 export async function loadCode(files: Snapshot, code: AgentCode): Promise<CompiledCode> {
   // Which file an import means depends on what files there are.
   const layout = sha256(JSON.stringify([code, [...files.keys()].sort()]));
@@ -39,14 +40,16 @@ async function bundleAndTry(files: Snapshot, code: AgentCode): Promise<CompiledC
   try {
     await (await startCode(code, bundle)).close();
   } catch (error) {
-    throw error instanceof AgentStop ? new InputError(error.message.replace(/(?<![.?])$/, '.')) : error;
+    if (!(error instanceof AgentStop)) throw error;
+    const location = error instanceof CodeCrash ? error.location : undefined;
+    throw new CodeLoadError(error.message.replace(/(?<![.?])$/, '.'), location);
   }
   return bundle;
 }
 
 /**
  * Starts one agent's tools and middleware. Stock code gets an isolate of its own, where the workspace's cannot
- * tamper with it. Throws a `AgentStop` when a module fails to load or does not export what is registered.
+ * tamper with it. Throws an `AgentStop` when a module fails to load or does not export what is registered.
  */
 export async function startCode(
   code: AgentCode,

@@ -14,7 +14,7 @@ export interface AgentLimits {
 export type LimitUsage = Record<'steps' | 'seconds' | 'tokens', number>;
 
 /**
- * What an agent may still use. Its signal aborts, with a `AgentStop`, when the time is up or the agent has ended.
+ * What an agent may still use. Its signal aborts, with an `AgentStop`, when the time is up or the agent has ended.
  * A sub-agent draws on its parent's allowance as well as on its own.
  */
 export class Allowance {
