@@ -1,7 +1,7 @@
 import { EFFORTS } from '../../model/model.js';
 import { Schema } from '../../support/schema.js';
 import type { CallChoice, Message, ModelRequest, ToolCall, ToolResult } from '../api.js';
-import type { WireMessage } from './channel.js';
+import type { ToHost, WireMessage } from './channel.js';
 import { imagesSchema, toolCallSchema, wireMessageSchema } from './messages.js';
 
 export type PackedMessage = WireMessage<Message>;
@@ -18,6 +18,22 @@ const effect = <Extra>(extra: object = {}) =>
 
 /** The shape of everything that workspace code hands to ahe. */
 export const FORMATS = {
+  toHost: new Schema<ToHost>({
+    type: 'object',
+    required: ['type', 'id'],
+    properties: { type: { enum: ['call', 'return', 'throw'] }, id: { type: 'integer' } },
+    anyOf: [
+      {
+        properties: { type: { const: 'call' }, method: { type: 'string' }, args: { type: 'array' } },
+        required: ['method', 'args'],
+      },
+      {
+        properties: { type: { const: 'throw' }, message: { type: 'string' }, stack: { type: 'string' } },
+        required: ['message', 'stack'],
+      },
+      { properties: { type: { const: 'return' } } },
+    ],
+  }),
   attached: new Schema<{
     entry: number;
     kind: string;

@@ -4,11 +4,11 @@ import pLimit from 'p-limit';
 import { isDeeperThan } from '../../model/json.js';
 import { ModelError } from '../../model/model.js';
 import { messageOf } from '../../support/errors.js';
-import { Schema } from '../../support/schema.js';
 import { oneLine } from '../../support/text.js';
 import { AgentStop, RecoverableError } from '../loop/ending.js';
 import type { CompiledCode } from './bundle.js';
 import type { ToGuest, ToHost } from './channel.js';
+import { FORMATS } from './formats.js';
 import { explainFault, MOST_CALLS, TOO_MANY_CALLS } from './limits.js';
 import type { CodeLocation } from './load-error.js';
 import type { GuestRunResult } from './worker/jobs.js';
@@ -16,23 +16,6 @@ import type { TrialThread } from './worker/trial-thread.js';
 
 /** Far deeper data would overflow ahe's own stack when it is compared or written. */
 const MOST_LEVELS = 200;
-
-const toHostFormat = new Schema<ToHost>({
-  type: 'object',
-  required: ['type', 'id'],
-  properties: { type: { enum: ['call', 'return', 'throw'] }, id: { type: 'integer' } },
-  anyOf: [
-    {
-      properties: { type: { const: 'call' }, method: { type: 'string' }, args: { type: 'array' } },
-      required: ['method', 'args'],
-    },
-    {
-      properties: { type: { const: 'throw' }, message: { type: 'string' }, stack: { type: 'string' } },
-      required: ['message', 'stack'],
-    },
-    { properties: { type: { const: 'return' } } },
-  ],
-});
 
 /** Code in the isolate threw, hung or passed a limit. */
 export class CodeCrash extends AgentStop {
@@ -186,5 +169,5 @@ function catchableFailure(error: unknown): ModelError | undefined {
 function parseMessage(json: string): ToHost {
   const message: unknown = JSON.parse(json);
   if (isDeeperThan(MOST_LEVELS, message)) throw new Error(`handed over data nested over ${MOST_LEVELS} deep`);
-  return toHostFormat.parse(message, 'its message');
+  return FORMATS.toHost.parse(message, 'its message');
 }
