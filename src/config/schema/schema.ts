@@ -1,5 +1,7 @@
 // The JSON Schema of `ahe.yaml`. Its descriptions are also the reference page and an editor's hints.
+
 import type { FromSchema } from 'json-schema-to-ts';
+import { POLICY_NAMES, POLICY_SUMMARIES } from '../../verdict/registry.js';
 import { CLI_NAMES } from '../agent-clis.js';
 import { kubernetesSchema } from './kubernetes.js';
 import { modelSchema } from './model.js';
@@ -204,9 +206,8 @@ export const configSchema = {
         'Stops `ahe evolve` once the pass rate reaches this share, such as 0.9. By default there is no target.',
     },
     policy: {
-      enum: ['measured', 'spec'],
-      description:
-        "How changes are judged. The default, `measured`, estimates each change's effect; `spec` follows the paper's rule.",
+      enum: POLICY_NAMES,
+      description: `How changes are judged: ${POLICY_SUMMARIES}. The default is \`measured\`.`,
     },
     goal: {
       enum: ['pass_rate', 'cost'],
