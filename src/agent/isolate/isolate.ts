@@ -1,9 +1,9 @@
 // A harness's tools and middleware may be model-written, so they run in QuickJS and reach only what `ctx` offers.
 
 import pLimit from 'p-limit';
-import { isDeeperThan } from '../../model/json.js';
 import { ModelError } from '../../model/model.js';
 import { messageOf } from '../../support/errors.js';
+import { isTooDeep, MAX_JSON_DEPTH } from '../../support/lenient-json.js';
 import { oneLine } from '../../support/text.js';
 import { AgentStop, RecoverableError } from '../loop/ending.js';
 import type { CompiledCode } from './bundle.js';
@@ -13,9 +13,6 @@ import { explainFault, MOST_CALLS, TOO_MANY_CALLS } from './limits.js';
 import type { CodeLocation } from './load-error.js';
 import type { GuestRunResult } from './worker/jobs.js';
 import type { TrialThread } from './worker/trial-thread.js';
-
-/** Far deeper data would overflow ahe's own stack when it is compared or written. */
-const MOST_LEVELS = 200;
 
 /** Code in the isolate threw, hung or passed a limit. */
 export class CodeCrash extends AgentStop {
@@ -168,6 +165,6 @@ function catchableFailure(error: unknown): ModelError | undefined {
 
 function parseMessage(json: string): ToHost {
   const message: unknown = JSON.parse(json);
-  if (isDeeperThan(MOST_LEVELS, message)) throw new Error(`handed over data nested over ${MOST_LEVELS} deep`);
+  if (isTooDeep(message)) throw new Error(`handed over data nested over ${MAX_JSON_DEPTH} deep`);
   return FORMATS.toHost.parse(message, 'its message');
 }

@@ -1,7 +1,8 @@
 // What of an agent's request may reach the provider. All that is not listed is left out, as any server may have
 // a field that picks another model, adds a cost that tokens do not show, or has the provider use the network.
 
-import { isDeeperThan, type JsonObject, objectOf, objectsOf, stringOf } from '../../../model/json.js';
+import { type JsonObject, objectOf, objectsOf, stringOf } from '../../../model/json.js';
+import { isTooDeep, MAX_JSON_DEPTH } from '../../../support/lenient-json.js';
 import { isRecord } from '../../../support/schema.js';
 import { RefusedRequest } from '../refusal.js';
 import type { GatewayApi } from '../routes.js';
@@ -47,17 +48,13 @@ const REQUEST_HEADERS = [
   'x-openai-internal-codex-responses-lite',
 ];
 
-/** Far deeper would overflow the stack when the request is written out. */
-const DEEPEST_NESTING = 200;
-
 export function filterHeaders(headers: Record<string, unknown>): Record<string, string> {
   return Object.fromEntries(REQUEST_HEADERS.flatMap((name) => (headers[name] ? [[name, String(headers[name])]] : [])));
 }
 
 /** Changes `body`'s parts in place. `onLeftOut` is told of each thing that is removed. Throws `RefusedRequest`. */
 export function filterRequest(api: GatewayApi, body: JsonObject, onLeftOut: OnLeftOut): JsonObject {
-  if (isDeeperThan(DEEPEST_NESTING, body))
-    throw new RefusedRequest(400, `The request nests over ${DEEPEST_NESTING} levels deep.`);
+  if (isTooDeep(body)) throw new RefusedRequest(400, `The request nests over ${MAX_JSON_DEPTH} levels deep.`);
   if (api === 'gemini') return filterGeminiRequest(body, onLeftOut);
   for (const [field, why] of Object.entries(REFUSED_FIELDS)) {
     if (body[field]) throw new RefusedRequest(400, `"${field}" is not allowed. ${why}`);
