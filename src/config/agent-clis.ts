@@ -1,10 +1,10 @@
-import type { APIS } from './apis.js';
+import type { MODEL_APIS } from './apis.js';
 
 interface AgentCli {
   /** As its makers write it. */
   title: string;
   /** The one protocol that it speaks, if it speaks only one. */
-  protocol?: (typeof APIS)[number];
+  protocol?: (typeof MODEL_APIS)[number];
   testedVersion: string;
 }
 

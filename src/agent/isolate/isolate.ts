@@ -9,7 +9,7 @@ import { AgentStop, RecoverableError } from '../loop/ending.js';
 import type { CompiledCode } from './bundle.js';
 import type { ToGuest, ToHost } from './channel.js';
 import { FORMATS } from './formats.js';
-import { explainFault, MOST_CALLS, TOO_MANY_CALLS } from './limits.js';
+import { explainCrash, MOST_CALLS, TOO_MANY_CALLS } from './limits.js';
 import type { CodeLocation } from './load-error.js';
 import type { GuestRunResult } from './worker/jobs.js';
 import type { TrialThread } from './worker/trial-thread.js';
@@ -108,7 +108,7 @@ export class Isolate {
     }
     // Each invocation in progress waits on a call to the host, if only the `next` that led to the one inside it.
     if (this.#calls.size < this.#invocations.size)
-      this.#crash(explainFault('hangs on a promise that nothing will settle', this.#isMemoryFull));
+      this.#crash(explainCrash('hangs on a promise that nothing will settle', this.#isMemoryFull));
   }
 
   #handle(message: ToHost): void {
@@ -121,7 +121,7 @@ export class Isolate {
     const hostError = message.type === 'throw' ? this.#errorsSentToGuest.get(message.call ?? -1) : undefined;
     if (message.type === 'return') invocation?.resolve(message.value);
     else if (hostError instanceof ModelError) invocation?.reject(hostError);
-    else this.#crash(explainFault(`threw ${message.message}`, this.#isMemoryFull), message.stack);
+    else this.#crash(explainCrash(`threw ${message.message}`, this.#isMemoryFull), message.stack);
     this.#invocations.delete(message.id);
   }
 

@@ -11,6 +11,6 @@ export function cpuLimitMessage(cpuSeconds: number): string {
 }
 
 /** With its memory gone, QuickJS may be unable to make the error that says so. */
-export function explainFault(message: string, isMemoryFull: boolean): string {
+export function explainCrash(message: string, isMemoryFull: boolean): string {
   return isMemoryFull || /out of memory/.test(message) ? `ran out of memory (the limit is ${MEMORY_MB} MB)` : message;
 }

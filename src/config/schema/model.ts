@@ -1,4 +1,4 @@
-import { APIS } from '../apis.js';
+import { MODEL_APIS } from '../apis.js';
 import {
   described,
   dollarAmount,
@@ -52,7 +52,7 @@ const fallbackSchema = {
     },
     headers: described(textMap, 'HTTP headers for every request to this server. Their values are masked as secrets.'),
     api: {
-      enum: APIS,
+      enum: MODEL_APIS,
       description:
         "The server's protocol. The default is `responses` at OpenAI's address, `anthropic` at Anthropic's, and otherwise `chat` until the server asks for `responses`. Gemini CLI makes it `gemini`.",
     },

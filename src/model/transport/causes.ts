@@ -104,11 +104,11 @@ const CAUSES = {
   about_output_limit: mentions(OUTPUT_LIMIT),
 } satisfies Record<string, (error: ErrorReport) => boolean>;
 
-export type ErrorCause = keyof typeof CAUSES;
+export type ServerErrorCause = keyof typeof CAUSES;
 
 /** An error may fit several causes. Which of them counts depends on the model's settings. */
-export function causesOf(error: ErrorReport): Set<ErrorCause> {
-  return new Set((Object.keys(CAUSES) as ErrorCause[]).filter((cause) => CAUSES[cause](error)));
+export function causesOf(error: ErrorReport): Set<ServerErrorCause> {
+  return new Set((Object.keys(CAUSES) as ServerErrorCause[]).filter((cause) => CAUSES[cause](error)));
 }
 
 const matchesAny = (patterns: RegExp[], { causeText }: ErrorReport) =>

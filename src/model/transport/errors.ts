@@ -1,6 +1,6 @@
 import { isRecord } from '../../support/schema.js';
 import { type JsonObject, objectOf, objectsOf, stringOf } from '../json.js';
-import { causesOf, type ErrorCause } from './causes.js';
+import { causesOf, type ServerErrorCause } from './causes.js';
 
 /** Why one attempt failed. It may quote the server, so it is redacted before it leaves this layer. */
 export class AttemptError extends Error {}
@@ -20,7 +20,7 @@ export class ConnectionError extends AttemptError {
 export class ServerError extends AttemptError {
   /** The HTTP status, or the one that an error inside an HTTP 200 stands for. */
   readonly status: number;
-  readonly causes: Set<ErrorCause>;
+  readonly causes: Set<ServerErrorCause>;
   /** The error's code, type, parameter and message, which a protocol's workarounds match. */
   readonly causeText: string;
   /** With `retry-after` set, if the server asked for a wait in the error itself. */
@@ -46,7 +46,7 @@ export class ServerError extends AttemptError {
 
 /** The server ended an empty reply with a finish reason that says its window is full. */
 export class WindowFullError extends ServerError {
-  override readonly causes = new Set<ErrorCause>(['prompt_too_long']);
+  override readonly causes = new Set<ServerErrorCause>(['prompt_too_long']);
 
   constructor() {
     super({ status: 400, code: 'context_length_exceeded', message: 'the prompt left no room for a reply' });

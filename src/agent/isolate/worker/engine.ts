@@ -10,7 +10,7 @@ import {
 import { TOO_SLOW, withinTime } from '../../../support/bounded.js';
 import { messageOf } from '../../../support/errors.js';
 import { BUNDLE_NAME } from '../channel.js';
-import { CPU_SECONDS, cpuLimitMessage, explainFault, LONGEST_ENTRY_SECONDS, MEMORY_MB } from '../limits.js';
+import { CPU_SECONDS, cpuLimitMessage, explainCrash, LONGEST_ENTRY_SECONDS, MEMORY_MB } from '../limits.js';
 import { recentThreadCpuMs, threadCpuMs } from './thread-cpu.js';
 
 /** Reading the CPU time is a system call, so an entry as short as this is timed by the clock. */
@@ -106,7 +106,7 @@ export class QuickJsEngine {
     // The outer stop costs a thread for each entry, and stock code calls nothing that needs it.
     const fault = this.isStock || isWatched ? run() : withinTime(LONGEST_ENTRY_SECONDS * 1000, run);
     if (fault === TOO_SLOW || this.#isOutOfCpu()) {
-      const reason = explainFault(cpuLimitMessage(this.#cpuSeconds), this.isMemoryFull);
+      const reason = explainCrash(cpuLimitMessage(this.#cpuSeconds), this.isMemoryFull);
       throw new GuestError(reason, fault === TOO_SLOW ? '' : fault?.guestStack);
     }
     this.#cpuLeftMs -= this.#spentMs();
@@ -121,14 +121,14 @@ export class QuickJsEngine {
         const thrown = context.dump(result.error);
         const { name, message, stack } = Object(thrown);
         const shown = name ? `${name}: ${message}` : inspect(thrown);
-        return new GuestError(explainFault(`threw ${shown}`, this.isMemoryFull), String(stack));
+        return new GuestError(explainCrash(`threw ${shown}`, this.isMemoryFull), String(stack));
       }
       result.dispose();
       while (context.runtime.hasPendingJob() && !this.#isOutOfCpu()) context.runtime.executePendingJobs(100).dispose();
       return undefined;
     } catch (error) {
       // The WebAssembly instance itself gave up, as when it overflows the host's stack.
-      return new GuestError(explainFault(`crashed: ${messageOf(error)}`, this.isMemoryFull));
+      return new GuestError(explainCrash(`crashed: ${messageOf(error)}`, this.isMemoryFull));
     }
   }
 

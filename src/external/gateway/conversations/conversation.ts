@@ -15,11 +15,11 @@ export interface ReplyStep {
   usage: Usage;
   results: { id: string; text: string; isError?: boolean; durationMs: number }[];
   /** The conversations that its calls started. */
-  delegations: { callId: string; name: string; conversation: Conversation }[];
+  delegations: { callId: string; name: string; conversation: AgentConversation }[];
 }
 
 /** One conversation of an agent's with the model. */
-export class Conversation {
+export class AgentConversation {
   readonly steps: (PromptStep | ReplyStep)[] = [];
   /** Hashes of the messages in `steps`. */
   readonly seenMessages = new Set<string>();

@@ -8,7 +8,7 @@ import { clip } from '../../../support/text.js';
 import { addUsage, NO_USAGE, sumUsage, type Usage } from '../../../support/usage.js';
 import type { Recorder } from '../../../trace/recorder.js';
 import { isFromModel, type Transcript, type TranscriptEntry } from '../transcript/entries.js';
-import { Conversation, type ReplyStep } from './conversation.js';
+import { AgentConversation, type ReplyStep } from './conversation.js';
 import { appendToList, type ConversationKey, ReplyIndex, textKey } from './reply-index.js';
 
 const LONGEST_TEXT = 200_000;
@@ -35,13 +35,13 @@ interface Delegator {
 export class ConversationTracker {
   readonly #replies = new ReplyIndex();
   /** The conversations that no call started. */
-  readonly #roots = new Set<Conversation>();
+  readonly #roots = new Set<AgentConversation>();
   /** The same, by their tools and by their system prompts. */
-  readonly #byRole = new Map<string, Conversation>();
+  readonly #byRole = new Map<string, AgentConversation>();
   /** Those of them that ask about another conversation. */
-  readonly #sideCalls = new Set<Conversation | undefined>();
-  readonly #byId = new Map<string, Conversation>();
-  readonly #byOpening = new Map<string, Conversation>();
+  readonly #sideCalls = new Set<AgentConversation | undefined>();
+  readonly #byId = new Map<string, AgentConversation>();
+  readonly #byOpening = new Map<string, AgentConversation>();
   /** The calls that may yet turn out to have started a sub-agent, by each text that they were given. */
   readonly #callsByArgument = new Map<string, Delegator[]>();
   readonly #spawns: Delegator[] = [];
@@ -96,7 +96,7 @@ export class ConversationTracker {
 
   /** A question about a conversation, such as whether it loops. The history that it quotes is left out. */
   #beginSideCall(transcript: Transcript, question: TranscriptEntry[], key: ConversationKey): TracedCall {
-    const conversation = this.#rootLike(transcript) ?? new Conversation();
+    const conversation = this.#rootLike(transcript) ?? new AgentConversation();
     this.#roots.add(conversation);
     this.#sideCalls.add(conversation);
     for (const role of rolesOf(transcript)) this.#byRole.set(role, conversation);
@@ -105,7 +105,7 @@ export class ConversationTracker {
     return this.#tracedCall(conversation, key);
   }
 
-  #tracedCall(conversation: Conversation, key: ConversationKey): TracedCall {
+  #tracedCall(conversation: AgentConversation, key: ConversationKey): TracedCall {
     return {
       spend: (usage) => {
         conversation.unassignedUsage = addUsage(conversation.unassignedUsage, usage);
@@ -124,11 +124,11 @@ export class ConversationTracker {
   }
 
   /** For a request that holds no known reply: a sub-agent's first, one after compaction, or a side call. */
-  #conversationFor(transcript: Transcript, opening: string): Conversation {
+  #conversationFor(transcript: Transcript, opening: string): AgentConversation {
     const delegator = this.#delegatorOf(transcript);
     if (delegator) {
       const { turn, call } = delegator;
-      const conversation = new Conversation();
+      const conversation = new AgentConversation();
       const { subagent_type, agent_type, agent_name } = call.arguments;
       const name = stringOf(subagent_type ?? agent_type ?? agent_name) || 'sub-agent';
       this.#claimed.add(call);
@@ -137,12 +137,12 @@ export class ConversationTracker {
     }
     const known = this.#byOpening.get(opening);
     if (known && !this.#roots.has(known)) return known;
-    const conversation = this.#rootLike(transcript) ?? new Conversation();
+    const conversation = this.#rootLike(transcript) ?? new AgentConversation();
     this.#roots.add(conversation);
     return conversation;
   }
 
-  #rootLike(transcript: Transcript): Conversation | undefined {
+  #rootLike(transcript: Transcript): AgentConversation | undefined {
     return rolesOf(transcript).flatMap((role) => this.#byRole.get(role) ?? [])[0];
   }
 
@@ -180,7 +180,7 @@ export class ConversationTracker {
     }
   }
 
-  #addMessages(conversation: Conversation, entries: TranscriptEntry[], seen: Set<string>, place = ''): void {
+  #addMessages(conversation: AgentConversation, entries: TranscriptEntry[], seen: Set<string>, place = ''): void {
     const at = Date.now();
     let last: { source: string; text: string } | undefined;
     for (const entry of entries.slice(-MOST_NEW_MESSAGES)) {
@@ -198,7 +198,7 @@ export class ConversationTracker {
     }
   }
 
-  #addTurn(conversation: Conversation, message: AssistantMessage, key: ConversationKey): void {
+  #addTurn(conversation: AgentConversation, message: AssistantMessage, key: ConversationKey): void {
     const usage = conversation.unassignedUsage;
     conversation.unassignedUsage = NO_USAGE;
     const turn: ReplyStep = {
@@ -248,8 +248,8 @@ function rolesOf(transcript: Transcript): string[] {
 }
 
 /** An agent that never sends a history has one line of work, however its prompts differ. */
-function merged(conversations: Conversation[]): Conversation {
-  const all = new Conversation();
+function merged(conversations: AgentConversation[]): AgentConversation {
+  const all = new AgentConversation();
   for (const step of conversations.flatMap(({ steps }) => steps).sort((a, b) => a.at - b.at)) all.steps.push(step);
   all.unassignedUsage = sumUsage(conversations.map(({ unassignedUsage }) => unassignedUsage));
   return all;

@@ -1,7 +1,7 @@
 import type { AssistantMessage } from '../../../model/model.js';
 import { sha256 } from '../../../support/files.js';
 import { callText, isFromModel, type TranscriptEntry } from '../transcript/entries.js';
-import type { Conversation, ReplyStep } from './conversation.js';
+import type { AgentConversation, ReplyStep } from './conversation.js';
 
 /** What tells apart equal replies in two conversations. */
 export interface ConversationKey {
@@ -15,7 +15,7 @@ export interface ConversationKey {
 
 /** A reply, as a place that later requests go on from. */
 export interface KnownReply extends ConversationKey {
-  conversation: Conversation;
+  conversation: AgentConversation;
   turn: ReplyStep;
   /** Hashes of the messages that have followed it. */
   followers: Set<string>;
