@@ -3,32 +3,32 @@ import { isRecord } from '../support/schema.js';
 
 export type JsonObject = Record<string, unknown>;
 
-export function objectOf(value: unknown): JsonObject {
+export function asObject(value: unknown): JsonObject {
   return isRecord(value) ? value : {};
 }
 
-export function objectsOf(value: unknown): JsonObject[] {
+export function asObjects(value: unknown): JsonObject[] {
   return Array.isArray(value) ? value.filter(isRecord) : [];
 }
 
-export function stringOf(value: unknown): string {
+export function stringOrEmpty(value: unknown): string {
   return typeof value === 'string' ? value : '';
 }
 
-export function countOf(value: unknown): number {
+export function countOrZero(value: unknown): number {
   return typeof value === 'number' && value > 0 && value <= Number.MAX_SAFE_INTEGER ? Math.round(value) : 0;
 }
 
 /** The text of a string, or of a list of content parts. */
-export function contentText(value: unknown): string {
-  if (!Array.isArray(value)) return stringOf(value);
+export function textOfParts(value: unknown): string {
+  if (!Array.isArray(value)) return stringOrEmpty(value);
   return value
-    .map((part) => (isRecord(part) ? stringOf(part.text) || stringOf(part.refusal) : stringOf(part)))
+    .map((part) => (isRecord(part) ? stringOrEmpty(part.text) || stringOrEmpty(part.refusal) : stringOrEmpty(part)))
     .join('');
 }
 
 /** Undefined when the text is not JSON. */
-export function parseJson(text: string): unknown {
+export function tryParseJson(text: string): unknown {
   try {
     return JSON.parse(text);
   } catch {
@@ -45,7 +45,7 @@ export function mapStrings<T>(value: T, change: (text: string) => string): T {
 }
 
 /** A number that is not negative, such as a price. Some writers put it in quotes. */
-export function parseDollars(value: unknown): number | undefined {
+export function asAmount(value: unknown): number | undefined {
   const amount = typeof value === 'string' && value.trim() ? Number(value) : value;
   return typeof amount === 'number' && Number.isFinite(amount) && amount >= 0 ? amount : undefined;
 }

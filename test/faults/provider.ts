@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import type { ModelScript, ScriptRequest } from '../../src/demo/scripted-model.js';
-import { contentText } from '../../src/model/json.js';
+import { textOfParts } from '../../src/model/json.js';
 import { answer, reset, stall, stream } from '../model/server.js';
 import { WIRES } from '../model/wires.js';
 
@@ -62,13 +62,13 @@ export async function serveInWeather(script: ModelScript) {
 function asScriptRequest({ system, instructions, messages, input, tools = [] }): ScriptRequest {
   const turns = (messages ?? input).flatMap((turn) => {
     if (turn.type === 'function_call') return { role: 'assistant', content: '' };
-    if (turn.type === 'function_call_output') return { role: 'tool', content: contentText(turn.output) };
+    if (turn.type === 'function_call_output') return { role: 'tool', content: textOfParts(turn.output) };
     const results = [turn.content].flat().filter((block) => block?.type === 'tool_result');
-    if (results.length > 0) return results.map(({ content }) => ({ role: 'tool', content: contentText(content) }));
-    return { role: turn.role, content: contentText(turn.content) };
+    if (results.length > 0) return results.map(({ content }) => ({ role: 'tool', content: textOfParts(content) }));
+    return { role: turn.role, content: textOfParts(turn.content) };
   });
   return {
-    messages: [{ role: 'system', content: contentText(system ?? instructions) }, ...turns],
+    messages: [{ role: 'system', content: textOfParts(system ?? instructions) }, ...turns],
     tools: tools.map((tool) => ({ function: tool.function ?? tool })),
   };
 }

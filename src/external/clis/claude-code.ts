@@ -4,7 +4,7 @@ import { EFFORT_SETTINGS, MODEL_SETTINGS } from '../../harness/external/fixed-se
 import { fallbackRulesOf, hasPreferredRules } from '../../harness/external/places.js';
 import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
-import { objectOf } from '../../model/json.js';
+import { asObject } from '../../model/json.js';
 import { toJson } from '../../support/files.js';
 import { shellQuote } from '../../support/text.js';
 import { foldersAboveSandbox, refuseFilesAbove } from '../launch/files-above.js';
@@ -44,7 +44,7 @@ export const cli: CliAdapter = {
     const servers = taskServers(readSettings(original, SERVERS).mcpServers, task, {
       timeout: SERVER_CALL_TIMEOUT_SEC * 1000,
     });
-    write(SERVERS, toJson({ mcpServers: { ...objectOf(readSettings(files, SERVERS).mcpServers), ...servers } }));
+    write(SERVERS, toJson({ mcpServers: { ...asObject(readSettings(files, SERVERS).mcpServers), ...servers } }));
     // Settings given by a flag beat the harness's and the task's.
     const env = pinnedVariables(name, context);
     const pinned = { env, sandbox: { enabled: false }, claudeMdExcludes: rulesAbove(workspace) };
@@ -123,7 +123,7 @@ function withoutModel(settings: AgentSettings, { reasoningEffort }: LaunchContex
 /** Has `[1m]` if the settings ask it for this model, by name or by an alias such as `opus`, and ahe.yaml sets no window. */
 function nameWithWindow({ name, contextTokens }: LaunchContext['model'], settings: AgentSettings): string {
   if (contextTokens || LONG_CONTEXT.test(name)) return name;
-  const env = objectOf(settings.env);
+  const env = asObject(settings.env);
   const named = String(env.ANTHROPIC_MODEL || settings.model);
   const meant = String(env[`ANTHROPIC_DEFAULT_${named.toUpperCase()}_MODEL`] || named);
   return LONG_CONTEXT.test(meant) && name.includes(meant.replace(LONG_CONTEXT, '')) ? `${name}[1m]` : name;

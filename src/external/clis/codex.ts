@@ -3,7 +3,7 @@ import { SERVER_CALL_TIMEOUT_SEC, SERVER_START_TIMEOUT_SEC } from '../../agent/t
 import { EFFORT_SETTINGS, isConfigFile, MODEL_SETTINGS } from '../../harness/external/fixed-settings.js';
 import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
-import { objectOf } from '../../model/json.js';
+import { asObject } from '../../model/json.js';
 import { isRecord } from '../../support/schema.js';
 import { shellQuote } from '../../support/text.js';
 import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch/launch.js';
@@ -88,7 +88,7 @@ function asConfigHome(original: Snapshot, { model, workspace }: LaunchContext): 
     if (file === rules) files.set(`.codex/${file}`, content);
     if (file.startsWith('.agents/skills/')) files.set(file.replace('.agents/skills', '.codex/skills/project'), content);
     if (isCodexConfig(file) || file === HOOKS)
-      editSettings(files, file, (settings) => withoutModel(objectOf(relocator.commands(settings)), model));
+      editSettings(files, file, (settings) => withoutModel(asObject(relocator.commands(settings)), model));
   }
   return files;
 }
@@ -104,9 +104,9 @@ function withoutModel(
     ...(contextTokens ? ['^model_context_window$'] : []),
   ];
   const dropped = new RegExp(overridden.join('|'), 'i');
-  const profile = Object.entries(objectOf(objectOf(config.profiles)[String(config.profile)]));
+  const profile = Object.entries(asObject(asObject(config.profiles)[String(config.profile)]));
   const tuned = { ...config, ...Object.fromEntries(profile.filter(([key]) => TUNING.test(key))) };
-  const roles = Object.entries(objectOf(config.agents)).filter(([, value]) => isRecord(value));
+  const roles = Object.entries(asObject(config.agents)).filter(([, value]) => isRecord(value));
   const agents = config.agents && { ...withoutKeys(config.agents, dropped), ...Object.fromEntries(roles) };
   return { ...withoutKeys(tuned, dropped), agents };
 }
@@ -141,8 +141,8 @@ function pinnedConfig(
     },
     model_reasoning_effort: model.reasoningEffort ?? config.model_reasoning_effort,
     model_context_window: model.contextTokens ?? config.model_context_window,
-    mcp_servers: { ...objectOf(config.mcp_servers), ...servers },
+    mcp_servers: { ...asObject(config.mcp_servers), ...servers },
     ...OFFLINE,
-    features: { ...objectOf(config.features), ...Object.fromEntries(ONLINE_FEATURES.map((name) => [name, false])) },
+    features: { ...asObject(config.features), ...Object.fromEntries(ONLINE_FEATURES.map((name) => [name, false])) },
   };
 }

@@ -5,7 +5,7 @@ import { namedRulesOf } from '../../harness/external/places.js';
 import type { AgentSettings } from '../../harness/external/settings.js';
 import { splitFrontMatter } from '../../harness/load/skill.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
-import { objectOf } from '../../model/json.js';
+import { asObject } from '../../model/json.js';
 import { toJson } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
 import { shellQuote } from '../../support/text.js';
@@ -137,9 +137,9 @@ const isInSkills = (file: string) => SKILL_FOLDERS.some((folder) => file.startsW
 /** For a task that is no checkout. */
 function relocated(original: Snapshot, harness: Snapshot, workspace: string): AgentSettings {
   const relocator = new Relocator(original, workspace);
-  const settings = objectOf(relocator.commands(readSettings(original, SETTINGS)));
+  const settings = asObject(relocator.commands(readSettings(original, SETTINGS)));
   const moved = (paths: unknown) => relocator.commands(paths, 'args');
-  const { discoveryCommand, callCommand } = objectOf(settings.tools);
+  const { discoveryCommand, callCommand } = asObject(settings.tools);
   // Its file tools reach only the folders that they are given, and those of the skills that it has loaded.
   const folders = [...harness.keys()]
     .filter((file) => isPromptFile(file) && !isInSkills(file))
@@ -149,7 +149,7 @@ function relocated(original: Snapshot, harness: Snapshot, workspace: string): Ag
   return merged(settings, {
     policyPaths: moved(settings.policyPaths),
     tools: { discoveryCommand: moved(discoveryCommand), callCommand: moved(callCommand) },
-    context: { includeDirectories: [...listOf(objectOf(settings.context).includeDirectories), ...new Set(folders)] },
+    context: { includeDirectories: [...listOf(asObject(settings.context).includeDirectories), ...new Set(folders)] },
   });
 }
 
@@ -159,15 +159,15 @@ function pinnedSettings(
   harness: Snapshot,
   { model, task, workspace, bundle }: LaunchContext,
 ): AgentSettings {
-  const settings = objectOf(withModel(withoutKeys(own, /^(admin|billing|telemetry)$/), model.name));
+  const settings = asObject(withModel(withoutKeys(own, /^(admin|billing|telemetry)$/), model.name));
   const { hooks, hooksConfig, mcp, mcpServers, tools } = Object.fromEntries(
-    ['hooks', 'hooksConfig', 'mcp', 'mcpServers', 'tools'].map((key) => [key, objectOf(settings[key])]),
+    ['hooks', 'hooksConfig', 'mcp', 'mcpServers', 'tools'].map((key) => [key, asObject(settings[key])]),
   );
   const servers = taskServers(mcpServers, task, { timeout: SERVER_CALL_TIMEOUT_SEC * 1000 });
   // It would wait for a person to log in to a server, and for minutes while npx looks for a registry.
   const unattended = { oauth: { enabled: false }, env: { npm_config_fetch_retries: '0' } };
-  const ownServers = Object.keys(objectOf(mcpServers)).map((name) => [name, unattended]);
-  const ownHooks = hooksConfig?.enabled === false ? {} : objectOf(hooks);
+  const ownServers = Object.keys(asObject(mcpServers)).map((name) => [name, unattended]);
+  const ownHooks = hooksConfig?.enabled === false ? {} : asObject(hooks);
   const command = `NODE_OPTIONS= ${shellQuote(bundle.node)} ${shellQuote(`${workspace}/${HOME}/keep-background.cjs`)}`;
   const keepBackground = { matcher: '^run_shell_command$', hooks: [{ type: 'command', name: 'ahe', command }] };
   return merged(
@@ -213,9 +213,9 @@ function modelSettings(
   const modelConfig = { model: name };
   const own = [...harness.keys()].filter((file) => SUB_AGENT.test(file));
   const agents = [...BUILT_IN_AGENTS, ...own.map((file) => splitFrontMatter(fileText(harness, file) ?? '').name)];
-  const share = Number(objectOf(settings.model).compressionThreshold ?? COMPRESSION_SHARE);
+  const share = Number(asObject(settings.model).compressionThreshold ?? COMPRESSION_SHARE);
   const window = name.startsWith('gemma-4') ? GEMMA_WINDOW_TOKENS : WINDOW_TOKENS;
-  const overrides = listOf(objectOf(settings.modelConfigs).customOverrides);
+  const overrides = listOf(asObject(settings.modelConfigs).customOverrides);
   return {
     model: { name, compressionThreshold: contextTokens && (share * contextTokens) / window },
     modelConfigs: { customOverrides: [...overrides, { match: { overrideScope: 'core' }, modelConfig }] },
@@ -262,7 +262,7 @@ function merged(settings: AgentSettings, over: AgentSettings): AgentSettings {
   const changes = Object.entries(over).filter(([, value]) => value !== undefined);
   const applied = changes.map(([key, value]) => [
     key,
-    isRecord(value) ? merged(objectOf(settings[key]), value) : value,
+    isRecord(value) ? merged(asObject(settings[key]), value) : value,
   ]);
   return { ...settings, ...Object.fromEntries(applied) };
 }

@@ -8,7 +8,7 @@ import { isRulesText } from '../../harness/external/mentions.js';
 import { packageName } from '../../harness/external/packages.js';
 import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
-import { objectOf } from '../../model/json.js';
+import { asObject } from '../../model/json.js';
 import { isAtOrBelow, toJson } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
 import { CLI_TIMEOUT_MS, type LaunchContext } from '../launch/launch.js';
@@ -39,18 +39,18 @@ export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? val
 export const specOf = (entry: unknown) => String([entry].flat()[0]);
 const isOwnPlugin = (entry: unknown) => specOf(entry).startsWith('.');
 const isInstallablePlugin = (entry: unknown) => isOwnPlugin(entry) || packageName(specOf(entry)) !== undefined;
-const skillPathsOf = ({ skills }: AgentSettings) => listOf(objectOf(skills).paths ?? skills).map(String);
+const skillPathsOf = ({ skills }: AgentSettings) => listOf(asObject(skills).paths ?? skills).map(String);
 
 export function downloadsIn(settings: AgentSettings): string[] {
   const paths = [
     ...listOf(settings.instructions),
     ...skillPathsOf(settings),
-    ...listOf(objectOf(settings.skills).urls),
+    ...listOf(asObject(settings.skills).urls),
   ];
   return [
     ...listOf(settings.plugin).flatMap((entry) => (isInstallablePlugin(entry) ? [] : `the plugin ${specOf(entry)}`)),
     ...paths.map(String).filter((each) => !pathInProject(each)),
-    ...Object.keys(objectOf(settings.references ?? settings.reference)).map((name) => `the reference ${name}`),
+    ...Object.keys(asObject(settings.references ?? settings.reference)).map((name) => `the reference ${name}`),
   ];
 }
 
@@ -63,7 +63,7 @@ export function mergedSettings(settingsOf: (file: string) => AgentSettings): Age
       Object.keys({ ...base, ...top }).map((each) => [each, merge(base[each], top[each], each)]),
     );
   };
-  return objectOf(SETTINGS.map(settingsOf).reduce<unknown>((base, top) => merge(base, top), {}));
+  return asObject(SETTINGS.map(settingsOf).reduce<unknown>((base, top) => merge(base, top), {}));
 }
 
 export function asProject(original: Snapshot): Snapshot {
@@ -80,7 +80,7 @@ export function asConfigHome(original: Snapshot, workspace: string): Snapshot {
   for (const file of SETTINGS) files.delete(file);
   files.set(
     'opencode.json',
-    Buffer.from(toJson({ ...settings, ...objectOf(relocator.commands(Object.fromEntries(commands))) })),
+    Buffer.from(toJson({ ...settings, ...asObject(relocator.commands(Object.fromEntries(commands))) })),
   );
   // In a project it does not read this file by itself, but in a home it would.
   if (!listOf(settings.instructions).includes(`${workspace}/.opencode/AGENTS.md`)) files.delete('.opencode/AGENTS.md');
@@ -102,7 +102,7 @@ function forTrial(files: Snapshot, file: string, workspace?: string): AgentSetti
       return place && (files.has(place) || key !== 'mcp') ? `{file:${located(written)}}` : '';
     });
   };
-  const settings = objectOf(
+  const settings = asObject(
     withFiles(withoutKeys(withoutKeys(readSettings(files, file), MODEL_SETTINGS), /^references?$/), ''),
   );
   const rulesFor = (written: unknown) => {
@@ -132,10 +132,10 @@ export function skillFolders(files: Snapshot, settings: AgentSettings): string[]
 }
 
 export function serversOf({ mcp }: AgentSettings, { task }: LaunchContext): AgentSettings {
-  const named = Object.entries(taskServers({ ...objectOf(mcp), ...objectOf(objectOf(mcp).servers) }, task, {}));
+  const named = Object.entries(taskServers({ ...asObject(mcp), ...asObject(asObject(mcp).servers) }, task, {}));
   return Object.fromEntries(
     named.map(([name, server]) => {
-      const { command, args } = objectOf(server);
+      const { command, args } = asObject(server);
       return [name, { type: 'local', command: [command, ...listOf(args)], timeout: SERVER_CALL_TIMEOUT_SEC * 1000 }];
     }),
   );
@@ -147,10 +147,10 @@ export function pinnedSettings(
   { model, origin, token }: LaunchContext,
 ): PluginOptions['settings'] {
   const { name, api = 'chat', contextTokens: context } = model;
-  const described = Object.entries(objectOf(settings.provider)).flatMap(([provider, entry]) =>
-    Object.entries(objectOf(objectOf(entry).models))
-      .filter(([key, each]) => (objectOf(each).id ?? key) === name)
-      .map(([key, each]) => ({ provider, isChosen: settings.model === `${provider}/${key}`, own: objectOf(each) })),
+  const described = Object.entries(asObject(settings.provider)).flatMap(([provider, entry]) =>
+    Object.entries(asObject(asObject(entry).models))
+      .filter(([key, each]) => (asObject(each).id ?? key) === name)
+      .map(([key, each]) => ({ provider, isChosen: settings.model === `${provider}/${key}`, own: asObject(each) })),
   );
   const [, chosenProvider, chosenName] = /^([^/]+)\/(.*)$/.exec(String(settings.model)) ?? [];
   const found = described.find(({ isChosen }) => isChosen) ?? described[0];
@@ -160,7 +160,7 @@ export function pinnedSettings(
 
   const own = withoutKeys(found?.own, /^(id|provider|headers)$/);
   const isSmall = context !== undefined && context < 4 * LONGEST_REPLY_TOKENS;
-  const output = isSmall ? Math.floor(context / 4) : objectOf(own.limit).output;
+  const output = isSmall ? Math.floor(context / 4) : asObject(own.limit).output;
   const definition = { ...own, status: 'active', ...(context && { limit: { context, input: 0, output } }) };
   const options = {
     baseURL: origin + path,

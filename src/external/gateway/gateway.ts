@@ -2,7 +2,7 @@
 import { randomBytes } from 'node:crypto';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { type JsonObject, parseJson } from '../../model/json.js';
+import { type JsonObject, tryParseJson } from '../../model/json.js';
 import type { Model, ModelError } from '../../model/model.js';
 import { messageOf } from '../../support/errors.js';
 import { servedName } from '../../support/model-name.js';
@@ -170,7 +170,7 @@ class TrialGateway implements Gateway {
           throw new RefusedRequest(429, 'Too many requests are waiting. Send fewer at once.');
         chunks.push(chunk);
       }
-      const body = parseJson(new TextDecoder().decode(Buffer.concat(chunks.splice(0))));
+      const body = tryParseJson(new TextDecoder().decode(Buffer.concat(chunks.splice(0))));
       if (!isRecord(body)) throw new RefusedRequest(400, 'The request must be a JSON object, not compressed.');
       await use(body);
     } finally {

@@ -1,7 +1,7 @@
 // Replies that the gateway writes itself: for a model that no server runs, and for a server that does not stream as asked.
 
 import { randomUUID } from 'node:crypto';
-import { type JsonObject, objectOf, objectsOf } from '../../model/json.js';
+import { asObject, asObjects, type JsonObject } from '../../model/json.js';
 import { addPart, partsOfReply } from '../../model/protocols/gemini-reader.js';
 import type { GatewayApi } from './routes.js';
 
@@ -48,9 +48,9 @@ export function wholeReply(api: GatewayApi, model: string, text: string): JsonOb
 /** The stream that would have made a whole reply. */
 export const EVENTS_OF: Record<GatewayApi, (reply: JsonObject) => JsonObject[]> = {
   chat(reply) {
-    const choices = objectsOf(reply.choices).map(({ message, ...choice }) => {
-      const { tool_calls: calls, ...delta } = objectOf(message);
-      const tool_calls = objectsOf(calls).map((call, index) => ({ index, type: 'function', ...call }));
+    const choices = asObjects(reply.choices).map(({ message, ...choice }) => {
+      const { tool_calls: calls, ...delta } = asObject(message);
+      const tool_calls = asObjects(calls).map((call, index) => ({ index, type: 'function', ...call }));
       const hasCalls = tool_calls.length > 0;
       const finish_reason = choice.finish_reason ?? (hasCalls ? 'tool_calls' : 'stop');
       return {
@@ -66,16 +66,16 @@ export const EVENTS_OF: Record<GatewayApi, (reply: JsonObject) => JsonObject[]> 
   responses(response) {
     const events = [
       { type: 'response.created', response: { ...response, status: 'in_progress', output: [], usage: null } },
-      ...objectsOf(response.output).flatMap(itemEvents),
+      ...asObjects(response.output).flatMap(itemEvents),
       { type: `response.${response.status ?? 'completed'}`, response },
     ];
     return events.map((event, sequence_number) => ({ ...event, sequence_number }));
   },
 
   anthropic({ content, stop_reason, stop_sequence = null, ...message }) {
-    const blocks = objectsOf(content);
+    const blocks = asObjects(content);
     const reason = stop_reason ?? (blocks.some(({ type }) => type === 'tool_use') ? 'tool_use' : 'end_turn');
-    const usage = { input_tokens: 0, output_tokens: 0, ...objectOf(message.usage) };
+    const usage = { input_tokens: 0, output_tokens: 0, ...asObject(message.usage) };
     return [
       { type: 'message_start', message: { ...message, usage, content: [], stop_reason: null, stop_sequence: null } },
       ...blocks.flatMap((block, index) => {
@@ -97,7 +97,7 @@ export const EVENTS_OF: Record<GatewayApi, (reply: JsonObject) => JsonObject[]> 
 /** The whole reply that a stream makes. */
 export function joinedGeminiReply(events: JsonObject[]): JsonObject {
   const reply: JsonObject = Object.assign({}, ...events);
-  const candidates = events.flatMap((event) => objectsOf(event.candidates));
+  const candidates = events.flatMap((event) => asObjects(event.candidates));
   const parts: JsonObject[] = [];
   for (const part of events.flatMap(partsOfReply)) addPart(parts, part);
   if (candidates.length > 0)
@@ -107,7 +107,7 @@ export function joinedGeminiReply(events: JsonObject[]): JsonObject {
 
 function itemEvents(item: JsonObject, output_index: number): JsonObject[] {
   const isMessage = item.type === 'message';
-  const parts = objectsOf(isMessage && item.content).flatMap((part, content_index) => {
+  const parts = asObjects(isMessage && item.content).flatMap((part, content_index) => {
     const place = { item_id: item.id, output_index, content_index };
     return [
       { type: 'response.content_part.added', ...place, part: { ...part, text: '' } },

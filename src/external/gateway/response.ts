@@ -1,5 +1,5 @@
 import type { ServerResponse } from 'node:http';
-import { type JsonObject, stringOf } from '../../model/json.js';
+import { type JsonObject, stringOrEmpty } from '../../model/json.js';
 import type { ProxiedError, ReplySink } from '../../model/model.js';
 import { errorBody } from './refusal.js';
 import { EVENTS_OF, joinedGeminiReply } from './replies.js';
@@ -35,7 +35,7 @@ export class GatewayResponse implements ReplySink {
     if (isFirst) response.writeHead(200, { 'content-type': type, 'cache-control': 'no-cache' });
     if (this.stream === 'array') return void response.write(`${isFirst ? '[' : ',\n'}${JSON.stringify(event)}`);
     if (event.type === 'ping' && api !== 'anthropic') return void response.write(': ping\n\n');
-    const name = api !== 'chat' && /^[\w.]+$/.test(stringOf(event.type)) ? `event: ${event.type}\n` : '';
+    const name = api !== 'chat' && /^[\w.]+$/.test(stringOrEmpty(event.type)) ? `event: ${event.type}\n` : '';
     response.write(`${name}data: ${JSON.stringify(event)}\n\n`);
   }
 

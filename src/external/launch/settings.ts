@@ -1,6 +1,6 @@
 import { type AgentSettings, parseSettings, writeSettings } from '../../harness/external/settings.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
-import { objectOf } from '../../model/json.js';
+import { asObject } from '../../model/json.js';
 
 /** A file that is absent sets nothing. */
 export function readSettings(files: Snapshot, file: string): AgentSettings {
@@ -8,7 +8,7 @@ export function readSettings(files: Snapshot, file: string): AgentSettings {
 }
 
 export function withoutKeys(settings: unknown, names: RegExp): AgentSettings {
-  return Object.fromEntries(Object.entries(objectOf(settings)).filter(([name]) => !names.test(name)));
+  return Object.fromEntries(Object.entries(asObject(settings)).filter(([name]) => !names.test(name)));
 }
 
 /** Applies `edit` to a settings file, if there is one. One that it leaves alone keeps its layout and comments. */

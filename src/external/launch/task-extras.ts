@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import type { AgentSettings } from '../../harness/external/settings.js';
 import { splitFrontMatter } from '../../harness/load/skill.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
-import { objectOf } from '../../model/json.js';
+import { asObject } from '../../model/json.js';
 import { isAtOrBelow } from '../../support/files.js';
 import type { AgentLaunch, TaskContext } from './launch.js';
 
@@ -13,7 +13,7 @@ export function taskServers(own: unknown, { commands }: TaskContext, settings: A
   const servers = new Map<string, AgentSettings>();
   for (const { name, command, args } of commands) {
     let free = name.replace(/[^\w-]/g, '_');
-    while (servers.has(free) || Object.hasOwn(objectOf(own), free)) free += '-task';
+    while (servers.has(free) || Object.hasOwn(asObject(own), free)) free += '-task';
     servers.set(free, { command, args, ...settings });
   }
   return Object.fromEntries(servers);

@@ -1,5 +1,5 @@
 import type { RawMessageStreamEvent } from '@anthropic-ai/sdk/resources/messages/messages';
-import { countOf, type JsonObject, objectOf, objectsOf, stringOf } from '../json.js';
+import { asObject, asObjects, countOrZero, type JsonObject, stringOrEmpty } from '../json.js';
 import type { ModelToolCall } from '../model.js';
 import { statedDollars } from '../usage/price.js';
 import { type FinishReason, type ReplyStop, readFinishReason, replyStopOf } from './finish-reason.js';
@@ -51,7 +51,7 @@ export class AnthropicReader implements ReplyReader {
   }
 
   get hasAnswer(): boolean {
-    return this.hasCalls || this.blocks.some(({ text }) => /\S/.test(stringOf(text)));
+    return this.hasCalls || this.blocks.some(({ text }) => /\S/.test(stringOrEmpty(text)));
   }
 
   get hasReasoned(): boolean {
@@ -64,30 +64,30 @@ export class AnthropicReader implements ReplyReader {
 
   get outputChars(): number {
     const texts = this.blocks.flatMap((block) => [block.text, block.thinking, block.name, argumentsOf(block)]);
-    return texts.map(stringOf).join('').length;
+    return texts.map(stringOrEmpty).join('').length;
   }
 
   add(event: JsonObject): void {
     switch (event.type as RawMessageStreamEvent['type'] | undefined) {
       case 'message_start':
         // Its output count is a placeholder, and so is any cost.
-        this.addCounts({ ...objectOf(objectOf(event.message).usage), output_tokens: 0 });
+        this.addCounts({ ...asObject(asObject(event.message).usage), output_tokens: 0 });
         this.dollars = undefined;
         break;
       case 'content_block_start':
-        this.byIndex.set(event.index, this.open(objectOf(event.content_block)));
+        this.byIndex.set(event.index, this.open(asObject(event.content_block)));
         break;
       case 'content_block_delta':
-        this.extend(event.index, objectOf(event.delta));
+        this.extend(event.index, asObject(event.delta));
         break;
       case 'message_delta':
-        this.addCounts(objectOf(event.usage));
-        if (objectOf(event.delta).stop_reason) this.conclude(objectOf(event.delta));
+        this.addCounts(asObject(event.usage));
+        if (asObject(event.delta).stop_reason) this.conclude(asObject(event.delta));
         break;
       default:
         if (!Array.isArray(event.content)) break;
-        for (const block of objectsOf(event.content)) this.open(block);
-        this.addCounts(objectOf(event.usage));
+        for (const block of asObjects(event.content)) this.open(block);
+        this.addCounts(asObject(event.usage));
         this.hasBlankReason = !event.stop_reason && 'stop_reason' in event;
         this.conclude(event);
     }
@@ -95,14 +95,14 @@ export class AnthropicReader implements ReplyReader {
 
   finish(toToolCall: (call: SentToolCall) => ModelToolCall): ReplyParts {
     const ofType = (wanted: string) => this.blocks.filter(({ type }) => type === wanted);
-    const thoughts = ofType('thinking').map(({ thinking }) => stringOf(thinking));
+    const thoughts = ofType('thinking').map(({ thinking }) => stringOrEmpty(thinking));
     const layout = this.blocks.flatMap(toReplayed);
     return {
       content: ofType('text')
-        .map(({ text }) => stringOf(text))
+        .map(({ text }) => stringOrEmpty(text))
         .join(''),
       toolCalls: ofType('tool_use').map((block) =>
-        toToolCall({ id: stringOf(block.id), name: stringOf(block.name), arguments: argumentsOf(block) }),
+        toToolCall({ id: stringOrEmpty(block.id), name: stringOrEmpty(block.name), arguments: argumentsOf(block) }),
       ),
       reasoning: thoughts.filter(Boolean).join('\n\n'),
       replayData: layout.some(isThinking) ? layout : undefined,
@@ -113,31 +113,31 @@ export class AnthropicReader implements ReplyReader {
     const block = { ...sent };
     this.blocks.push(block);
     if (!isThinking(block)) this.hasBegun = true;
-    if (block.type === 'text') this.onText(stringOf(block.text));
+    if (block.type === 'text') this.onText(stringOrEmpty(block.text));
     return block;
   }
 
   private extend(index: unknown, delta: JsonObject): void {
-    const block = this.byIndex.get(index) ?? this.open({ type: stringOf(delta.type).replace(/_delta$/, '') });
+    const block = this.byIndex.get(index) ?? this.open({ type: stringOrEmpty(delta.type).replace(/_delta$/, '') });
     this.byIndex.set(index, block);
     for (const field of GROWING_FIELDS) {
-      if (typeof delta[field] === 'string') block[field] = stringOf(block[field]) + delta[field];
+      if (typeof delta[field] === 'string') block[field] = stringOrEmpty(block[field]) + delta[field];
     }
     if (delta.thinking) this.hasBegun = true;
-    if (block.type === 'text') this.onText(stringOf(delta.text));
+    if (block.type === 'text') this.onText(stringOrEmpty(delta.text));
   }
 
   /** Each count is a running total, and a later event may leave it out. */
   private addCounts(usage: JsonObject): void {
-    const counts = Object.entries({ ...usage, ...objectOf(usage.cache_creation) });
-    for (const [name, value] of counts) if (countOf(value) > 0) this.counts[name] = countOf(value);
+    const counts = Object.entries({ ...usage, ...asObject(usage.cache_creation) });
+    for (const [name, value] of counts) if (countOrZero(value) > 0) this.counts[name] = countOrZero(value);
     this.dollars = statedDollars(usage) ?? this.dollars;
   }
 
   private conclude({ stop_reason, stop_details }: JsonObject): void {
     this.hasBegun = true;
     this.finishReason = readFinishReason(stop_reason, this.hasAnswer);
-    if (this.finishReason.means === 'refused') this.refusal = stringOf(objectOf(stop_details).explanation);
+    if (this.finishReason.means === 'refused') this.refusal = stringOrEmpty(asObject(stop_details).explanation);
     // In plain JSON, a call that was cut off comes with the arguments that it had so far, as if they were whole.
     if (this.finishReason.means === 'length') delete this.blocks.at(-1)?.input;
   }
@@ -145,12 +145,12 @@ export class AnthropicReader implements ReplyReader {
 
 /** A streamed call opens with `{}` for its input, whatever follows. */
 function argumentsOf({ partial_json, input }: JsonObject): string {
-  return stringOf(partial_json) || argumentsText(input).replace(/^\{\}$/, '');
+  return stringOrEmpty(partial_json) || argumentsText(input).replace(/^\{\}$/, '');
 }
 
 /** A call keeps only its place, as it is filled in again from `toolCalls`. */
 function toReplayed(block: JsonObject): JsonObject[] {
   if (isThinking(block)) return [block];
-  if (block.type === 'text') return [{ type: 'text', text: stringOf(block.text) }];
+  if (block.type === 'text') return [{ type: 'text', text: stringOrEmpty(block.text) }];
   return block.type === 'tool_use' ? [{ type: 'tool_use' }] : [];
 }

@@ -11,7 +11,7 @@ import type {
   ToolUseBlockParam,
 } from '@anthropic-ai/sdk/resources/messages/messages';
 import { asksForLongWindow, servedName } from '../../support/model-name.js';
-import { countOf, type JsonObject, objectOf, objectsOf, stringOf } from '../json.js';
+import { asObject, asObjects, countOrZero, type JsonObject, stringOrEmpty } from '../json.js';
 import type {
   AssistantMessage,
   CompletionRequest,
@@ -51,7 +51,7 @@ const protocol: ModelProtocol<MessagesRequest> = {
   historyField: 'messages',
   keyHeader: 'x-api-key',
   headersFor({ thinking }, { name }) {
-    const isBound = objectOf(thinking).block_binding !== undefined;
+    const isBound = asObject(thinking).block_binding !== undefined;
     const betas = [isBound && BINDING_BETA, asksForLongWindow(name) && LONG_WINDOW_BETA].filter(Boolean).join(',');
     return { 'anthropic-version': API_VERSION, ...(betas && { 'anthropic-beta': betas }) };
   },
@@ -111,19 +111,19 @@ function applySettings(body: JsonObject, { reasoningEffort, temperature, maxOutp
   const applied: JsonObject = { ...body, max_tokens: maxOutputTokens ?? body.max_tokens };
   const { thinking, output_config } = thinkingFor(reasoningEffort);
   if (thinking) {
-    const { effort, ...others } = objectOf(body.output_config);
+    const { effort, ...others } = asObject(body.output_config);
     applied.output_config =
       output_config || Object.keys(others).length > 0 ? { ...others, ...output_config } : undefined;
     // A message may change the effort from there on.
-    applied.messages = objectsOf(body.messages).map((each) => (each.output_config ? { ...each, output_config } : each));
+    applied.messages = asObjects(body.messages).map((each) => (each.output_config ? { ...each, output_config } : each));
     // The API refuses thinking beside a forced tool call, and sampling settings beside thinking.
-    const isForced = ['any', 'tool'].includes(stringOf(objectOf(body.tool_choice).type));
+    const isForced = ['any', 'tool'].includes(stringOrEmpty(asObject(body.tool_choice).type));
     if (thinking.type === 'disabled') Object.assign(applied, { thinking, context_management: undefined });
-    else if (!isForced && objectOf(body.thinking).type !== 'adaptive')
+    else if (!isForced && asObject(body.thinking).type !== 'adaptive')
       Object.assign(applied, { thinking, temperature, top_k: undefined, top_p: undefined });
-  } else if (maxOutputTokens && countOf(objectOf(body.thinking).budget_tokens) >= maxOutputTokens) {
+  } else if (maxOutputTokens && countOrZero(asObject(body.thinking).budget_tokens) >= maxOutputTokens) {
     const budget_tokens = Math.max(SMALLEST_BUDGET, Math.floor(maxOutputTokens / 2));
-    if (budget_tokens < maxOutputTokens) applied.thinking = { ...objectOf(body.thinking), budget_tokens };
+    if (budget_tokens < maxOutputTokens) applied.thinking = { ...asObject(body.thinking), budget_tokens };
     else Object.assign(applied, { thinking: undefined, context_management: undefined });
   }
   return applied;
@@ -188,15 +188,15 @@ const writeMessage = memoized((message: ModelMessage): Turn => {
 
 /** The model's own blocks in their order, carrying the turn's current text and calls. */
 function writeAssistantBlocks({ content, toolCalls, replay }: AssistantMessage): ContentBlockParam[] {
-  const original = objectsOf(replay?.data);
+  const original = asObjects(replay?.data);
   const calls = toolCalls.map(
     ({ id, name, arguments: input }): ToolUseBlockParam => ({ type: 'tool_use', id, name, input }),
   );
-  const keepsText = original.map(({ text }) => stringOf(text)).join('') === content;
+  const keepsText = original.map(({ text }) => stringOrEmpty(text)).join('') === content;
   const blocks = original.flatMap((block): ContentBlockParam[] => {
     if (isThinking(block)) return [block as unknown as ContentBlockParam];
     if (block.type === 'tool_use') return calls.splice(0, 1);
-    return keepsText && stringOf(block.text).trim() ? [textBlock(stringOf(block.text))] : [];
+    return keepsText && stringOrEmpty(block.text).trim() ? [textBlock(stringOrEmpty(block.text))] : [];
   });
   blocks.push(...calls);
   if (!keepsText && content) {

@@ -1,5 +1,13 @@
 import { isRecord } from '../../support/schema.js';
-import { contentText, countOf, type JsonObject, objectOf, objectsOf, parseJson, stringOf } from '../json.js';
+import {
+  asObject,
+  asObjects,
+  countOrZero,
+  type JsonObject,
+  stringOrEmpty,
+  textOfParts,
+  tryParseJson,
+} from '../json.js';
 import type { ModelToolCall } from '../model.js';
 import { reportsError, ServerError } from '../transport/errors.js';
 import { statedDollars } from '../usage/price.js';
@@ -76,20 +84,20 @@ export class ChatReader implements ReplyReader {
   add(event: JsonObject): void {
     this.lastPieces = [];
     if (isRecord(event.usage)) this.tokens = readTokens(event.usage);
-    const [choice] = objectsOf(event.choices);
+    const [choice] = asObjects(event.choices);
     if (!choice) return;
     if (reportsError(choice)) throw new ServerError(choice);
     this.hasBegun = true;
     const finishReason = finishReasonOf(choice);
     // Some servers put an empty `delta` in a plain reply, or repeat the `message` at the end of a stream.
     const isWhole = isRecord(choice.message) && (!choice.delta || Boolean(finishReason)) && this.outputChars === 0;
-    const delta = objectOf(isWhole ? choice.message : choice.delta);
-    const text = contentText(delta.content) + stringOf(delta.refusal);
+    const delta = asObject(isWhole ? choice.message : choice.delta);
+    const text = textOfParts(delta.content) + stringOrEmpty(delta.refusal);
     this.content += text;
-    this.refusal += stringOf(delta.refusal);
+    this.refusal += stringOrEmpty(delta.refusal);
     this.onText(text);
     this.addReasoning(delta);
-    for (const piece of objectsOf(delta.tool_calls)) this.addToCall(piece, isWhole);
+    for (const piece of asObjects(delta.tool_calls)) this.addToCall(piece, isWhole);
     this.hasBlankReason = isWhole && !finishReason && 'finish_reason' in choice;
     // A last chunk may say `stop` whatever the one before it said.
     const isSettled = this.finishReason && ['length', 'refused'].includes(this.finishReason.means);
@@ -98,9 +106,9 @@ export class ChatReader implements ReplyReader {
 
   /** A client fails at a call with no id, and joins the pieces of a stream by their index alone. */
   fillIn({ choices }: JsonObject): void {
-    const { delta, message } = objectsOf(choices)[0] ?? {};
-    const streamed = objectsOf(objectOf(delta).tool_calls);
-    const pieces = streamed.length > 0 ? streamed : objectsOf(objectOf(message).tool_calls);
+    const { delta, message } = asObjects(choices)[0] ?? {};
+    const streamed = asObjects(asObject(delta).tool_calls);
+    const pieces = streamed.length > 0 ? streamed : asObjects(asObject(message).tool_calls);
     this.lastPieces.forEach(({ call, isFirst }, place) => {
       const piece = pieces[place] ?? {};
       if (isFirst && !call.id) call.givenId = newCallId();
@@ -129,22 +137,27 @@ export class ChatReader implements ReplyReader {
   }
 
   private reasoning(): string {
-    const detailed = this.details.map((detail) => stringOf(detail.text ?? detail.summary)).join('');
-    return stringOf(this.fields.reasoning_content) || stringOf(this.fields.reasoning) || detailed || this.thinkingParts;
+    const detailed = this.details.map((detail) => stringOrEmpty(detail.text ?? detail.summary)).join('');
+    return (
+      stringOrEmpty(this.fields.reasoning_content) ||
+      stringOrEmpty(this.fields.reasoning) ||
+      detailed ||
+      this.thinkingParts
+    );
   }
 
   private addReasoning(delta: JsonObject): void {
     for (const name of REASONING_FIELDS) {
-      if (typeof delta[name] === 'string') this.fields[name] = stringOf(this.fields[name]) + delta[name];
+      if (typeof delta[name] === 'string') this.fields[name] = stringOrEmpty(this.fields[name]) + delta[name];
     }
     if (isRecord(delta.extra_content)) this.fields.extra_content = delta.extra_content;
-    for (const piece of objectsOf(delta.reasoning_details)) addDetail(this.details, piece);
-    for (const part of objectsOf(delta.content)) this.thinkingParts += contentText(part.thinking);
+    for (const piece of asObjects(delta.reasoning_details)) addDetail(this.details, piece);
+    for (const part of asObjects(delta.content)) this.thinkingParts += textOfParts(part.thinking);
   }
 
   private addToCall(piece: JsonObject, isWhole: boolean): void {
-    const { name, input: freeform, arguments: input = freeform } = objectOf(piece.function ?? piece.custom);
-    const sent = { id: stringOf(piece.id), name: stringOf(name), arguments: argumentsText(input) };
+    const { name, input: freeform, arguments: input = freeform } = asObject(piece.function ?? piece.custom);
+    const sent = { id: stringOrEmpty(piece.id), name: stringOrEmpty(name), arguments: argumentsText(input) };
     const index = piece.index ?? undefined;
     const candidates = this.calls.filter((call) => index === undefined || call.index === index);
     let call = candidates.findLast(({ id }) => id && id === sent.id) ?? candidates.at(-1);
@@ -168,7 +181,7 @@ function startsAnotherCall(piece: SentToolCall, current: SentToolCall, isIndexed
   if (piece.name !== current.name) return true;
   const hasNewId = Boolean(piece.id) && piece.id !== current.id;
   if (hasNewId && !isIndexed) return true;
-  return (hasNewId || /^\s*\{/.test(piece.arguments)) && isRecord(parseJson(current.arguments));
+  return (hasNewId || /^\s*\{/.test(piece.arguments)) && isRecord(tryParseJson(current.arguments));
 }
 
 /** OpenRouter streams a signed block of reasoning in pieces, and accepts it back only whole. */
@@ -180,7 +193,7 @@ function addDetail(details: JsonObject[], piece: JsonObject): void {
     return;
   }
   for (const [key, value] of Object.entries(piece)) {
-    if (key === 'text' || key === 'summary') last[key] = stringOf(last[key]) + stringOf(value);
+    if (key === 'text' || key === 'summary') last[key] = stringOrEmpty(last[key]) + stringOrEmpty(value);
     else if (value) last[key] = value;
   }
 }
@@ -190,30 +203,30 @@ function finishReasonOf(choice: JsonObject): unknown {
   const { finish_reason: reason } = choice;
   // Some servers spell out that there is none yet.
   if (!reason || reason === 'null' || reason === 'None') return undefined;
-  const native = stringOf(
-    choice.native_finish_reason ?? objectOf(choice.provider_specific_fields).native_finish_reason,
+  const native = stringOrEmpty(
+    choice.native_finish_reason ?? asObject(choice.provider_specific_fields).native_finish_reason,
   );
   return isMoreSpecificReason(native) ? native : reason;
 }
 
 function readTokens(usage: JsonObject): TokenCounts {
-  const details = objectOf(usage.prompt_tokens_details);
-  const prompt = countOf(usage.prompt_tokens);
-  const cached = countOf(details.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cache_read_input_tokens);
-  const cacheWrite = countOf(
+  const details = asObject(usage.prompt_tokens_details);
+  const prompt = countOrZero(usage.prompt_tokens);
+  const cached = countOrZero(details.cached_tokens ?? usage.prompt_cache_hit_tokens ?? usage.cache_read_input_tokens);
+  const cacheWrite = countOrZero(
     details.cache_write_tokens ?? details.cache_creation_tokens ?? usage.cache_creation_input_tokens,
   );
-  const lifetimes = objectOf(details.cache_creation_token_details ?? usage.cache_creation);
+  const lifetimes = asObject(details.cache_creation_token_details ?? usage.cache_creation);
   // Gateways to Anthropic may leave cached tokens out of the prompt count.
   const input = prompt > 0 && cached + cacheWrite > prompt ? prompt + cached + cacheWrite : prompt;
   // Gemini and xAI count reasoning in the total only.
-  const beyondInput = input > 0 ? countOf(usage.total_tokens) - input : 0;
+  const beyondInput = input > 0 ? countOrZero(usage.total_tokens) - input : 0;
   return {
     input,
     cached,
     cacheWrite,
-    cacheWriteHour: countOf(lifetimes.ephemeral_1h_input_tokens),
-    output: Math.max(countOf(usage.completion_tokens), beyondInput),
+    cacheWriteHour: countOrZero(lifetimes.ephemeral_1h_input_tokens),
+    output: Math.max(countOrZero(usage.completion_tokens), beyondInput),
     dollars: statedDollars(usage),
   };
 }

@@ -5,7 +5,7 @@ import type {
   ChatCompletionCreateParamsStreaming as ChatRequest,
 } from 'openai/resources/chat/completions';
 import { isClaude, servedName } from '../../support/model-name.js';
-import { type JsonObject, objectOf, objectsOf } from '../json.js';
+import { asObject, asObjects, type JsonObject } from '../json.js';
 import type { AssistantMessage, CompletionRequest, ModelMessage, ModelSettings, ToolMessage } from '../model.js';
 import { dataUrl } from '../request/images.js';
 import { memoized } from '../request/memo.js';
@@ -84,10 +84,10 @@ function applySettings(body: JsonObject, { name, reasoningEffort, maxOutputToken
   const otherEffortFields = { reasoning: undefined, thinking: undefined };
   return {
     ...body,
-    ...(body.stream === true && { stream_options: { ...objectOf(body.stream_options), include_usage: true } }),
+    ...(body.stream === true && { stream_options: { ...asObject(body.stream_options), include_usage: true } }),
     ...(reasoningEffort && { ...otherEffortFields, reasoning_effort: reasoningEffort }),
     ...(maxOutputTokens && { max_tokens: undefined, [limitField]: maxOutputTokens }),
-    ...(isClaude(name) && !hasBreakpoints(body) && { messages: withChatBreakpoints(objectsOf(body.messages)) }),
+    ...(isClaude(name) && !hasBreakpoints(body) && { messages: withChatBreakpoints(asObjects(body.messages)) }),
   };
 }
 
@@ -117,9 +117,9 @@ const writeImages = memoized(({ toolCallId, images = [] }: ToolMessage): ChatCom
 ]);
 
 function writeAssistantTurn({ content, toolCalls, replay }: AssistantMessage): AssistantTurn {
-  const data = objectOf(replay?.data);
-  const fields = Object.entries(objectOf(data.fields)).filter(([name]) => REPLAYED_FIELDS.includes(name));
-  const signed = objectsOf(data.signedCalls);
+  const data = asObject(replay?.data);
+  const fields = Object.entries(asObject(data.fields)).filter(([name]) => REPLAYED_FIELDS.includes(name));
+  const signed = asObjects(data.signedCalls);
   const calls = toolCalls.map(({ id, name, arguments: input }, position) => ({
     id,
     type: 'function' as const,
@@ -142,7 +142,7 @@ function mapAssistantTurns(body: ChatRequest, change: (turn: AssistantTurn) => A
 
 function markUnsigned(turn: AssistantTurn): AssistantTurn {
   const [first, ...others] = turn.tool_calls ?? [];
-  if (!first || objectOf(first).extra_content) return turn;
+  if (!first || asObject(first).extra_content) return turn;
   const marked = { ...first, extra_content: UNSIGNED };
   return { ...turn, tool_calls: [marked, ...others] };
 }

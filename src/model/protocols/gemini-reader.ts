@@ -1,5 +1,5 @@
 import { isRecord } from '../../support/schema.js';
-import { countOf, type JsonObject, objectOf, objectsOf, stringOf } from '../json.js';
+import { asObject, asObjects, countOrZero, type JsonObject, stringOrEmpty } from '../json.js';
 import type { ModelToolCall } from '../model.js';
 import { statedDollars } from '../usage/price.js';
 import { type FinishReason, type ReplyStop, readFinishReason, replyStopOf } from './finish-reason.js';
@@ -14,14 +14,14 @@ const OWN_REASONS = new Map<unknown, FinishReason['means']>([
 
 /** The parts of a reply, or of one event of a stream. */
 export function partsOfReply({ candidates }: JsonObject): JsonObject[] {
-  return objectsOf(objectOf(objectsOf(candidates)[0]?.content).parts);
+  return asObjects(asObject(asObjects(candidates)[0]?.content).parts);
 }
 
 /** A signature belongs to its own part, so only unsigned pieces of text are joined. */
 export function addPart(parts: JsonObject[], part: JsonObject): void {
   const last = parts.at(-1);
   if (last && isPlainText(last) && isPlainText(part) && !last.thought === !part.thought)
-    last.text = stringOf(last.text) + stringOf(part.text);
+    last.text = stringOrEmpty(last.text) + stringOrEmpty(part.text);
   else parts.push({ ...part });
 }
 
@@ -67,31 +67,36 @@ export class GeminiReader implements ReplyReader {
     return this.parts
       .map(({ functionCall }) => functionCall)
       .filter(isRecord)
-      .map(({ id, name, args }) => ({ id: stringOf(id), name: stringOf(name), arguments: argumentsText(args) }));
+      .map(({ id, name, args }) => ({
+        id: stringOrEmpty(id),
+        name: stringOrEmpty(name),
+        arguments: argumentsText(args),
+      }));
   }
 
   add(event: JsonObject): void {
     // Each count is a running total, and a later event may leave it out.
-    const usage = objectOf(event.usageMetadata);
-    for (const [name, value] of Object.entries(usage)) if (countOf(value) > 0) this.counts[name] = countOf(value);
+    const usage = asObject(event.usageMetadata);
+    for (const [name, value] of Object.entries(usage))
+      if (countOrZero(value) > 0) this.counts[name] = countOrZero(value);
     this.dollars = statedDollars(usage) ?? this.dollars;
     for (const part of partsOfReply(event)) {
       this.hasBegun = true;
       addPart(this.parts, part);
-      if (!part.thought) this.onText(stringOf(part.text));
+      if (!part.thought) this.onText(stringOrEmpty(part.text));
     }
 
-    const { blockReason, blockReasonMessage } = objectOf(event.promptFeedback);
-    const { finishReason, finishMessage } = objectsOf(event.candidates)[0] ?? {};
+    const { blockReason, blockReasonMessage } = asObject(event.promptFeedback);
+    const { finishReason, finishMessage } = asObjects(event.candidates)[0] ?? {};
     if (isGiven(blockReason)) {
-      this.finishReason = { means: 'refused', text: stringOf(blockReason) };
-      this.refusal = `the prompt was blocked: ${stringOf(blockReasonMessage) || stringOf(blockReason)}`;
+      this.finishReason = { means: 'refused', text: stringOrEmpty(blockReason) };
+      this.refusal = `the prompt was blocked: ${stringOrEmpty(blockReasonMessage) || stringOrEmpty(blockReason)}`;
     } else if (isGiven(finishReason) && !this.isSettled) {
       const means = OWN_REASONS.get(finishReason);
       this.finishReason = means
-        ? { means, text: stringOf(finishReason) }
+        ? { means, text: stringOrEmpty(finishReason) }
         : readFinishReason(finishReason, this.hasAnswer);
-      if (this.finishReason.means === 'refused') this.refusal = stringOf(finishMessage);
+      if (this.finishReason.means === 'refused') this.refusal = stringOrEmpty(finishMessage);
     }
     this.hasBegun ||= this.finishReason !== undefined;
   }
@@ -113,14 +118,14 @@ export class GeminiReader implements ReplyReader {
 
   private textOf(kind: 'answer' | 'thought'): string {
     return this.parts
-      .map(({ text, thought }) => ((thought ? 'thought' : 'answer') === kind ? stringOf(text) : ''))
+      .map(({ text, thought }) => ((thought ? 'thought' : 'answer') === kind ? stringOrEmpty(text) : ''))
       .join('');
   }
 }
 
 /** Some servers spell out that there is no reason yet. */
 function isGiven(reason: unknown): boolean {
-  return Boolean(reason) && !stringOf(reason).endsWith('_UNSPECIFIED');
+  return Boolean(reason) && !stringOrEmpty(reason).endsWith('_UNSPECIFIED');
 }
 
 function isPlainText({ text, thoughtSignature, functionCall }: JsonObject): boolean {
@@ -129,8 +134,8 @@ function isPlainText({ text, thoughtSignature, functionCall }: JsonObject): bool
 
 /** A call keeps only its place, as it is filled in again from `toolCalls`. A thought is only a summary, unless signed. */
 function toReplayed({ text, thought, functionCall, thoughtSignature: sent }: JsonObject): JsonObject[] {
-  const signed = stringOf(sent) ? { thoughtSignature: sent } : undefined;
+  const signed = stringOrEmpty(sent) ? { thoughtSignature: sent } : undefined;
   if (isRecord(functionCall)) return [{ functionCall: {}, ...signed }];
-  if (thought) return signed ? [{ text: stringOf(text), thought: true, ...signed }] : [];
-  return signed || stringOf(text) ? [{ text: stringOf(text), ...signed }] : [];
+  if (thought) return signed ? [{ text: stringOrEmpty(text), thought: true, ...signed }] : [];
+  return signed || stringOrEmpty(text) ? [{ text: stringOrEmpty(text), ...signed }] : [];
 }

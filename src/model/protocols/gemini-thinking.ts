@@ -1,5 +1,5 @@
 // How an effort is put to Gemini. Models before Gemini 3 take a number of tokens, and later ones a level.
-import { type JsonObject, objectOf, stringOf } from '../json.js';
+import { asObject, type JsonObject, stringOrEmpty } from '../json.js';
 import type { ModelSettings } from '../model.js';
 import type { Workaround } from './protocol.js';
 
@@ -20,7 +20,7 @@ export function thinkingConfig(asked: JsonObject, { name, reasoningEffort: effor
 }
 
 function withBudget(config: JsonObject): JsonObject {
-  const thinkingBudget = BUDGETS[stringOf(config.thinkingLevel).toUpperCase()];
+  const thinkingBudget = BUDGETS[stringOrEmpty(config.thinkingLevel).toUpperCase()];
   return thinkingBudget ? { ...config, thinkingLevel: undefined, thinkingBudget } : config;
 }
 
@@ -32,7 +32,7 @@ export function thinkingWorkarounds<Body extends Configured>(): Workaround<Body>
     apply(body) {
       const config = body.generationConfig?.thinkingConfig;
       if (!config) return body;
-      return { ...body, generationConfig: { ...body.generationConfig, thinkingConfig: change(objectOf(config)) } };
+      return { ...body, generationConfig: { ...body.generationConfig, thinkingConfig: change(asObject(config)) } };
     },
   });
   return [

@@ -1,7 +1,7 @@
 import { geminiBaseUrl } from '../../support/gemini-url.js';
 import { servedName } from '../../support/model-name.js';
 import { isRecord } from '../../support/schema.js';
-import { type JsonObject, objectOf, objectsOf, stringOf } from '../json.js';
+import { asObject, asObjects, type JsonObject, stringOrEmpty } from '../json.js';
 import type {
   AssistantMessage,
   CompletionRequest,
@@ -48,7 +48,7 @@ export const gemini: ModelProtocol<GeminiRequest> = {
   // The model is named in the path, and the temperature has a place of its own.
   applySettings: ({ model, temperature, generationConfig, ...body }, settings) => ({
     ...body,
-    generationConfig: withSettings(objectOf(generationConfig), settings),
+    generationConfig: withSettings(asObject(generationConfig), settings),
   }),
   workarounds: [
     ...thinkingWorkarounds<GeminiRequest>(),
@@ -85,7 +85,7 @@ function writeRequest({ system, messages, tools }: CompletionRequest, settings: 
 
 function withSettings(config: JsonObject, settings: ModelSettings): JsonObject {
   const { temperature = config.temperature, maxOutputTokens = config.maxOutputTokens } = settings;
-  const thinking = thinkingConfig(objectOf(config.thinkingConfig), settings);
+  const thinking = thinkingConfig(asObject(config.thinkingConfig), settings);
   return {
     ...config,
     temperature,
@@ -117,9 +117,9 @@ const writePrompt = memoized(({ content }: UserMessage) => userTurn(content));
 
 /** The model's own parts with their signatures, carrying the turn's current text and calls. */
 const writeModelTurn = memoized(({ content, toolCalls, replay }: AssistantMessage): Content => {
-  const original = objectsOf(replay?.data);
+  const original = asObjects(replay?.data);
   const calls = toolCalls.map(({ id, name, arguments: args }) => ({ functionCall: { id, name, args } }));
-  const keepsText = original.map(({ text, thought }) => (thought ? '' : stringOf(text))).join('') === content;
+  const keepsText = original.map(({ text, thought }) => (thought ? '' : stringOrEmpty(text))).join('') === content;
   const parts = original.flatMap((part): JsonObject[] => {
     if (part.functionCall) return calls.splice(0, 1).map((call) => ({ ...part, ...call }));
     return part.thought || keepsText ? [part] : [];
@@ -160,5 +160,5 @@ function withFirstCallsSigned(body: GeminiRequest): GeminiRequest {
 
 function withoutId(part: JsonObject): JsonObject {
   const field = ['functionCall', 'functionResponse'].find((name) => isRecord(part[name]));
-  return field ? { ...part, [field]: { ...objectOf(part[field]), id: undefined } } : part;
+  return field ? { ...part, [field]: { ...asObject(part[field]), id: undefined } } : part;
 }

@@ -1,6 +1,6 @@
 import type { ResponseStreamEvent } from 'openai/resources/responses/responses';
 import { isRecord } from '../../support/schema.js';
-import { contentText, countOf, type JsonObject, objectOf, objectsOf, stringOf } from '../json.js';
+import { asObject, asObjects, countOrZero, type JsonObject, stringOrEmpty, textOfParts } from '../json.js';
 import type { ModelToolCall } from '../model.js';
 import { ConnectionError, ServerError } from '../transport/errors.js';
 import { statedDollars } from '../usage/price.js';
@@ -10,24 +10,24 @@ import { argumentsText } from './tool-calls.js';
 
 /** The call that an item makes, if it makes one. A built-in tool, such as `local_shell`, is named after its type. */
 export function toolCallOfItem(item: JsonObject): SentToolCall | undefined {
-  const type = stringOf(item.type);
+  const type = stringOrEmpty(item.type);
   if (!type.endsWith('_call') || !(item.call_id || type === 'function_call')) return undefined;
   return {
-    id: stringOf(item.call_id),
-    name: stringOf(item.name ?? (type === 'function_call' ? '' : type.replace(/_call$/, ''))),
+    id: stringOrEmpty(item.call_id),
+    name: stringOrEmpty(item.name ?? (type === 'function_call' ? '' : type.replace(/_call$/, ''))),
     arguments: argumentsText(item.arguments ?? item.input ?? item.action ?? item.operation),
     isFreeform: type === 'custom_tool_call',
   };
 }
 
 export function textOfItems(items: JsonObject[]): string {
-  return paragraphs(items.filter(({ type }) => type === 'message').map((item) => contentText(item.content)));
+  return paragraphs(items.filter(({ type }) => type === 'message').map((item) => textOfParts(item.content)));
 }
 
 function reasoningOf(items: JsonObject[]): string {
   const thoughts = items.filter(({ type }) => type === 'reasoning');
-  const summaryOf = (item: JsonObject) => paragraphs(objectsOf(item.summary).map(({ text }) => stringOf(text)));
-  return paragraphs(thoughts.map((item) => contentText(item.content) || summaryOf(item)));
+  const summaryOf = (item: JsonObject) => paragraphs(asObjects(item.summary).map(({ text }) => stringOrEmpty(text)));
+  return paragraphs(thoughts.map((item) => textOfParts(item.content) || summaryOf(item)));
 }
 
 function paragraphs(texts: string[]): string {
@@ -50,8 +50,8 @@ export class ResponsesReader implements ReplyReader {
 
   get stop(): ReplyStop | undefined {
     if (!this.finishReason) return undefined;
-    const parts = this.items().flatMap(({ content }) => objectsOf(content));
-    const refusal = parts.map((part) => stringOf(part.refusal)).join('');
+    const parts = this.items().flatMap(({ content }) => asObjects(content));
+    const refusal = parts.map((part) => stringOrEmpty(part.refusal)).join('');
     return replyStopOf(this.finishReason, { hasText: this.hasAnswer, hasCalls: this.hasCalls, refusal });
   }
 
@@ -70,41 +70,41 @@ export class ResponsesReader implements ReplyReader {
 
   get outputChars(): number {
     const items = this.items();
-    const calls = items.map((item) => stringOf(item.name) + argumentsText(item.arguments ?? item.input)).join('');
+    const calls = items.map((item) => stringOrEmpty(item.name) + argumentsText(item.arguments ?? item.input)).join('');
     return Math.max(this.deltaChars, (textOfItems(items) + reasoningOf(items) + calls).length);
   }
 
   add(event: JsonObject): void {
     const type = event.type as ResponseStreamEvent['type'] | undefined;
-    const delta = stringOf(event.delta);
-    const key = event.output_index ?? event.item_id ?? objectOf(event.item).id;
+    const delta = stringOrEmpty(event.delta);
+    const key = event.output_index ?? event.item_id ?? asObject(event.item).id;
     const item = this.streamed.get(key);
     this.deltaChars += delta.length;
     if (delta) this.hasBegun = true;
     switch (type) {
       case 'response.output_item.added':
       case 'response.output_item.done':
-        this.streamed.set(key, objectOf(event.item));
-        if (objectOf(event.item).type !== 'reasoning') this.hasBegun = true;
+        this.streamed.set(key, asObject(event.item));
+        if (asObject(event.item).type !== 'reasoning') this.hasBegun = true;
         break;
       case 'response.output_text.delta':
         this.streamed.set(key, {
           type: 'message',
           role: 'assistant',
           ...item,
-          content: contentText(item?.content) + delta,
+          content: textOfParts(item?.content) + delta,
         });
         // Each message item is a paragraph of the reply.
-        if (delta) this.onText(this.hasText && !contentText(item?.content) ? `\n\n${delta}` : delta);
+        if (delta) this.onText(this.hasText && !textOfParts(item?.content) ? `\n\n${delta}` : delta);
         this.hasText ||= delta !== '';
         break;
       case 'response.function_call_arguments.delta':
-        if (item) item.arguments = stringOf(item.arguments) + delta;
+        if (item) item.arguments = stringOrEmpty(item.arguments) + delta;
         break;
       case 'response.completed':
       case 'response.incomplete':
       case 'response.failed':
-        this.conclude({ status: type.replace('response.', ''), ...objectOf(event.response) });
+        this.conclude({ status: type.replace('response.', ''), ...asObject(event.response) });
         break;
       default:
         if (Array.isArray(event.output)) this.conclude(event);
@@ -137,23 +137,23 @@ export class ResponsesReader implements ReplyReader {
 
   private conclude(response: JsonObject): void {
     this.hasBegun = true;
-    this.final = objectsOf(response.output);
+    this.final = asObjects(response.output);
     if (isRecord(response.usage)) this.tokens = readTokens(response.usage);
-    const status = stringOf(response.status) || 'completed';
+    const status = stringOrEmpty(response.status) || 'completed';
     if (status === 'failed') throw new ServerError(response.error ?? 'the response failed');
     if (status !== 'completed' && status !== 'incomplete') throw new ConnectionError(`the response ended as ${status}`);
-    const reason = objectOf(response.incomplete_details).reason || (status === 'incomplete' ? 'length' : undefined);
+    const reason = asObject(response.incomplete_details).reason || (status === 'incomplete' ? 'length' : undefined);
     this.finishReason = readFinishReason(reason, this.hasAnswer);
   }
 }
 
 function readTokens(usage: JsonObject): TokenCounts {
-  const details = objectOf(usage.input_tokens_details);
+  const details = asObject(usage.input_tokens_details);
   return {
-    input: countOf(usage.input_tokens),
-    cached: countOf(details.cached_tokens),
-    cacheWrite: countOf(details.cache_write_tokens),
-    output: countOf(usage.output_tokens),
+    input: countOrZero(usage.input_tokens),
+    cached: countOrZero(details.cached_tokens),
+    cacheWrite: countOrZero(details.cache_write_tokens),
+    output: countOrZero(usage.output_tokens),
     dollars: statedDollars(usage),
   };
 }

@@ -4,7 +4,7 @@ import type {
 } from 'openai/resources/responses/responses';
 import type { ReasoningEffort } from 'openai/resources/shared';
 import { isClaude, servedName } from '../../support/model-name.js';
-import { contentText, type JsonObject, objectOf, objectsOf } from '../json.js';
+import { asObject, asObjects, type JsonObject, textOfParts } from '../json.js';
 import type { AssistantMessage, CompletionRequest, ModelMessage, ModelSettings, ModelToolCall } from '../model.js';
 import { dataUrl } from '../request/images.js';
 import { memoized } from '../request/memo.js';
@@ -73,7 +73,7 @@ function applySettings(
     store: false,
     // With nothing stored, reasoning can be sent back only in this form.
     include: [...new Set([body.include ?? [], 'reasoning.encrypted_content'].flat())],
-    ...(effort && { reasoning: { ...objectOf(body.reasoning), effort } }),
+    ...(effort && { reasoning: { ...asObject(body.reasoning), effort } }),
     ...(maxOutputTokens && { max_output_tokens: maxOutputTokens }),
     ...(isClaude(name) && !hasBreakpoints(body) && CACHED),
   };
@@ -99,11 +99,11 @@ function writeCall({ id, name, arguments: input }: ModelToolCall) {
 
 /** The model's own items in order, carrying the turn's current text and calls. Undefined if they would be refused. */
 function replayTurn(turn: AssistantMessage): ResponseInputItem[] | undefined {
-  const original = objectsOf(turn.replay?.data);
+  const original = asObjects(turn.replay?.data);
   const current = original.map((item) => updateItem(item, original, turn));
   // A server refuses reasoning that is a bare id, or that lacks the item which followed it.
   const isStranded = (item: JsonObject, position: number) =>
-    item.type === 'reasoning' && !((item.encrypted_content || contentText(item.content)) && current[position + 1]);
+    item.type === 'reasoning' && !((item.encrypted_content || textOfParts(item.content)) && current[position + 1]);
   if (original.some(isStranded)) return undefined;
   const kept = current.filter((item) => item !== undefined);
   const addedText = kept.some(({ type }) => type === 'message') ? '' : turn.content;
@@ -122,6 +122,6 @@ function updateItem(item: JsonObject, original: JsonObject[], turn: AssistantMes
   const isUnchanged = textOfItems(original) === turn.content;
   if (isUnchanged && Array.isArray(item.content)) return item;
   if (!isUnchanged && item !== original.find(({ type }) => type === 'message')) return undefined;
-  const text = isUnchanged ? contentText(item.content) : turn.content;
+  const text = isUnchanged ? textOfParts(item.content) : turn.content;
   return { ...item, role: 'assistant', content: [{ type: 'output_text', text, annotations: [] }] };
 }

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
 import { isRecord } from '../../support/schema.js';
-import { parseJson } from '../json.js';
+import { tryParseJson } from '../json.js';
 import type { ModelMessage, ModelReply, ModelToolCall } from '../model.js';
 import type { SentToolCall } from './protocol.js';
 
@@ -15,7 +15,7 @@ export function toolCallParser(history: readonly ModelMessage[], stop: ModelRepl
     usedIds.add(id);
     if (sent.isFreeform) return { id, name: sent.name, arguments: { input: sent.arguments } };
     // Empty text means no arguments, unless the reply was cut off before they began.
-    const parsed = !sent.arguments.trim() && stop === 'end' ? {} : parseJson(sent.arguments);
+    const parsed = !sent.arguments.trim() && stop === 'end' ? {} : tryParseJson(sent.arguments);
     return isRecord(parsed)
       ? { id, name: sent.name, arguments: parsed }
       : { id, name: sent.name, arguments: {}, malformedArguments: sent.arguments };

@@ -1,5 +1,5 @@
 import { redact } from '../../support/secrets.js';
-import { type JsonObject, mapStrings, objectOf, objectsOf, stringOf } from '../json.js';
+import { asObject, asObjects, type JsonObject, mapStrings, stringOrEmpty } from '../json.js';
 import type { ReplySink } from '../model.js';
 import { partsOfReply } from '../protocols/gemini-reader.js';
 import { secretPrefixLength } from '../transport/masked-text.js';
@@ -54,7 +54,7 @@ export class EventRelay {
       this.#maskAcross(pieces.filter((piece) => textName(piece) === name)),
     );
     const mayGoOn = texts.some((text) => this.secrets.some((secret) => secretPrefixLength(text, secret) > 0));
-    if (!mayGoOn || /\.done$|_stop$/.test(stringOf(event.type))) this.flush();
+    if (!mayGoOn || /\.done$|_stop$/.test(stringOrEmpty(event.type))) this.flush();
   }
 
   whole(reply: JsonObject): void {
@@ -94,22 +94,22 @@ function textName({ field, of = field }: Piece): string {
 function isOpening(event: JsonObject): boolean {
   if (Array.isArray(event.candidates)) {
     const isEmpty = ({ text, ...part }: JsonObject) => !text && Object.keys(part).length === 0;
-    return partsOfReply(event).every(isEmpty) && !objectsOf(event.candidates)[0]?.finishReason;
+    return partsOfReply(event).every(isEmpty) && !asObjects(event.candidates)[0]?.finishReason;
   }
-  if (!Array.isArray(event.choices)) return OPENING_TYPES.includes(stringOf(event.type));
-  return objectsOf(event.choices).every(
+  if (!Array.isArray(event.choices)) return OPENING_TYPES.includes(stringOrEmpty(event.type));
+  return asObjects(event.choices).every(
     ({ delta, finish_reason }) =>
-      !finish_reason && Object.entries(objectOf(delta)).every(([name, value]) => name === 'role' || !value),
+      !finish_reason && Object.entries(asObject(delta)).every(([name, value]) => name === 'role' || !value),
   );
 }
 
 function piecesOf(event: JsonObject): Piece[] {
-  const deltas = [event, ...objectsOf(event.choices)].map(({ delta }) => objectOf(delta));
-  const calls = deltas.flatMap(({ tool_calls }) => objectsOf(tool_calls));
+  const deltas = [event, ...asObjects(event.choices)].map(({ delta }) => asObject(delta));
+  const calls = deltas.flatMap(({ tool_calls }) => asObjects(tool_calls));
   return [
     { holder: event, field: 'delta' },
     ...deltas.flatMap((holder) => GROWING_FIELDS.map((field) => ({ holder, field }))),
-    ...calls.map((call) => ({ holder: objectOf(call.function), field: 'arguments' })),
+    ...calls.map((call) => ({ holder: asObject(call.function), field: 'arguments' })),
     ...partsOfReply(event).map((holder) => ({ holder, field: 'text', of: holder.thought ? 'thought' : 'text' })),
-  ].filter(({ holder, field }) => stringOf(holder[field]) !== '');
+  ].filter(({ holder, field }) => stringOrEmpty(holder[field]) !== '');
 }

@@ -1,5 +1,5 @@
 import { isRecord } from '../../support/schema.js';
-import { type JsonObject, objectOf, objectsOf, stringOf } from '../json.js';
+import { asObject, asObjects, type JsonObject, stringOrEmpty } from '../json.js';
 import { causesOf, type ServerErrorCause } from './causes.js';
 
 /** Why one attempt failed. It may quote the server, so it is redacted before it leaves this layer. */
@@ -35,7 +35,7 @@ export class ServerError extends AttemptError {
     const message = errorMessageOf(error);
     const isWebPage = looksLikeWebPage(message);
     super(isWebPage ? 'a web page' : message);
-    const labels = labelsOf(error).map(stringOf).join(' ');
+    const labels = labelsOf(error).map(stringOrEmpty).join(' ');
     this.status = httpStatus ?? impliedStatus(error, labels);
     this.headers = withRetryDelay(headers, error);
     // Some errors go on to quote the request or the model's output, whose words say nothing of the cause.
@@ -71,16 +71,16 @@ function errorObjectOf(body: unknown): JsonObject {
 
 /** OpenRouter names the cause in `metadata`, Azure in `innererror`, and Google in `details`. */
 function labelsOf({ code, type, param, metadata, innererror, details }: JsonObject): unknown[] {
-  const { error_type, reason, limit_source, flagged_input } = objectOf(metadata);
-  const further = [error_type, reason, limit_source, flagged_input && 'flagged_input', objectOf(innererror).code];
-  const quotas = objectsOf(details).flatMap(({ violations }) => objectsOf(violations).map(({ quotaId }) => quotaId));
-  const reasons = objectsOf(details).map((detail) => detail.reason);
+  const { error_type, reason, limit_source, flagged_input } = asObject(metadata);
+  const further = [error_type, reason, limit_source, flagged_input && 'flagged_input', asObject(innererror).code];
+  const quotas = asObjects(details).flatMap(({ violations }) => asObjects(violations).map(({ quotaId }) => quotaId));
+  const reasons = asObjects(details).map((detail) => detail.reason);
   return [code, type, param, ...[...further, ...reasons, ...quotas].filter(Boolean)];
 }
 
 /** Google gives the wait as a duration, such as `34.5s`. */
 function withRetryDelay(headers: Headers | undefined, { details }: JsonObject): Headers | undefined {
-  const delays = objectsOf(details).map(({ retryDelay }) => /^([\d.]+)s$/.exec(stringOf(retryDelay))?.[1]);
+  const delays = asObjects(details).map(({ retryDelay }) => /^([\d.]+)s$/.exec(stringOrEmpty(retryDelay))?.[1]);
   // It rounds down to whole seconds, so that zero says nothing.
   const seconds = delays.find((delay) => Number(delay) > 0);
   if (!seconds || headers?.has('retry-after')) return headers;
@@ -89,10 +89,12 @@ function withRetryDelay(headers: Headers | undefined, { details }: JsonObject): 
 
 function errorMessageOf(error: JsonObject): string {
   const fieldAt = (loc: unknown) => [loc].flat().filter((key) => typeof key !== 'object');
-  const invalidFields = objectsOf(error.detail).map(({ loc, msg }) => `${fieldAt(loc).join('.')}: ${stringOf(msg)}`);
-  const message = [error.message, error.error, error.detail, invalidFields.join('; ')].map(stringOf).find(Boolean);
+  const invalidFields = asObjects(error.detail).map(
+    ({ loc, msg }) => `${fieldAt(loc).join('.')}: ${stringOrEmpty(msg)}`,
+  );
+  const message = [error.message, error.error, error.detail, invalidFields.join('; ')].map(stringOrEmpty).find(Boolean);
   // OpenRouter keeps the upstream provider's own words here.
-  const upstream = stringOf(objectOf(error.metadata).raw);
+  const upstream = stringOrEmpty(asObject(error.metadata).raw);
   if (message) return upstream ? `${message}: ${upstream}` : message;
   return Object.values(error).some(Boolean) ? JSON.stringify(error) : 'no details';
 }

@@ -2,7 +2,7 @@ import { text as readText } from 'node:stream/consumers';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { messageOf } from '../../support/errors.js';
 import { isRecord } from '../../support/schema.js';
-import { type JsonObject, parseJson } from '../json.js';
+import { type JsonObject, tryParseJson } from '../json.js';
 import { ConnectionError, looksLikeWebPage, reportsError, ServerError } from './errors.js';
 import type { HttpReply } from './http.js';
 import type { Watchdog } from './watchdog.js';
@@ -15,7 +15,7 @@ export async function* readEvents(
 ): AsyncGenerator<JsonObject> {
   if (status >= 300) {
     const text = await readText(body).catch(messageOf);
-    throw new ServerError(parseJson(text) ?? text, status, headers);
+    throw new ServerError(tryParseJson(text) ?? text, status, headers);
   }
   const checked = (event: unknown) => {
     // The text is not quoted: it may end in the middle of a secret.
@@ -33,15 +33,15 @@ export async function* readEvents(
   for await (const { data, event } of serverSentEvents(body, onText)) {
     isStream = true;
     onStreamEvent?.(event === 'ping');
-    if (event === 'error') throw new ServerError(parseJson(data) ?? data, undefined, headers);
+    if (event === 'error') throw new ServerError(tryParseJson(data) ?? data, undefined, headers);
     // Some servers keep the connection open after this.
     if (data.startsWith('[DONE]')) return;
-    if (data.trim() && event !== 'ping') yield checked([parseJson(data)].flat()[0]);
+    if (data.trim() && event !== 'ping') yield checked([tryParseJson(data)].flat()[0]);
   }
   if (isStream || !plainBody.trim()) return;
   if (looksLikeWebPage(plainBody)) throw new ServerError(plainBody, status, headers);
   // Gemini's stream is one JSON array where a proxy has dropped `alt=sse`.
-  const [first, ...others] = [parseJson(plainBody)].flat();
+  const [first, ...others] = [tryParseJson(plainBody)].flat();
   for (const event of [first, ...others]) {
     if (others.length > 0) onStreamEvent?.(false);
     yield checked(event);

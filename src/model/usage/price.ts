@@ -1,4 +1,4 @@
-import { type JsonObject, objectOf, parseDollars } from '../json.js';
+import { asAmount, asObject, type JsonObject } from '../json.js';
 import type { Price, Rates } from '../model.js';
 import type { TokenCounts } from '../protocols/protocol.js';
 
@@ -36,8 +36,8 @@ export function dollarsFor(counts: TokenCounts, rates: Rates): number {
 
 /** What a reply's `usage` says that the call cost, as with OpenRouter and LiteLLM. */
 export function statedDollars(usage: JsonObject): number | undefined {
-  const charged = parseDollars(objectOf(usage.cost).total_cost ?? usage.cost);
-  const upstream = parseDollars(objectOf(usage.cost_details).upstream_inference_cost);
+  const charged = asAmount(asObject(usage.cost).total_cost ?? usage.cost);
+  const upstream = asAmount(asObject(usage.cost_details).upstream_inference_cost);
   // With the user's own key for the vendor, `cost` is only OpenRouter's fee. Otherwise it includes the upstream cost.
   const isOwnKey = usage.is_byok ?? (charged !== undefined && upstream !== undefined && charged < upstream / 2);
   if (!isOwnKey) return charged;

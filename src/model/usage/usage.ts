@@ -1,6 +1,6 @@
 // Counts or estimates the tokens of each attempt, and works out its cost.
 import { totalTokens, type Usage } from '../../support/usage.js';
-import { parseDollars } from '../json.js';
+import { asAmount } from '../json.js';
 import type { CompletionRequest, ModelMessage, ModelTool, Price } from '../model.js';
 import type { ReplyReader } from '../protocols/protocol.js';
 import { imagesOf } from '../request/images.js';
@@ -78,6 +78,6 @@ export class UsageMeter {
 
 /** LiteLLM's. A stream's headers are sent before its output exists, so there it is only a lower bound. */
 function dollarsInHeader(headers: Headers | undefined, priced = 0): number | undefined {
-  const dollars = parseDollars(headers?.get('x-litellm-response-cost'));
+  const dollars = asAmount(headers?.get('x-litellm-response-cost'));
   return dollars && headers?.get('content-type')?.includes('event-stream') ? Math.max(dollars, priced) : dollars;
 }

@@ -1,6 +1,6 @@
 // Rebuilds an external agent's trace from its requests.
 // A tool's result is read from the next request, so one that the agent never sends is missing.
-import { mapStrings, stringOf } from '../../../model/json.js';
+import { mapStrings, stringOrEmpty } from '../../../model/json.js';
 import type { AssistantMessage, ModelToolCall } from '../../../model/model.js';
 import { sha256 } from '../../../support/files.js';
 import { slugOf } from '../../../support/slug.js';
@@ -130,7 +130,7 @@ export class ConversationTracker {
       const { turn, call } = delegator;
       const conversation = new AgentConversation();
       const { subagent_type, agent_type, agent_name } = call.arguments;
-      const name = stringOf(subagent_type ?? agent_type ?? agent_name) || 'sub-agent';
+      const name = stringOrEmpty(subagent_type ?? agent_type ?? agent_name) || 'sub-agent';
       this.#claimed.add(call);
       turn.delegations.push({ callId: call.id, name: slugOf(name.toLowerCase()), conversation });
       return conversation;
@@ -152,7 +152,7 @@ export class ConversationTracker {
     const givenThisText = asked.flatMap(({ text }) => this.#callsByArgument.get(textKey(text)) ?? []);
     // Gemini CLI puts the prompt inside words of the sub-agent's own.
     const quoted = this.#spawns.filter(({ turn, call }) => {
-      const prompt = stringOf(call.arguments.prompt).trim();
+      const prompt = stringOrEmpty(call.arguments.prompt).trim();
       const isRunning = !turn.results.some(({ id }) => id === call.id);
       return prompt && isRunning && tools.length > 0 && asked.at(0)?.text.includes(prompt);
     });
@@ -231,7 +231,7 @@ export class ConversationTracker {
 
 /** One prompt may be part of another. */
 function byLongestPrompt(a: Delegator, b: Delegator): number {
-  return stringOf(b.call.arguments.prompt).length - stringOf(a.call.arguments.prompt).length;
+  return stringOrEmpty(b.call.arguments.prompt).length - stringOrEmpty(a.call.arguments.prompt).length;
 }
 
 function promptOf({ entries }: Transcript): TranscriptEntry[] {

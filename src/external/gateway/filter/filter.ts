@@ -1,7 +1,7 @@
 // What of an agent's request may reach the provider. All that is not listed is left out, as any server may have
 // a field that picks another model, adds a cost that tokens do not show, or has the provider use the network.
 
-import { type JsonObject, objectOf, objectsOf, stringOf } from '../../../model/json.js';
+import { asObject, asObjects, type JsonObject, stringOrEmpty } from '../../../model/json.js';
 import { isTooDeep, MAX_JSON_DEPTH } from '../../../support/lenient-json.js';
 import { isRecord } from '../../../support/schema.js';
 import { RefusedRequest } from '../refusal.js';
@@ -75,13 +75,13 @@ export function filterRequest(api: GatewayApi, body: JsonObject, onLeftOut: OnLe
     );
   if (body.tools) filterTools(filtered, onLeftOut);
   if (filtered.context_management) filtered.context_management = clearingOnly(body.context_management, onLeftOut);
-  for (const part of [filtered, ...objectsOf(filtered.tools)]) shortenCache(part, onLeftOut);
-  for (const part of [...objectsOf(body.system), ...objectsOf(body[history])]) filterPart(part, onLeftOut);
+  for (const part of [filtered, ...asObjects(filtered.tools)]) shortenCache(part, onLeftOut);
+  for (const part of [...asObjects(body.system), ...asObjects(body[history])]) filterPart(part, onLeftOut);
   return filtered;
 }
 
 function filterTools(body: JsonObject, onLeftOut: OnLeftOut): void {
-  const offered = objectsOf(body.tools).length;
+  const offered = asObjects(body.tools).length;
   const kept = agentRunTools(body.tools, onLeftOut);
   body.tools = kept;
   // A request that is all about a search would get an invented result.
@@ -89,9 +89,9 @@ function filterTools(body: JsonObject, onLeftOut: OnLeftOut): void {
 }
 
 function agentRunTools(tools: unknown, onLeftOut: OnLeftOut): JsonObject[] {
-  return objectsOf(tools).flatMap((tool): JsonObject[] => {
-    const type = stringOf(tool.type ?? (tool.name || tool.function ? 'custom' : Object.keys(tool)[0]));
-    const isLocal = tool.execution === 'client' || objectOf(tool.environment).type === 'local';
+  return asObjects(tools).flatMap((tool): JsonObject[] => {
+    const type = stringOrEmpty(tool.type ?? (tool.name || tool.function ? 'custom' : Object.keys(tool)[0]));
+    const isLocal = tool.execution === 'client' || asObject(tool.environment).type === 'local';
     if (AGENT_RUN_TOOL.test(type) || (isLocal && (type === 'tool_search' || type === 'shell')))
       return [tool.tools ? { ...tool, tools: agentRunTools(tool.tools, onLeftOut) } : tool];
     onLeftOut(`the provider's tool ${type}`);
@@ -101,8 +101,8 @@ function agentRunTools(tools: unknown, onLeftOut: OnLeftOut): JsonObject[] {
 
 /** Compaction by the provider is billed apart from the reply's token counts. */
 function clearingOnly(management: unknown, onLeftOut: OnLeftOut): JsonObject {
-  const edits = objectsOf(objectOf(management).edits);
-  const kept = edits.filter(({ type }) => stringOf(type).startsWith('clear_'));
+  const edits = asObjects(asObject(management).edits);
+  const kept = edits.filter(({ type }) => stringOrEmpty(type).startsWith('clear_'));
   if (kept.length < edits.length) onLeftOut("the provider's compaction");
   return { edits: kept };
 }
@@ -116,17 +116,17 @@ function shortenCache({ cache_control: mark }: JsonObject, onLeftOut: OnLeftOut)
 
 /** A message, an item or a part of either. A call's arguments are the agent's own data, and are not looked into. */
 function filterPart(part: JsonObject, onLeftOut: OnLeftOut): void {
-  const source = objectOf(part.source);
+  const source = asObject(part.source);
   const isReference =
     part.type === 'item_reference' || (part.id && Object.keys(part).every((key) => key === 'id' || !part[key]));
-  if (isReference || part.file_id || objectOf(part.file).file_id || source.file_id)
+  if (isReference || part.file_id || asObject(part.file).file_id || source.file_id)
     throw new RefusedRequest(400, `A reference to a stored item or file is not allowed. ${NO_STORED_STATE}`);
   const links = [part.image_url, part.file_url, part.video_url, part.audio_url, source.url];
-  const fileData = stringOf(objectOf(part.file).file_data ?? part.file_data);
-  const isFetched = (link: unknown) => link && !stringOf(objectOf(link).url ?? link).startsWith('data:');
+  const fileData = stringOrEmpty(asObject(part.file).file_data ?? part.file_data);
+  const isFetched = (link: unknown) => link && !stringOrEmpty(asObject(link).url ?? link).startsWith('data:');
   if (links.some(isFetched) || /^\s*(?!data:)\w+:/.test(fileData)) throw new RefusedRequest(400, NO_FETCHING);
   shortenCache(part, onLeftOut);
-  const added = objectOf(part.tool).definition;
+  const added = asObject(part.tool).definition;
   if (added && agentRunTools([added], onLeftOut).length === 0) throw new RefusedRequest(400, NO_PROVIDER_TOOLS);
   if (Array.isArray(part.tools)) part.tools = agentRunTools(part.tools, onLeftOut);
   for (const inner of [part.content, part.output, part.tool_changes, source.content].flat())

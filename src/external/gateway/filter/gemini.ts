@@ -1,7 +1,7 @@
 // What of a request in Gemini's protocol may reach the provider. Google reads each field under two spellings, and
 // one item as a list, so the request is first put in one form: no other spelling gets past a rule.
 
-import { type JsonObject, objectOf, objectsOf } from '../../../model/json.js';
+import { asObject, asObjects, type JsonObject } from '../../../model/json.js';
 import { isRecord } from '../../../support/schema.js';
 import { RefusedRequest } from '../refusal.js';
 import {
@@ -50,13 +50,13 @@ export function filterGeminiRequest(sent: JsonObject, onLeftOut: OnLeftOut): Jso
 
 /** An object's fields in camel case, without those that are null. What they hold is left as it is. */
 function fieldsOf(value: unknown): JsonObject {
-  const given = Object.entries(objectOf(value)).filter(([, held]) => held !== null);
+  const given = Object.entries(asObject(value)).filter(([, held]) => held !== null);
   const camelCase = (name: string) => name.replace(/(?<=.)_([a-z])/g, (_, letter: string) => letter.toUpperCase());
   return Object.fromEntries(given.map(([name, held]) => [camelCase(name), held]));
 }
 
 function listOf(value: unknown): JsonObject[] {
-  return objectsOf([value].flat()).map(fieldsOf);
+  return asObjects([value].flat()).map(fieldsOf);
 }
 
 function filterGenerationConfig(config: JsonObject, onLeftOut: OnLeftOut): JsonObject {

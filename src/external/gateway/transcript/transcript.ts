@@ -1,6 +1,6 @@
 // Reads an agent's request, in any protocol that the gateway serves, as one list of entries.
 
-import { contentText, type JsonObject, objectOf, objectsOf, stringOf } from '../../../model/json.js';
+import { asObject, asObjects, type JsonObject, stringOrEmpty, textOfParts } from '../../../model/json.js';
 import type { CompletionRequest, ModelMessage, ModelTool } from '../../../model/model.js';
 import { toolCallOfItem } from '../../../model/protocols/responses-reader.js';
 import { argumentsText } from '../../../model/protocols/tool-calls.js';
@@ -20,12 +20,12 @@ const BILLING_LINE = /^x-anthropic-billing-header:.*\n?/;
 export function transcriptOf(api: GatewayApi, body: JsonObject, headers: JsonObject): Transcript {
   if (api === 'gemini') return geminiTranscript(body);
   const history = api === 'responses' ? body.input : body.messages;
-  const items = typeof history === 'string' ? [{ role: 'user', content: history }] : objectsOf(history);
+  const items = typeof history === 'string' ? [{ role: 'user', content: history }] : asObjects(history);
   const system = { role: 'system', content: body.system ?? body.instructions };
   return {
     tools: [body, ...items].flatMap(({ tools }) => toolsOf(tools)),
     entries: [system, ...items].flatMap(entriesOf),
-    conversationId: stringOf(headers['thread-id'] ?? headers['x-claude-code-agent-id']),
+    conversationId: stringOrEmpty(headers['thread-id'] ?? headers['x-claude-code-agent-id']),
   };
 }
 
@@ -48,32 +48,33 @@ export function estimateInput(transcript: Transcript): number {
 
 /** The tokens that the server is bound to count. None, when the request asks it to drop some of the history. */
 export function promptTokens(transcript: Transcript, body: JsonObject): number {
-  const edits = objectsOf(objectOf(body.context_management).edits);
-  if (body.truncation === 'auto' || edits.some(({ type }) => !stringOf(type).startsWith('clear_thinking'))) return 0;
+  const edits = asObjects(asObject(body.context_management).edits);
+  if (body.truncation === 'auto' || edits.some(({ type }) => !stringOrEmpty(type).startsWith('clear_thinking')))
+    return 0;
   const tools = body.contents ? transcript.tools : toolsOf(loadedAtOnce(body.tools));
   return estimateInputTokens({ ...asModelRequest(transcript), tools });
 }
 
 /** A server leaves out of the prompt the tools that are to be found by a search. */
 function loadedAtOnce(tools: unknown): JsonObject[] {
-  return objectsOf(tools)
+  return asObjects(tools)
     .filter((tool) => !tool.defer_loading)
     .map((tool) => (tool.tools ? { ...tool, tools: loadedAtOnce(tool.tools) } : tool));
 }
 
 function toolsOf(tools: unknown): ModelTool[] {
-  return objectsOf(tools).flatMap((tool) => {
+  return asObjects(tools).flatMap((tool) => {
     if (tool.tools) return toolsOf(tool.tools);
-    const { name, description, parameters, input_schema } = objectOf(tool.function ?? tool.custom ?? tool);
-    const inputSchema = objectOf(parameters ?? input_schema);
-    return { name: stringOf(name ?? tool.type), description: stringOf(description), inputSchema };
+    const { name, description, parameters, input_schema } = asObject(tool.function ?? tool.custom ?? tool);
+    const inputSchema = asObject(parameters ?? input_schema);
+    return { name: stringOrEmpty(name ?? tool.type), description: stringOrEmpty(description), inputSchema };
   });
 }
 
 function entriesOf(item: JsonObject): TranscriptEntry[] {
   const call = toolCallOfItem(item);
   if (call) return [{ kind: 'call', id: call.id, name: call.name, text: call.name + call.arguments }];
-  if (stringOf(item.type).endsWith('_output')) {
+  if (stringOrEmpty(item.type).endsWith('_output')) {
     const found = item.tools && toolsOf(item.tools).map(({ name }) => `${name}\n`);
     const result = resultOf(item.call_id ?? item.id, item.output ?? found);
     return [{ ...result, isError: item.status === 'failed' || readCodexOutput(result.text).extra?.is_error }];
@@ -83,13 +84,18 @@ function entriesOf(item: JsonObject): TranscriptEntry[] {
   if (item.type === 'reasoning') return [];
   const kind =
     item.role === 'assistant' ? 'reply' : item.role === 'system' || item.role === 'developer' ? 'system' : 'user';
-  const parts = typeof item.content === 'string' ? [{ text: item.content }] : objectsOf(item.content);
-  return [...parts, ...objectsOf(item.tool_calls)].flatMap((part): TranscriptEntry[] => {
+  const parts = typeof item.content === 'string' ? [{ text: item.content }] : asObjects(item.content);
+  return [...parts, ...asObjects(item.tool_calls)].flatMap((part): TranscriptEntry[] => {
     if (part.type === 'tool_result') return [resultOf(part.tool_use_id, part.content, part.is_error === true)];
     if (part.type === 'tool_use' || part.function || part.custom) {
-      const { name, input, arguments: sent = input } = objectOf(part.function ?? part.custom ?? part);
+      const { name, input, arguments: sent = input } = asObject(part.function ?? part.custom ?? part);
       return [
-        { kind: 'call', id: stringOf(part.id), name: stringOf(name), text: stringOf(name) + argumentsText(sent) },
+        {
+          kind: 'call',
+          id: stringOrEmpty(part.id),
+          name: stringOrEmpty(name),
+          text: stringOrEmpty(name) + argumentsText(sent),
+        },
       ];
     }
     const text = textOfPart(part).replace(BILLING_LINE, '');
@@ -98,14 +104,14 @@ function entriesOf(item: JsonObject): TranscriptEntry[] {
 }
 
 function resultOf(id: unknown, content: unknown, isError?: boolean) {
-  const parts = objectsOf(content);
+  const parts = asObjects(content);
   const text =
     parts.length > 0
       ? parts.map((part) => textOfPart(part) || ('text' in part ? '' : JSON.stringify(part))).join('\n')
-      : contentText(content) || textOfPart(objectOf(content));
-  return { kind: 'result' as const, id: stringOf(id), text, isError };
+      : textOfParts(content) || textOfPart(asObject(content));
+  return { kind: 'result' as const, id: stringOrEmpty(id), text, isError };
 }
 
 function textOfPart(part: JsonObject): string {
-  return /image|screenshot|document|file|audio|video/.test(stringOf(part.type)) ? ATTACHMENT : contentText([part]);
+  return /image|screenshot|document|file|audio|video/.test(stringOrEmpty(part.type)) ? ATTACHMENT : textOfParts([part]);
 }
