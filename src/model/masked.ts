@@ -1,5 +1,5 @@
+import { mapStrings } from '../support/lenient-json.js';
 import { redact } from '../support/secrets.js';
-import { mapStrings } from './json.js';
 import type { Model } from './model.js';
 import { wrapModel } from './wrap.js';
 

@@ -1,7 +1,8 @@
 // The interface to a model, and its protocol-neutral messages. `connectModel` makes one for an HTTP server.
+
+import type { JsonObject } from '../support/lenient-json.js';
 import type { Usage } from '../support/usage.js';
 import type { Warn } from '../support/warning.js';
-import type { JsonObject } from './json.js';
 
 export interface ModelTool {
   name: string;

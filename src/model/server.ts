@@ -1,6 +1,6 @@
+import { type JsonObject, mapStrings } from '../support/lenient-json.js';
 import { redact } from '../support/secrets.js';
 import type { Usage } from '../support/usage.js';
-import { type JsonObject, mapStrings } from './json.js';
 import type { CallOptions, ModelSettings } from './model.js';
 import { pingRequest } from './ping.js';
 import type { ModelProtocol, ReplyReader } from './protocols/protocol.js';

@@ -2,9 +2,9 @@
 import { randomBytes } from 'node:crypto';
 import { createServer, type IncomingMessage, type ServerResponse } from 'node:http';
 import type { Duplex } from 'node:stream';
-import { type JsonObject, tryParseJson } from '../../model/json.js';
 import type { Model, ModelError } from '../../model/model.js';
 import { messageOf } from '../../support/errors.js';
+import { type JsonObject, tryParseJson } from '../../support/lenient-json.js';
 import { servedName } from '../../support/model-name.js';
 import { isRecord } from '../../support/schema.js';
 import { redact } from '../../support/secrets.js';

@@ -1,8 +1,8 @@
 // Replies that the gateway writes itself: for a model that no server runs, and for a server that does not stream as asked.
 
 import { randomUUID } from 'node:crypto';
-import { asObject, asObjects, type JsonObject } from '../../model/json.js';
 import { addPart, partsOfReply } from '../../model/protocols/gemini-reader.js';
+import { asObject, asObjects, type JsonObject } from '../../support/lenient-json.js';
 import type { GatewayApi } from './routes.js';
 
 export function wholeReply(api: GatewayApi, model: string, text: string): JsonObject {

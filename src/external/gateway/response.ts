@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
-import { type JsonObject, stringOrEmpty } from '../../model/json.js';
 import type { ProxiedError, ReplySink } from '../../model/model.js';
+import { type JsonObject, stringOrEmpty } from '../../support/lenient-json.js';
 import { errorBody } from './refusal.js';
 import { EVENTS_OF, joinedGeminiReply } from './replies.js';
 import type { GatewayApi, StreamFormat } from './routes.js';

@@ -10,8 +10,8 @@ import type {
   ToolResultBlockParam,
   ToolUseBlockParam,
 } from '@anthropic-ai/sdk/resources/messages/messages';
+import { asObject, asObjects, countOrZero, type JsonObject, stringOrEmpty } from '../../support/lenient-json.js';
 import { asksForLongWindow, servedName } from '../../support/model-name.js';
-import { asObject, asObjects, countOrZero, type JsonObject, stringOrEmpty } from '../json.js';
 import type {
   AssistantMessage,
   CompletionRequest,

@@ -1,13 +1,13 @@
-import { isRecord } from '../../support/schema.js';
 import {
   asObject,
   asObjects,
   countOrZero,
   type JsonObject,
   stringOrEmpty,
-  textOfParts,
   tryParseJson,
-} from '../json.js';
+} from '../../support/lenient-json.js';
+import { isRecord } from '../../support/schema.js';
+import { textOfParts } from '../json.js';
 import type { ModelToolCall } from '../model.js';
 import { reportsError, ServerError } from '../transport/errors.js';
 import { statedDollars } from '../usage/price.js';

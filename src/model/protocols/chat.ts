@@ -4,8 +4,8 @@ import type {
   ChatCompletionMessageParam,
   ChatCompletionCreateParamsStreaming as ChatRequest,
 } from 'openai/resources/chat/completions';
+import { asObject, asObjects, type JsonObject } from '../../support/lenient-json.js';
 import { isClaude, servedName } from '../../support/model-name.js';
-import { asObject, asObjects, type JsonObject } from '../json.js';
 import type { AssistantMessage, CompletionRequest, ModelMessage, ModelSettings, ToolMessage } from '../model.js';
 import { dataUrl } from '../request/images.js';
 import { memoized } from '../request/memo.js';

@@ -1,5 +1,5 @@
+import type { JsonObject } from '../../support/lenient-json.js';
 import type { Warning } from '../../support/warning.js';
-import type { JsonObject } from '../json.js';
 import type { CompletionRequest, ModelSettings, ModelToolCall } from '../model.js';
 import type { ReplyStop } from './finish-reason.js';
 

@@ -1,5 +1,5 @@
+import { asObject, asObjects, type JsonObject, mapStrings, stringOrEmpty } from '../../support/lenient-json.js';
 import { redact } from '../../support/secrets.js';
-import { asObject, asObjects, type JsonObject, mapStrings, stringOrEmpty } from '../json.js';
 import type { ReplySink } from '../model.js';
 import { partsOfReply } from '../protocols/gemini-reader.js';
 import { secretPrefixLength } from '../transport/masked-text.js';

@@ -2,7 +2,7 @@
 
 import { hasCode, messageOf } from '../../support/errors.js';
 import { KEY_HEADERS } from '../../support/headers.js';
-import type { JsonObject } from '../json.js';
+import type { JsonObject } from '../../support/lenient-json.js';
 import type { ModelEndpoint } from './endpoint.js';
 import { AttemptError, ConnectionError } from './errors.js';
 import { readEvents } from './events.js';

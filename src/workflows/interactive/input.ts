@@ -1,4 +1,4 @@
-import { tryParseJson } from '../../model/json.js';
+import { tryParseJson } from '../../support/lenient-json.js';
 import { isRecord, Schema } from '../../support/schema.js';
 import { type ConversationInput, INPUTS } from './events.js';
 

@@ -1,8 +1,9 @@
 // Rebuilds an external agent's trace from its requests.
 // A tool's result is read from the next request, so one that the agent never sends is missing.
-import { mapStrings, stringOrEmpty } from '../../../model/json.js';
+
 import type { AssistantMessage, ModelToolCall } from '../../../model/model.js';
 import { sha256 } from '../../../support/files.js';
+import { mapStrings, stringOrEmpty } from '../../../support/lenient-json.js';
 import { slugOf } from '../../../support/slug.js';
 import { clip } from '../../../support/text.js';
 import { addUsage, NO_USAGE, sumUsage, type Usage } from '../../../support/usage.js';

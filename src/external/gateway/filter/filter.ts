@@ -1,8 +1,14 @@
 // What of an agent's request may reach the provider. All that is not listed is left out, as any server may have
 // a field that picks another model, adds a cost that tokens do not show, or has the provider use the network.
 
-import { asObject, asObjects, type JsonObject, stringOrEmpty } from '../../../model/json.js';
-import { isTooDeep, MAX_JSON_DEPTH } from '../../../support/lenient-json.js';
+import {
+  asObject,
+  asObjects,
+  isTooDeep,
+  type JsonObject,
+  MAX_JSON_DEPTH,
+  stringOrEmpty,
+} from '../../../support/lenient-json.js';
 import { isRecord } from '../../../support/schema.js';
 import { RefusedRequest } from '../refusal.js';
 import type { GatewayApi } from '../routes.js';

@@ -1,5 +1,5 @@
-import { asObject, asObjects, type JsonObject, stringOrEmpty } from '../../../model/json.js';
 import type { ModelTool } from '../../../model/model.js';
+import { asObject, asObjects, type JsonObject, stringOrEmpty } from '../../../support/lenient-json.js';
 import { isRecord } from '../../../support/schema.js';
 import { ATTACHMENT, callText, type Transcript, type TranscriptEntry } from './entries.js';
 

@@ -1,10 +1,11 @@
 // Reads an agent's request, in any protocol that the gateway serves, as one list of entries.
 
-import { asObject, asObjects, type JsonObject, stringOrEmpty, textOfParts } from '../../../model/json.js';
+import { textOfParts } from '../../../model/json.js';
 import type { CompletionRequest, ModelMessage, ModelTool } from '../../../model/model.js';
 import { toolCallOfItem } from '../../../model/protocols/responses-reader.js';
 import { argumentsText } from '../../../model/protocols/tool-calls.js';
 import { estimateInputTokens, TOKENS_PER_IMAGE } from '../../../model/usage/usage.js';
+import { asObject, asObjects, type JsonObject, stringOrEmpty } from '../../../support/lenient-json.js';
 import { readCodexOutput } from '../../../trace/formats/codex.js';
 import type { GatewayApi } from '../routes.js';
 import { ATTACHMENT, type Transcript, type TranscriptEntry } from './entries.js';
