@@ -4,7 +4,7 @@ import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { onTestFinished } from 'vitest';
 import type { ModelScript, ScriptRequest } from '../../src/demo/scripted-model.js';
-import { textOfParts } from '../../src/model/json.js';
+import { textOfParts } from '../../src/model/content-text.js';
 import { answer, reset, stall, stream } from '../model/server.js';
 import { WIRES } from '../model/wires.js';
 

@@ -7,7 +7,7 @@ import {
   tryParseJson,
 } from '../../support/lenient-json.js';
 import { isRecord } from '../../support/schema.js';
-import { textOfParts } from '../json.js';
+import { textOfParts } from '../content-text.js';
 import type { ModelToolCall } from '../model.js';
 import { reportsError, ServerError } from '../transport/errors.js';
 import { statedDollars } from '../usage/price.js';

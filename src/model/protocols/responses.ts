@@ -5,7 +5,7 @@ import type {
 import type { ReasoningEffort } from 'openai/resources/shared';
 import { asObject, asObjects, type JsonObject } from '../../support/lenient-json.js';
 import { isClaude, servedName } from '../../support/model-name.js';
-import { textOfParts } from '../json.js';
+import { textOfParts } from '../content-text.js';
 import type { AssistantMessage, CompletionRequest, ModelMessage, ModelSettings, ModelToolCall } from '../model.js';
 import { dataUrl } from '../request/images.js';
 import { memoized } from '../request/memo.js';

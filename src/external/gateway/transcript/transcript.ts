@@ -1,6 +1,6 @@
 // Reads an agent's request, in any protocol that the gateway serves, as one list of entries.
 
-import { textOfParts } from '../../../model/json.js';
+import { textOfParts } from '../../../model/content-text.js';
 import type { CompletionRequest, ModelMessage, ModelTool } from '../../../model/model.js';
 import { toolCallOfItem } from '../../../model/protocols/responses-reader.js';
 import { argumentsText } from '../../../model/protocols/tool-calls.js';
