@@ -57,5 +57,3 @@ export interface InstalledBundle {
 
 /** The key of every kit that has no further programs, so that they share one install. */
 export const NODE_ONLY_KEY = 'bare';
-
-export type { BundlePaths, InstalledAgent } from './sandbox.js';

@@ -4,10 +4,6 @@
 import type { Writable } from 'node:stream';
 import { withLog } from '../support/build-log.js';
 
-export type { SandboxBackend } from './backend.js';
-export type { Environment } from './environment.js';
-export { BACKEND_NAMES, type BackendName } from './registry.js';
-
 export type Network = 'public' | 'no-network';
 
 export interface SandboxExecOptions {
