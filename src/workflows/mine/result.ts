@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import type { Config } from '../../config/config.js';
+import { MIN_TASKS_TO_SPLIT } from '../../dataset/split.js';
 import type { BudgetSpent } from '../../support/errors.js';
 import { isInside } from '../../support/files.js';
 import { NO_USAGE, type Usage } from '../../support/usage.js';
@@ -15,6 +16,8 @@ export interface MiningResult {
   rejected: Partial<Record<RejectionReason, number>>;
   added: number;
   wanted?: number;
+  /** With fewer tasks than this, none is held out by default. */
+  minTasksToHoldOut: number;
   settings?: MiningSettings;
   usage: Usage;
   /** Whether ahe.yaml names `out` as the dataset. */
@@ -46,6 +49,7 @@ export function miningResultOf(
     isInProject: isInside(config.root, out),
     hasHarness: existsSync(config.workspace),
     added: 0,
+    minTasksToHoldOut: MIN_TASKS_TO_SPLIT,
     usage: NO_USAGE,
     settings: project?.toolchain,
     ...facts,
