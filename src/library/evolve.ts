@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { InputError } from '../support/errors.js';
+import type { PolicyName } from '../verdict/registry.js';
 import { evolve as evolveSession } from '../workflows/evolve/evolve.js';
 import { readPolicy } from '../workflows/evolve/own-policy/own-policy.js';
 import type { OwnPolicy } from '../workflows/evolve/own-policy/types.js';
@@ -27,7 +28,7 @@ export interface EvolveOptions extends RunOptions {
   /** Leads for the Evolve Agent: the output of `analyze`, or text files or folders of them. */
   notes?: string | readonly string[];
   /** How changes are judged. It beats the config's `policy`. */
-  policy?: OwnPolicy | 'measured' | 'spec';
+  policy?: OwnPolicy | PolicyName;
 }
 
 /** `readPolicy` checks it. */

@@ -3,6 +3,7 @@ import { count, oneLine, percent } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import type { ConversationEvent, ConversationEventOf } from '../../workflows/interactive/events.js';
 import { isRefusedCall } from '../../workflows/interactive/permissions.js';
+import { describeSandbox } from '../../workflows/words/setup.js';
 import { formatDuration } from '../terminal/progress.js';
 import type { Line, Tone } from '../terminal/terminal.js';
 
@@ -16,8 +17,7 @@ const toned = (text: string, tone: Tone) => ({ text, tone });
 export function renderEvent(event: ConversationEvent, previous?: ConversationEvent): Line[] {
   switch (event.type) {
     case 'start': {
-      const sandbox = event.sandbox === 'process' ? 'no isolation' : event.sandbox;
-      const facts = `${event.model} · ${sandbox} · ${event.permission_mode} mode`;
+      const facts = `${event.model} · ${describeSandbox(event.sandbox)} · ${event.permission_mode} mode`;
       return [
         [
           toned(

@@ -1,7 +1,7 @@
 import { displayPath } from '../../support/files.js';
 import { count, listSome, oneLine } from '../../support/text.js';
 import type { AgentReport, AuditReport, ComponentReport } from '../../workflows/audit/audit.js';
-import { agentCliTitle } from '../../workflows/words/agents.js';
+import { agentCliTitle } from '../../workflows/words/setup.js';
 import type { Line } from '../terminal/terminal.js';
 import { countFindings, describeProfile, NO_HARNESS, renderFindings } from './findings.js';
 

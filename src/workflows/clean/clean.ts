@@ -5,7 +5,7 @@ import { rm } from 'node:fs/promises';
 import type { Config } from '../../config/config.js';
 import { checkCacheDir } from '../../run/preflight/preflight.js';
 import { openBackend, probeBackend } from '../../sandbox/open.js';
-import { BACKEND_NAMES } from '../../sandbox/registry.js';
+import { BACKEND_NAMES, BACKENDS } from '../../sandbox/registry.js';
 import { displayPath } from '../../support/files.js';
 
 export interface CleanRequest {
@@ -25,8 +25,8 @@ export async function clean(config: Config, { sandbox, withBundles }: CleanReque
   const named = sandbox === 'auto' ? undefined : sandbox;
   const removed: string[] = [];
   const skipped: string[] = [];
-  // The kubeconfig's cluster may have nothing to do with this project.
-  const usual = BACKEND_NAMES.filter((name) => name !== 'kubernetes' || config.sandbox === name);
+  // A shared backend, such as the kubeconfig's cluster, may have nothing to do with this project.
+  const usual = BACKEND_NAMES.filter((name) => !BACKENDS[name].onlyWhenNamed || config.sandbox === name);
   for (const name of named ? [named] : usual) {
     if (!named && !(await probeBackend(name, config.kubernetes)).available) {
       skipped.push(name);

@@ -11,7 +11,8 @@ import {
   refuseUnusableTasks,
 } from '../../run/preflight/preflight.js';
 import type { SandboxBackend } from '../../sandbox/backend.js';
-import { ISOLATED_BACKENDS, openBackend, probeBackend } from '../../sandbox/open.js';
+import { openBackend, probeBackend } from '../../sandbox/open.js';
+import { AUTO_BACKENDS, BACKENDS } from '../../sandbox/registry.js';
 import { datasetName } from '../../support/dataset-source.js';
 import { displayPath } from '../../support/files.js';
 import { count } from '../../support/text.js';
@@ -20,7 +21,7 @@ import { type CheckOptions, type DoctorCheck, runCheck } from './check.js';
 /** Checks the harness, the sandbox, the tasks and the agent's programs. */
 export async function checkProject(config: Config, { isOffline, signal }: CheckOptions): Promise<DoctorCheck[]> {
   const checks = [await runCheck('workspace', () => describeWorkspace(config))];
-  for (const name of config.sandbox === 'auto' ? ISOLATED_BACKENDS : []) {
+  for (const name of config.sandbox === 'auto' ? AUTO_BACKENDS : []) {
     const { available, detail } = await probeBackend(name);
     checks.push({ check: name, status: available ? 'ok' : 'absent', detail });
   }
@@ -32,10 +33,10 @@ export async function checkProject(config: Config, { isOffline, signal }: CheckO
       projectDir: config.root,
       notify() {},
     });
-    return `trials will run in ${backend.name}${backend.name === 'process' ? ', with no isolation' : ''}`;
+    return `trials will run in ${backend.name}${backend.isolates ? '' : ', with no isolation'}`;
   });
-  if (backend?.name === 'kubernetes') {
-    const { available, detail } = await probeBackend(backend.name, config.kubernetes);
+  if (backend && config.sandbox !== 'auto' && BACKENDS[config.sandbox].onlyWhenNamed) {
+    const { available, detail } = await probeBackend(config.sandbox, config.kubernetes);
     checks.push({ check: backend.name, status: available ? 'ok' : 'failed', detail });
   }
   let firstTask: Task | undefined;

@@ -20,7 +20,5 @@ export async function openFolderSandbox(config: Config, folder: string, mode: Pe
   const settings = file && (await readTextIfPresent(file));
   if (settings && secrets.some((secret) => settings.includes(secret))) hidden.push(file);
   const guarded = [runs, conversationsDir(runs), ...(file ? [file] : [])];
-  // In ahe.yaml, these two are meant for trials.
-  const choice = config.sandbox === 'docker' || config.sandbox === 'kubernetes' ? 'auto' : config.sandbox;
-  return openInPlace(choice, { folder, isReadOnly: mode === 'plan', hidden, readOnly: guarded });
+  return openInPlace(config.sandbox, { folder, isReadOnly: mode === 'plan', hidden, readOnly: guarded });
 }

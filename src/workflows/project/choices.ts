@@ -1,8 +1,9 @@
-// The values that flags and library options accept. `ahe --help` loads this, so it imports only the config's schema.
+// The values that flags and library options accept. `ahe --help` loads this, so it imports little.
 
 import { CLI_NAMES } from '../../config/agent-clis.js';
 import { PERMISSION_MODES } from '../../config/schema/permissions.js';
 import { configSchema } from '../../config/schema/schema.js';
+import { IN_PLACE_CHOICES } from '../../sandbox/registry.js';
 
 const keys = configSchema.properties;
 
@@ -10,6 +11,7 @@ export const SETTING_CHOICES = {
   agent: keys.agent.properties.name.enum,
   agentCli: CLI_NAMES,
   sandbox: keys.sandbox.enum,
+  inPlaceSandbox: IN_PLACE_CHOICES,
   policy: keys.policy.enum,
   goal: keys.goal.enum,
   keep: keys.keep.enum,
