@@ -1,6 +1,5 @@
 import path from 'node:path';
 import { MIN_TASKS_TO_SPLIT } from '../../dataset/split.js';
-import { ORIGINS } from '../../dataset/task/mined.js';
 import { displayPath } from '../../support/files.js';
 import { count, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
@@ -9,7 +8,7 @@ import { REJECTION_REASONS, type RejectionReason } from '../../workflows/mine/re
 import type { MiningResult } from '../../workflows/mine/result.js';
 import type { Line } from '../terminal/terminal.js';
 
-const ORIGIN_WORDS = {
+const ORIGIN_WORDS: Record<MiningResult['tasks'][number]['origin'], string> = {
   real: 'from real commits',
   undone: 'from commits undone at HEAD',
   injected: 'from injected bugs',
@@ -18,9 +17,9 @@ const ORIGIN_WORDS = {
 export function renderMining(result: MiningResult): Line[] {
   const { out, tasks, rejected, added, wanted, usage, isDataset, stoppedBy } = result;
   const shown = displayPath(out);
-  const origins = ORIGINS.flatMap((origin) => {
+  const origins = Object.entries(ORIGIN_WORDS).flatMap(([origin, words]) => {
     const amount = tasks.filter((task) => task.origin === origin).length;
-    return amount > 0 ? [`${amount} ${ORIGIN_WORDS[origin]}`] : [];
+    return amount > 0 ? [`${amount} ${words}`] : [];
   });
   const reasons = Object.entries(rejected).map(
     ([reason, amount]) => `${String(amount).padStart(6)}  ${REJECTION_REASONS[reason as RejectionReason]}`,

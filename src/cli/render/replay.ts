@@ -1,9 +1,9 @@
 import type { Replay } from '../../report/replay.js';
+import { subAgentTracesOf, usageOfReplay } from '../../report/replay.js';
 import { displayPath } from '../../support/files.js';
 import { count, listSome, oneLine, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
-import { findSubAgentTrace, type Step, type Trajectory } from '../../trace/trace.js';
-import { usageOfTrace } from '../../trace/usage.js';
+import type { Step, Trajectory } from '../../trace/trace.js';
 import { formatDuration } from '../terminal/progress.js';
 import type { Line, Tone } from '../terminal/terminal.js';
 
@@ -54,9 +54,10 @@ export function renderReplay(replay: Replay, { full, outline }: ReplayStyle): Li
   ];
 }
 
-function renderHead({ trace, found_in, also_in = [], result, trajectory }: Replay): Line[] {
+function renderHead(replay: Replay): Line[] {
+  const { trace, found_in, also_in = [], result, trajectory } = replay;
   const { agent, steps } = trajectory;
-  const usage = usageOfTrace(trajectory);
+  const usage = usageOfReplay(replay);
   const facts = [
     result && `task ${result.task}`,
     `agent ${agent.name}`,
@@ -133,8 +134,7 @@ class TracePrinter {
 
   #step(trace: Trajectory, step: Step, marker = ' '): Pieces[] {
     const { tool_calls: calls = [], observation: { results = [] } = {} } = step;
-    const subAgents = ({ subagent_trajectory_ref: refs = [] }: Result) =>
-      refs.flatMap(({ trajectory_id: id }) => this.#subAgent(findSubAgentTrace(trace, id)));
+    const subAgents = (result: Result) => subAgentTracesOf(trace, result).flatMap((each) => this.#subAgent(each));
     if (this.isOutline) return [outlineOf(step, marker), ...indent(MARGIN, results.flatMap(subAgents))];
 
     const output = (result: Result) => [...subAgents(result), ...this.#result(result)];
@@ -192,8 +192,8 @@ class TracePrinter {
     ];
   }
 
-  #subAgent(trace: Trajectory | undefined): Pieces[] {
-    if (!trace || this.#shown.has(trace)) return [];
+  #subAgent(trace: Trajectory): Pieces[] {
+    if (this.#shown.has(trace)) return [];
     this.#shown.add(trace);
     const ending = endingOf(trace);
     return [
