@@ -4,7 +4,7 @@ import { describeUsage, totalTokens } from '../../support/usage.js';
 import type { ConversationEvent, ConversationEventOf } from '../../workflows/interactive/events.js';
 import { isRefusedCall } from '../../workflows/interactive/permissions.js';
 import { describeSandbox } from '../../workflows/words/setup.js';
-import { formatDuration } from '../terminal/progress.js';
+import { formatDuration } from '../terminal/figures.js';
 import type { Line, Tone } from '../terminal/terminal.js';
 
 const LINE_CHARS = 160;

@@ -6,7 +6,7 @@ import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../../support/us
 import { newWarningFilter } from '../../support/warning.js';
 import { CONVERSATION_FILE } from '../../workflows/interactive/conversation.js';
 import type { ConversationEvent } from '../../workflows/interactive/events.js';
-import { formatDuration } from '../terminal/progress.js';
+import { formatDuration } from '../terminal/figures.js';
 import type { Terminal } from '../terminal/terminal.js';
 import { renderEvent } from './event-lines.js';
 import type { ConversationInterface, PermissionReply } from './interface.js';

@@ -4,7 +4,7 @@ import { displayPath } from '../../support/files.js';
 import { count, listSome, oneLine, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import type { Step, Trajectory } from '../../trace/trace.js';
-import { formatDuration } from '../terminal/progress.js';
+import { formatDuration } from '../terminal/figures.js';
 import type { Line, Tone } from '../terminal/terminal.js';
 
 export interface ReplayStyle {

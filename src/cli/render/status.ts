@@ -8,8 +8,9 @@ import { describeUsage, totalTokens } from '../../support/usage.js';
 import { describeConclusionCounts, describePruneOutcome } from '../../workflows/experiments/prune/findings/text.js';
 import { labelledRow } from '../../workflows/words/labels.js';
 import { describeRate } from '../../workflows/words/scores.js';
+import { describeStageCount, describeTrying } from '../../workflows/words/stage.js';
 import { describeEarlier, describeFigures } from '../../workflows/words/verdicts.js';
-import { formatDuration } from '../terminal/progress.js';
+import { formatDuration, progressBar } from '../terminal/figures.js';
 import type { Line, Tone } from '../terminal/terminal.js';
 import { verdictLabel } from './verdict.js';
 
@@ -17,7 +18,6 @@ type Report = RunStatus & { continue_with?: string; other_runs: RunOverview[] };
 
 const MOST_LISTED = 5;
 const REASON_CHARS = 160;
-const BAR_WIDTH = 16;
 const DAY_MS = 86_400_000;
 const TONES: Record<RunOverview['state'], Tone> = { running: 'green', interrupted: 'yellow', finished: 'bold' };
 
@@ -90,11 +90,10 @@ function renderStage({ state, stage, model_trouble: trouble }: Report, now: numb
     : [];
   if (!stage) return waiting;
   const { kind, label, done, total = 0, passes, ends_at_ms: endsAt = now, trying } = stage;
-  const filled = Math.min(BAR_WIDTH, Math.round((BAR_WIDTH * done) / total));
   const facts = [
-    total > 0 && `${'█'.repeat(filled)}${'░'.repeat(BAR_WIDTH - filled)} ${done}/${total}`,
-    kind === 'improvement' && `${count(done, 'change')} recorded`,
-    trying && `${trying.kind === 'trial' ? 'trying its edits on' : 'running a command in'} ${oneLine(trying.task, 64)}`,
+    total > 0 && progressBar(done, total),
+    kind === 'improvement' && describeStageCount(stage),
+    trying && describeTrying({ ...trying, task: oneLine(trying.task, 64) }),
     passes !== undefined && done > 0 && `${percent(passes / done)} passing so far`,
     state === 'running' && endsAt > now && `about ${formatDuration(endsAt - now)} left`,
   ];

@@ -7,10 +7,10 @@ import { describeFinishedTry } from '../../workflows/words/trials.js';
 import { renderBaselineLines } from '../render/evolve/baseline.js';
 import { describeCap } from '../render/evolve/cap.js';
 import { verdictLabel } from '../render/verdict.js';
+import { formatDuration, progressBar } from './figures.js';
 import type { Line, Terminal } from './terminal.js';
 
 const REFRESH_MS = 200;
-const BAR_WIDTH = 16;
 const REASON_CHARS = 200;
 /** A provider in trouble fails the calls of every trial at once. */
 const RETRY_LINE_EVERY_MS = 60_000;
@@ -169,9 +169,8 @@ export class Progress {
     const { label, total, done, doneAtStart, startedAt, passes, endsAt } = this.#stage;
     const elapsedMs = performance.now() - startedAt;
     const leftMs = endsAt ? endsAt - performance.now() : (elapsedMs / (done - doneAtStart)) * (total - done);
-    const filled = Math.round((BAR_WIDTH * done) / total);
     const facts = [
-      total > 0 ? `${'█'.repeat(filled)}${'░'.repeat(BAR_WIDTH - filled)} ${done}/${total}` : formatDuration(elapsedMs),
+      total > 0 ? progressBar(done, total) : formatDuration(elapsedMs),
       images,
       passes !== undefined && done > 0 && `${percent(passes / done)} passing so far (longest first)`,
       totalTokens(this.#spent) > 0 && describeUsage(this.#spent),
@@ -188,10 +187,4 @@ function describeImages([first, ...others]: ImageProgress[]): string | undefined
   const size = total_bytes ? `, ${megabytes(bytes)} of ${megabytes(total_bytes)} MB` : '';
   const more = others.length > 0 ? ` (and ${others.length} more)` : '';
   return `${IMAGE_WORDS[action].doing} ${oneLine(name, 60)}${step ? `, step ${step}` : size}${more}`;
-}
-
-export function formatDuration(milliseconds: number): string {
-  const seconds = Math.ceil(milliseconds / 1000);
-  if (seconds < 120) return `${seconds} s`;
-  return seconds < 7200 ? `${Math.round(seconds / 60)} min` : `${(seconds / 3600).toFixed(1)} h`;
 }
