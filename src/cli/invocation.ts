@@ -1,3 +1,5 @@
+// What every command does around its workflow: read the config, show progress and print the result.
+
 import type { Config } from '../config/config.js';
 import type { CommandContext } from '../run/preflight/preflight.js';
 import type { Emit } from '../support/events.js';
@@ -10,9 +12,9 @@ export interface Invocation {
   terminal: Terminal;
   /** Aborts on Ctrl-C. */
   signal: AbortSignal;
-  /** Is told each event that the progress display is. */
+  /** Receives each event that the progress display shows. */
   observe?: Emit;
-  /** Is told the command's result, as data and as text. */
+  /** Receives the command's result, as data and as text. */
   onResult?(result: unknown, lines: readonly Line[]): void;
 }
 
@@ -31,6 +33,7 @@ export function withObserver(invocation: Invocation, observe: Emit): Invocation 
   };
 }
 
+/** Reads the config with these flags over it. From then on, the terminal masks the config's secrets. */
 export async function configFor(
   flags: SharedFlags,
   { terminal }: Invocation,
@@ -41,6 +44,7 @@ export async function configFor(
   return config;
 }
 
+/** For a command that calls no model. */
 export function offlineConfigFor(flags: SharedFlags, invocation: Invocation): Promise<Config> {
   return configFor(flags, invocation, { isOffline: true });
 }
@@ -51,8 +55,8 @@ export async function withProgress<T>(
   options?: ProgressOptions,
 ): Promise<T> {
   // It brings in the code that runs trials, which a short command such as `validate` does without.
-  const { Progress } = await import('./terminal/progress.js');
-  const progress = new Progress(terminal, options);
+  const { ProgressDisplay } = await import('./terminal/progress.js');
+  const progress = new ProgressDisplay(terminal, options);
   try {
     return await work((event) => {
       observe?.(event);
@@ -63,10 +67,11 @@ export async function withProgress<T>(
   }
 }
 
-export function withSession<T>(
+/** Calls a workflow with the command's context, and shows its events as they come. */
+export function runWorkflow<T>(
   config: Config,
   invocation: Invocation,
-  work: (session: CommandContext) => Promise<T>,
+  work: (command: CommandContext) => Promise<T>,
 ): Promise<T> {
   return withProgress(invocation, (emit) => work({ config, emit, signal: invocation.signal }));
 }

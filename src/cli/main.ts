@@ -1,4 +1,5 @@
 #!/usr/bin/env node
+// The `ahe` command. It turns flags into a request, calls a workflow and prints the result. `program.ts` lists the commands.
 import { type Command, CommanderError } from 'commander';
 import { EXIT, hasCode } from '../support/errors.js';
 import type { Telemetry } from '../telemetry/telemetry.js';
@@ -27,13 +28,13 @@ async function begin(): Promise<Invocation> {
   return invocation;
 }
 
-async function trace(_program: Command, command: Command): Promise<void> {
+async function startSpans(_program: Command, command: Command): Promise<void> {
   const [{ terminal }, { startTelemetry }] = await Promise.all([begin(), import('../telemetry/telemetry.js')]);
   telemetry = startTelemetry(command.name(), process.env, terminal.warn);
 }
 
 try {
-  await createProgram(begin).hook('preAction', trace).parseAsync();
+  await createProgram(begin).hook('preAction', startSpans).parseAsync();
 } catch (error) {
   if (error instanceof CommanderError) process.exitCode = error.exitCode === 0 ? EXIT.done : EXIT.badInput;
   else process.exitCode = (await import('./failure.js')).reportFailure(error, await begin());

@@ -1,8 +1,8 @@
 import { type AnalysisReport, analysisReportOf, analyzeTraces } from '../workflows/analyze/analyze.js';
 import {
   booleanSchema,
+  callWorkflow,
   checkOptions,
-  inSession,
   optionsFormat,
   PROJECT_OPTIONS,
   type ProjectOptions,
@@ -29,8 +29,8 @@ const format = optionsFormat(
 export async function analyze(options: AnalyzeOptions): Promise<AnalysisReport> {
   checkOptions('analyze', format, options ?? {});
   const { path: target, out, harness, model: usesModel = true } = options;
-  return inSession(options, async (session) => {
-    const result = await analyzeTraces(session, { target, out, harness, usesModel });
+  return callWorkflow(options, async (command) => {
+    const result = await analyzeTraces(command, { target, out, harness, usesModel });
     if (result.stoppedBy) throw result.stoppedBy;
     return analysisReportOf(result);
   });

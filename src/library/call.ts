@@ -63,9 +63,9 @@ interface ConfigOptions {
 }
 
 /** Gives the result as `--json` prints it, and a failure as the command words it. */
-export async function inSession<T>(
+export async function callWorkflow<T>(
   options: ProjectOptions,
-  work: (session: CommandContext) => Promise<T>,
+  work: (command: CommandContext) => Promise<T>,
   { settings = settingsOf(options), isOffline }: ConfigOptions = {},
 ): Promise<T> {
   const { dir = '.', onEvent = () => {}, signal = new AbortController().signal } = options;

@@ -10,8 +10,8 @@ import type { RunVerification } from '../workflows/evolve/verify/rejudge.js';
 import { verifyStoredRun } from '../workflows/manifests/verify-run.js';
 import {
   booleanSchema,
+  callWorkflow,
   checkOptions,
-  inSession,
   optionsFormat,
   RUN_OPTIONS,
   type RunOptions,
@@ -69,9 +69,13 @@ export async function evolve(options: EvolveOptions & { plan?: boolean } = {}): 
     policy: own,
     notes: [options.notes ?? []].flat().map((each) => path.resolve(options.dir ?? '.', each)),
   };
-  return inSession<RunSummary | Plan>(options, (session) => (plan ? planEvolution : evolveSession)(session, request), {
-    settings: { ...settings, policy: like },
-  });
+  return callWorkflow<RunSummary | Plan>(
+    options,
+    (command) => (plan ? planEvolution : evolveSession)(command, request),
+    {
+      settings: { ...settings, policy: like },
+    },
+  );
 }
 
 export interface VerifyRunOptions {
@@ -91,6 +95,6 @@ export async function verifyRun(dir: string, options: VerifyRunOptions = {}): Pr
   const project = { dir: options.dir ?? path.resolve(dir, '../..') };
   return verifyStoredRun(path.dirname(folder), path.basename(folder), {
     policy: options.policy === undefined ? undefined : readPolicy(options.policy),
-    withConfig: (verify) => inSession(project, ({ config }) => verify(config), { isOffline: true }),
+    withConfig: (verify) => callWorkflow(project, ({ config }) => verify(config), { isOffline: true }),
   });
 }

@@ -9,8 +9,8 @@ import { type ComparePlan, planComparison } from '../workflows/experiments/compa
 import { type TransferReport, transfer as transferSession } from '../workflows/experiments/transfer/transfer.js';
 import {
   booleanSchema,
+  callWorkflow,
   checkOptions,
-  inSession,
   optionsFormat,
   RUN_OPTIONS,
   type RunOptions,
@@ -25,7 +25,7 @@ const evalFormat = optionsFormat(RUN_OPTIONS);
 /** `ahe eval`: scores the harness on the tasks, and changes nothing. */
 export async function evaluate(options: EvalOptions = {}): Promise<EvalSummary> {
   checkOptions('evaluate', evalFormat, options);
-  return inSession(options, (session) => evaluateSession(session, options.run));
+  return callWorkflow(options, (command) => evaluateSession(command, options.run));
 }
 
 export interface CompareOptions extends RunOptions {
@@ -50,8 +50,8 @@ export function compare(options: CompareOptions & { plan?: boolean }): Promise<C
 export async function compare(options: CompareOptions & { plan?: boolean }): Promise<CompareReport | Planned> {
   checkOptions('compare', compareFormat, options ?? {});
   const { a, b, run: runName, fresh: isFresh, plan } = options;
-  return inSession<CompareReport | Planned>(options, (session) =>
-    (plan ? planComparison : compareSession)(session, { a, b, runName, isFresh }),
+  return callWorkflow<CompareReport | Planned>(options, (command) =>
+    (plan ? planComparison : compareSession)(command, { a, b, runName, isFresh }),
   );
 }
 
@@ -69,7 +69,7 @@ const ablateFormat = optionsFormat(AGAINST_SEED);
 export async function ablate(options: AblateOptions = {}): Promise<AblationReport> {
   checkOptions('ablate', ablateFormat, options);
   const { harness, seed, run: runName } = options;
-  return inSession(options, (session) => ablateSession(session, { harness, seed, runName }));
+  return callWorkflow(options, (command) => ablateSession(command, { harness, seed, runName }));
 }
 
 export interface TransferOptions extends AblateOptions {
@@ -85,5 +85,5 @@ const transferFormat = optionsFormat({ ...AGAINST_SEED, models: textListSchema, 
 export async function transfer(options: TransferOptions = {}): Promise<TransferReport> {
   checkOptions('transfer', transferFormat, options);
   const { harness, seed, models, datasets, run: runName } = options;
-  return inSession(options, (session) => transferSession(session, { harness, seed, models, datasets, runName }));
+  return callWorkflow(options, (command) => transferSession(command, { harness, seed, models, datasets, runName }));
 }

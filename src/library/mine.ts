@@ -5,8 +5,8 @@ import { type MiningReport, reportOfMining } from '../workflows/mine/report.js';
 import { SETTING_RANGES } from '../workflows/project/choices.js';
 import {
   booleanSchema,
+  callWorkflow,
   checkOptions,
-  inSession,
   optionsFormat,
   PROJECT_OPTIONS,
   type ProjectOptions,
@@ -38,12 +38,12 @@ export async function mine(options: MineOptions = {}): Promise<MiningReport> {
   checkOptions('mine', format, options);
   const { out, count, restore: restoreOnly, model = true, config } = options;
   const usesModel = model && !restoreOnly;
-  const work = async (session: CommandContext) => {
-    const dir = session.config.cwd;
+  const work = async (command: CommandContext) => {
+    const dir = command.config.cwd;
     const request = { dir, out: out && path.resolve(dir, out), count, usesModel, restoreOnly };
-    const result = await mineTasks(session, { ...request, budgetUsd: config?.budget?.usd });
+    const result = await mineTasks(command, { ...request, budgetUsd: config?.budget?.usd });
     if (result.stoppedBy) throw result.stoppedBy;
     return reportOfMining(result);
   };
-  return inSession(options, work, { isOffline: !usesModel });
+  return callWorkflow(options, work, { isOffline: !usesModel });
 }

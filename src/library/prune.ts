@@ -6,8 +6,8 @@ import {
 } from '../workflows/experiments/prune/prune.js';
 import {
   booleanSchema,
+  callWorkflow,
   checkOptions,
-  inSession,
   optionsFormat,
   RUN_OPTIONS,
   type RunOptions,
@@ -48,7 +48,11 @@ export async function prune(options: PruneOptions & { plan?: boolean } = {}): Pr
   // A run remembers which of its limits came from ahe.yaml, so these are kept out of the config.
   const { budget, ...settings } = settingsOf(options);
   const request = { runName, budget, apply, branch, remove, shouldCheck: !skipCheck };
-  return inSession<PruneReport | PrunePlan>(options, (session) => (plan ? planPrune : pruneSession)(session, request), {
-    settings,
-  });
+  return callWorkflow<PruneReport | PrunePlan>(
+    options,
+    (command) => (plan ? planPrune : pruneSession)(command, request),
+    {
+      settings,
+    },
+  );
 }

@@ -38,7 +38,7 @@ export interface ProgressOptions {
 }
 
 /** Shows the event stream: milestones as lines, and the stage under way as a live line or as a line an item. */
-export class Progress {
+export class ProgressDisplay {
   readonly #timer: NodeJS.Timeout;
   readonly #isNew = newWarningFilter();
   readonly #images = new Map<string, ImageProgress>();

@@ -14,7 +14,7 @@ import {
 import { reasonOfJsonChange } from '../../../workflows/words/reasons.js';
 import type { VerdictLabel } from '../../../workflows/words/verdicts.js';
 import { type SharedFlags, settingsFromFlags } from '../../flags/settings.js';
-import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
+import { configFor, type Invocation, printResult, runWorkflow } from '../../invocation.js';
 import { verdictLabel } from '../../render/verdict.js';
 import type { Line } from '../../terminal/terminal.js';
 
@@ -67,7 +67,7 @@ async function judgeByNewTrials(request: VerifyManifestRequest, flags: Flags, in
   const { renderSpendingRows } = await import('../../render/experiments/comparison.js');
   const { withMonitoring } = await import('../../monitoring/monitoring.js');
   await withMonitoring(config, invocation, async (invocation) => {
-    const { report, cost } = await withSession(config, invocation, (command) => verifyByNewTrials(command, request));
+    const { report, cost } = await runWorkflow(config, invocation, (command) => verifyByNewTrials(command, request));
     const whenEmpty = `${nonePending(config)} To measure one again, name it: ahe verify-manifest --measure FILE`;
     printResult(flags, invocation, { ...report, ...cost }, () => [
       ...renderReport(report, flags, whenEmpty),

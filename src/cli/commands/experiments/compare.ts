@@ -2,7 +2,7 @@ import { EXIT } from '../../../support/errors.js';
 import { compare } from '../../../workflows/experiments/compare/compare.js';
 import { planComparison } from '../../../workflows/experiments/compare/plan.js';
 import type { SharedFlags } from '../../flags/settings.js';
-import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
+import { configFor, type Invocation, printResult, runWorkflow } from '../../invocation.js';
 import { withMonitoring } from '../../monitoring/monitoring.js';
 import { renderComparison } from '../../render/experiments/comparison.js';
 import { renderComparisonMarkdown } from '../../render/experiments/comparison-markdown.js';
@@ -21,11 +21,11 @@ export async function compareCommand(a: string, b: string, flags: Flags, invocat
   const output = { json: flags.json || flags.format === 'json' };
   const isMarkdown = flags.markdown || flags.format === 'markdown';
   if (flags.plan) {
-    const plan = await withSession(config, invocation, (session) => planComparison(session, request));
+    const plan = await runWorkflow(config, invocation, (command) => planComparison(command, request));
     return printResult(output, invocation, plan, isMarkdown ? renderComparisonPlanMarkdown : renderComparisonPlan);
   }
   await withMonitoring(config, invocation, async (invocation) => {
-    const report = await withSession(config, invocation, (session) => compare(session, request));
+    const report = await runWorkflow(config, invocation, (command) => compare(command, request));
     printResult(output, invocation, report, isMarkdown ? renderComparisonMarkdown : renderComparison);
     if (report.conclusion === 'worse') process.exitCode = EXIT.checkFailed;
   });

@@ -1,7 +1,7 @@
 import { COMPARISON_NOTE } from '../../../workflows/experiments/comparison/text.js';
 import { type TransferReport, transfer } from '../../../workflows/experiments/transfer/transfer.js';
 import type { SharedFlags } from '../../flags/settings.js';
-import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
+import { configFor, type Invocation, printResult, runWorkflow } from '../../invocation.js';
 import { withMonitoring } from '../../monitoring/monitoring.js';
 import { renderComparisonBlock, renderSpendingRows } from '../../render/experiments/comparison.js';
 import type { Line } from '../../terminal/terminal.js';
@@ -20,7 +20,7 @@ export async function transferCommand({ model, dataset, ...flags }: Flags, invoc
     printResult(
       flags,
       invocation,
-      await withSession(config, invocation, (session) => transfer(session, request)),
+      await runWorkflow(config, invocation, (command) => transfer(command, request)),
       render,
     );
   });

@@ -3,7 +3,7 @@ import { REPORT_FILE } from '../../../report/site/write.js';
 import { evolve } from '../../../workflows/evolve/evolve.js';
 import { planEvolution } from '../../../workflows/evolve/plan/plan.js';
 import { budgetFromFlags, type SharedFlags } from '../../flags/settings.js';
-import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
+import { configFor, type Invocation, printResult, runWorkflow } from '../../invocation.js';
 import { withMonitoring } from '../../monitoring/monitoring.js';
 import { renderPlan } from '../../render/evolve/plan.js';
 import { renderRunSummary } from '../../render/evolve/summary.js';
@@ -37,14 +37,14 @@ export async function evolveCommand(flags: Flags, invocation: Invocation): Promi
     askAboutCost: flags.yes ? async () => true : createCostQuestion(invocation),
   };
   if (flags.plan) {
-    const plan = await withSession(config, invocation, (session) => planEvolution(session, request));
+    const plan = await runWorkflow(config, invocation, (command) => planEvolution(command, request));
     return printResult(flags, invocation, plan, renderPlan);
   }
   await withMonitoring(config, invocation, async (invocation) => {
     printResult(
       flags,
       invocation,
-      await withSession(config, invocation, (session) => evolve(session, request)),
+      await runWorkflow(config, invocation, (command) => evolve(command, request)),
       renderRunSummary,
     );
   });

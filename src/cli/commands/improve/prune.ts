@@ -2,7 +2,7 @@ import { EXIT } from '../../../support/errors.js';
 import type { PruneOutcome } from '../../../workflows/experiments/prune/findings/file.js';
 import { planPrune, prune } from '../../../workflows/experiments/prune/prune.js';
 import { budgetFromFlags, type SharedFlags } from '../../flags/settings.js';
-import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
+import { configFor, type Invocation, printResult, runWorkflow } from '../../invocation.js';
 import { withMonitoring } from '../../monitoring/monitoring.js';
 import { renderPruning } from '../../render/experiments/pruning.js';
 import { renderPruningPlan } from '../../render/experiments/pruning-plan.js';
@@ -38,11 +38,11 @@ export async function pruneCommand(flags: Flags, invocation: Invocation): Promis
     askAboutCost: flags.yes ? async () => true : createCostQuestion(invocation),
   };
   if (flags.plan) {
-    const plan = await withSession(config, invocation, (session) => planPrune(session, request));
+    const plan = await runWorkflow(config, invocation, (command) => planPrune(command, request));
     return printResult(flags, invocation, plan, () => renderPruningPlan(plan, terminalWidth()));
   }
   await withMonitoring(config, invocation, async (invocation) => {
-    const report = await withSession(config, invocation, (session) => prune(session, request));
+    const report = await runWorkflow(config, invocation, (command) => prune(command, request));
     printResult(flags, invocation, report, () => renderPruning(report, terminalWidth()));
     if (report.problem) invocation.terminal.error(report.problem);
     process.exitCode = EXIT_CODES[report.outcome] ?? process.exitCode;

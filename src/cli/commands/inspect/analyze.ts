@@ -1,6 +1,6 @@
 import { analysisReportOf, analyzeTraces } from '../../../workflows/analyze/analyze.js';
 import type { SharedFlags } from '../../flags/settings.js';
-import { configFor, type Invocation, printResult, withSession } from '../../invocation.js';
+import { configFor, type Invocation, printResult, runWorkflow } from '../../invocation.js';
 import { renderAnalysis } from '../../render/analysis.js';
 
 interface Flags extends Omit<SharedFlags, 'model'> {
@@ -18,7 +18,7 @@ export async function analyzeCommand(
   const usesModel = model !== false;
   const config = await configFor({ ...flags, model: model || undefined }, invocation);
   const request = { target, out: flags.out, harness: flags.harness, usesModel };
-  const result = await withSession(config, invocation, (session) => analyzeTraces(session, request));
+  const result = await runWorkflow(config, invocation, (command) => analyzeTraces(command, request));
   printResult(flags, invocation, analysisReportOf(result), () => renderAnalysis(result));
   if (result.stoppedBy) throw result.stoppedBy;
 }

@@ -3,7 +3,7 @@ import { EXIT } from '../../../support/errors.js';
 import { count, listSome, oneLine } from '../../../support/text.js';
 import { checkTasks, type TaskCheckReport } from '../../../workflows/tasks/check.js';
 import type { SharedFlags } from '../../flags/settings.js';
-import { type Invocation, offlineConfigFor, printResult, withSession } from '../../invocation.js';
+import { type Invocation, offlineConfigFor, printResult, runWorkflow } from '../../invocation.js';
 import type { Line } from '../../terminal/terminal.js';
 
 const FAULTS: readonly TaskCheck['status'][] = ['broken', 'trivial', 'flaky'];
@@ -14,7 +14,7 @@ export async function tasksCheckCommand(
   invocation: Invocation,
 ): Promise<void> {
   const config = await offlineConfigFor(flags, invocation);
-  const report = await withSession(config, invocation, (command) => checkTasks(command, { repeats: flags.repeats }));
+  const report = await runWorkflow(config, invocation, (command) => checkTasks(command, { repeats: flags.repeats }));
   printResult(flags, invocation, report, renderChecks);
   if (report.tasks.some(({ status }) => FAULTS.includes(status))) process.exitCode = EXIT.checkFailed;
 }
