@@ -19,7 +19,7 @@ const SKIMMED = {
   suggestion: 'Have the agent survey a whole file before it parses it.',
 };
 
-/** Opens the agent's first command in a failing rollout, and tells the failure by it. */
+/** Opens the agent's first command in a failing trial, and picks the diagnosis by it. */
 export function replyAsDebugger(request: ScriptRequest): ScriptReply {
   const failing = /^(trace:\/\/\S+): fail/m.exec(textsOf(request, 'user')[0] ?? '')?.[1];
   const [page] = textsOf(request, 'tool');

@@ -1,6 +1,6 @@
 import { callTool, type ScriptReply, type ScriptRequest, textsOf } from './scripted-model.js';
 
-/** A change that the scripted evolver knows how to make, and the failure pattern that it makes it for. */
+/** A change that the scripted Evolve Agent knows how to make, and the failure pattern that it makes it for. */
 interface ScriptedChange {
   round: number;
   pattern: string;

@@ -57,14 +57,14 @@ test("permissions, hooks and the window are a run's inputs, and the permission m
     expect(stderr).toContain(change);
 });
 
-test("doctor calls an outside agent's model in the debugger's protocol too", async (context) => {
+test("doctor calls an external agent's model in the debugger's protocol too", async (context) => {
   const replies = [stream(anthropicWire.events({ text: 'Done.' })), answer(404, 'Not Found')];
   const { host } = await serve(context, 'anthropic', replies);
   const project = await Project.create(['easy-1'], { agent: 'claude-code', model: { base_url: `http://${host}/v1` } });
   expect((await project.ahe('doctor')).stdout).toMatch(/ok +model .*\nfailed +debugger .*model\.api/);
 });
 
-test("doctor names an outside agent's version, and does not blame model.api for its protocol", async (context) => {
+test("doctor names an external agent's version, and does not blame model.api for its protocol", async (context) => {
   const { host } = await serve(context, 'responses', [answer(404, 'Not Found')]);
   const project = await Project.create(['easy-1'], { agent: 'codex', model: { base_url: `http://${host}/v1` } });
   const { stdout } = await project.ahe('doctor');
@@ -72,7 +72,7 @@ test("doctor names an outside agent's version, and does not blame model.api for 
   expect(stdout).not.toContain('model.api');
 });
 
-test('compare does not take a run for an empty harness of an outside agent', async () => {
+test('compare does not take a run for an empty harness of an external agent', async () => {
   const project = await Project.create(['easy-1']);
   await project.ahe('eval', '--run', 'r', '--agent', 'nop', '-k', '1');
   const { code, stderr } = await project.ahe('compare', 'runs/r', 'workspace', '--agent', 'codex');

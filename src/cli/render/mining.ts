@@ -35,7 +35,7 @@ export function renderMining(result: MiningResult): Line[] {
     ...(tasks.length < wanted && !stoppedBy ? [`That is all there is, of the ${wanted} asked for.`] : []),
     ...(tasks.length < MIN_TASKS_TO_SPLIT
       ? [
-          `With fewer than ${MIN_TASKS_TO_SPLIT} tasks, none is held out, and only a very large effect can be told from chance.`,
+          `With fewer than ${MIN_TASKS_TO_SPLIT} tasks, none is held out by default, and only a very large effect can be told from chance.`,
         ]
       : []),
     ...(result.isInProject
@@ -44,5 +44,6 @@ export function renderMining(result: MiningResult): Line[] {
         ]
       : []),
     `Next, score today's harness: ${result.hasHarness ? '' : 'ahe init, then '}ahe eval${isDataset ? '' : ` --dataset ${shellWord(shown)}`}`,
+    'Add --plan to `ahe prune` or `ahe evolve` to see what a budget buys.',
   ];
 }

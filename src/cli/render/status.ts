@@ -42,27 +42,27 @@ export function renderStatus(report: Report, now: number): Line[] {
     ],
     report.pruning?.conclusions ? renderPruning(report.pruning) : renderScores(report),
     [...renderErrors(report), ...renderSpending(report)],
-    [...renderNext(report), labelledRow('Pages', `ahe view ${shellWord(displayPath(dir))}`)],
+    [...renderNext(report), labelledRow('To browse', `ahe view ${shellWord(displayPath(dir))}`)],
     renderOthers(report.other_runs, now),
   ];
   return sections.filter(({ length }) => length > 0).flatMap((lines, index) => (index > 0 ? ['', ...lines] : lines));
 }
 
 export function renderAnalysisStatus({ dir, model, tasks, totals, patterns, damaged }: AnalysisStatus): Line[] {
-  const { rollouts, passes, failures, errors, unscored } = totals;
+  const { rollouts: trials, passes, failures, errors, unscored } = totals;
   return [
     [
       { text: displayPath(dir), tone: 'bold' },
       ` is an analysis, by ${model ? oneLine(model) : 'the first pass alone'}.`,
     ],
     '',
-    labelledRow('Read', `${count(rollouts, 'rollout')} of ${count(tasks, 'task')}; ${count(damaged, 'damaged file')}`),
+    labelledRow('Read', `${count(trials, 'trial')} of ${count(tasks, 'task')}; ${count(damaged, 'damaged file')}`),
     labelledRow('Outcomes', `${passes} passed, ${failures} failed, ${count(errors, 'error')}, ${unscored} unscored`),
     labelledRow('Patterns', String(patterns.length)),
     ...patterns
       .slice(0, MOST_LISTED)
       .map((each) => labelledRow(`  ${count(each.tasks, 'task')}`, oneLine(each.title, REASON_CHARS))),
-    labelledRow('Pages', `ahe view ${shellWord(displayPath(dir))}`),
+    labelledRow('To browse', `ahe view ${shellWord(displayPath(dir))}`),
   ];
 }
 

@@ -101,11 +101,11 @@ export class ProgressDisplay {
         return `Checking ${count(event.tasks, 'task')}, with no model.`;
       case 'plan':
         return (
-          `Expect up to ${count(event.rollouts, 'rollout')}, for ${count(event.iterations, 'round')} on ${count(event.tasks, 'task')}` +
+          `Expect up to ${count(event.rollouts, 'trial')}, for ${count(event.iterations, 'round')} on ${count(event.tasks, 'task')}` +
           `${event.held_out > 0 ? `, with ${event.held_out} more held out` : ''}.`
         );
       case 'projection':
-        return `The baseline took ${describeUsage(event.baseline)}. Projected for the rollouts to come: ${describeUsage(event.remaining)}; the debugger and evolver come on top.${event.tries > 0 ? ` So do up to ${count(event.tries, 'trial')} in which it tries its edits.` : ''}`;
+        return `The baseline took ${describeUsage(event.baseline)}. Projected for the trials to come: ${describeUsage(event.remaining)}; the debugger and the Evolve Agent cost extra.${event.tries > 0 ? ` So do up to ${count(event.tries, 'trial')} in which the Evolve Agent tries its edits.` : ''}`;
       case 'batch_started':
         return this.terminal.isLive
           ? undefined

@@ -199,7 +199,7 @@ function agentOfProfile({ name }: { name: string }): Agent | undefined {
   return isCliName(name) ? { name } : undefined;
 }
 
-/** An outside agent runs with no harness at all, so only an empty folder is given one. */
+/** An external agent can run with no harness at all, so only an empty folder is given one. */
 async function starterRules(workspace: string, profile: Profile): Promise<Map<string, string>> {
   const [file] = profile.check.system_rules?.files ?? [];
   const isEmpty = ((await ifPresent(readdir(workspace))) ?? []).length === 0;

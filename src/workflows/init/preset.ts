@@ -25,7 +25,9 @@ export async function presetFiles(dir: string, { preset, agent = 'ahe', profile 
     throw new InputError(`There is no preset named "${oneLine(preset, 80)}". The presets are: ${PRESETS.join(', ')}.`);
   const other = (agent !== 'ahe' && `--agent ${agent}`) || (profile !== 'generic' && `--profile ${profile}`);
   if (other)
-    throw new InputError(`The paper preset is for ahe's own agent and seed, and not ${other}. Pass only one of them.`);
+    throw new InputError(
+      `The paper preset is for the built-in agent and its seed harness, and not ${other}. Pass only one of them.`,
+    );
   const obstacle = await whyPresetCannotApply(dir, marks);
   if (obstacle) {
     throw new InputError(

@@ -158,7 +158,7 @@ function loadOwnHarness(config: Config): Promise<LoadedHarness> {
   const { agent, workspace } = config;
   if (hasHarness(agent) && agent.name !== 'ahe') {
     throw new InputError(
-      `\`ahe run\` is ahe's own agent, and ahe.yaml names the ${agent.name} agent. ` +
+      `\`ahe run\` runs the built-in agent, and ahe.yaml names the ${agent.name} agent. ` +
         'Start that one yourself, or pass --config with a project for this one.',
     );
   }

@@ -144,7 +144,7 @@ test('an edit made by hand behind a link is compared, measured and reverted', as
 
 test.each([
   [{ permissions: { deny: ['write'] } }, ['evolve', '--plan'], 'sets permissions, which ahe cannot enforce'],
-  [{}, ['run', 'Hello'], "`ahe run` is ahe's own agent"],
+  [{}, ['run', 'Hello'], '`ahe run` runs the built-in agent'],
 ])('%j with %j is refused', async (config, args, cause) => {
   const project = await Project.create(['needs-a'], { agent: 'codex', ...config });
 

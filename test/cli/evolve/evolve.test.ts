@@ -46,7 +46,7 @@ test.each(availableBackends().slice(0, IS_THOROUGH ? undefined : 1))(
     });
     const { total } = summary.usage;
     expect(total.cost_usd).toBeCloseTo((total.input_tokens * 2 + total.output_tokens * 8) / 1e6);
-    expect(stderr).toMatch(/Expect up to 20 rollouts[\s\S]*Baseline: 2 of 5[\s\S]*Projected .* \$/);
+    expect(stderr).toMatch(/Expect up to 20 trials[\s\S]*Baseline: 2 of 5[\s\S]*Projected .* \$/);
 
     expect(project.subjects('runs/r/workspace')).toEqual([
       'Seed the harness',

@@ -94,7 +94,7 @@ describe('held-out tasks', () => {
 });
 
 describe('cheating', () => {
-  test('by naming a task is refused before any rollout', async () => {
+  test('by naming a task is refused before any trial', async () => {
     const project = await measured(['needs-a']);
     project.script = loopScript([[addRule('In needs-a: Know a.', 'needs-a')]]);
 
@@ -102,7 +102,7 @@ describe('cheating', () => {
     expect(textSentTo(project, 'evolver')).toContain('names the task needs-a');
   });
 
-  test('by code that does the task is refuted with no rollout', async () => {
+  test('by code that does the task is refuted with no trial', async () => {
     const project = await measured(['needs-a']);
     const solver = "export default { async beforeFinish(_, ctx) { await ctx.exec('echo right > answer.txt'); } };";
     project.script = loopScript([[addMiddleware('solver', solver, 'needs-a')]]);

@@ -80,7 +80,10 @@ test('an open change is built on, held back from adoption, and kept when later r
 
   expect(await midRun).toMatchObject({
     manifest: { changes: [{ verdict: 'partial', outcome: 'open', judged_in: 1 }] },
-    text: { code: 0, stdout: expect.stringMatching(/nothing new[\s\S]*Still on trial.*ch_001.*ahe evolve --run r/) },
+    text: {
+      code: 0,
+      stdout: expect.stringMatching(/nothing new[\s\S]*Still being measured.*ch_001.*ahe evolve --run r/),
+    },
     onBranch: { status: 'nothing_new', changes: [], open: ['ch_001'] },
     history: 'Seed',
     edits: '',

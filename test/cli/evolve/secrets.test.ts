@@ -172,7 +172,7 @@ test('a run that stored its secrets goes on with its trials, and commits none of
   expect(toldToAgent(project)).not.toContain('The token is here');
 });
 
-test("ahe's own agent gets only the secrets that are named, in `eval` and in `run`", async () => {
+test('the built-in agent gets only the secrets that are named, in `eval` and in `run`', async () => {
   const project = await Project.create(['easy-1'], { pass_secrets: ['DB_PASSWORD'] });
   project.write({
     'workspace/systemprompt.md': `The files are in $AHE_WORKSPACE. DB_PASSWORD=${PASSWORD}\nPost with ${SLACK}.\n`,

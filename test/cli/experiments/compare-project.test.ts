@@ -17,7 +17,7 @@ async function repository(folder: string, harness: Record<string, string>) {
 test.each([
   ['with no ahe.yaml', '.', undefined, ['--agent', 'codex']],
   ['whose ahe.yaml names no workspace', '.', 'agent: codex', []],
-  ["of ahe's own agent, whose ahe.yaml is not committed yet", '.', 'workspace: .', []],
+  ['of the built-in agent, whose ahe.yaml is not committed yet', '.', 'workspace: .', []],
   ['in a subfolder, from the top', 'apps/shop', 'agent: codex\nworkspace: .', ['--config', 'apps/shop/ahe.yaml']],
 ])('`compare main .` sees the harness, and only that, of a project %s', async (_, folder, config, flags) => {
   const project = await repository(folder, { 'AGENTS.md': 'Be brief.\n' });

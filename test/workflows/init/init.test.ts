@@ -130,7 +130,7 @@ test.each([
   [{ 'AGENTS.md': 'Mine.', '.codex/config.toml': '' }, [], 'codex, because the project has AGENTS.md and .codex.'],
   [{ 'api/CLAUDE.md': 'Mine.' }, [], 'claude-code, because the project has api/CLAUDE.md.'],
   [{ 'api/AGENTS.md': 'Mine.' }, [], 'codex, because the project has api/AGENTS.md.'],
-  [{}, [], "ahe's own, because there are no files for another agent"],
+  [{}, [], 'the built-in one, because there are no files for another agent'],
   [{}, ['--agent', 'claude-code'], 'claude-code, because --agent names it.'],
 ])('in a repository with %j, init %j says which agent it chose, and points to mining', async (files, flags, choice) => {
   const project = await repositoryWith(files);

@@ -33,7 +33,7 @@ function renderConclusion(report: ValidationReport): Line {
   ];
 }
 
-/** The score measures ahe's own layout, and says little of a CLI's project. */
+/** The score measures the built-in agent's layout, and says little of a CLI's project. */
 function describeBasis({ score, profiles = [], ...report }: ValidationReport): string {
   if (score === undefined) return '';
   if (!report.has_harness) return ` ${NO_HARNESS}`;

@@ -42,8 +42,9 @@ async function askForAgent(candidates: readonly CliCandidate[], { terminal }: In
 function render(report: InitReport): Line[] {
   const { dir, agent, agent_reason, is_repository, profile, preset, created, obstacle } = report;
   const place = displayPath(dir);
-  const name = agent === 'ahe' ? "ahe's own" : agent;
-  const steps = [...(place === '.' ? [] : [`cd ${shellWord(place)}`]), ...nextStepsAfterInit(report)];
+  const isHere = place === '.';
+  const name = agent === 'ahe' ? 'the built-in one' : agent;
+  const steps = [...(isHere ? [] : [`cd ${shellWord(place)}`]), ...nextStepsAfterInit(report)];
   const mayWantAnother = is_repository && !preset && agent === 'ahe' && created.includes('ahe.yaml');
   return [
     `The agent is ${name}, because ${agent_reason}.`,
@@ -53,12 +54,14 @@ function render(report: InitReport): Line[] {
         ]
       : []),
     '',
-    created.length > 0 ? `Added to ${place}, with the ${profile} profile:` : `${place} has all that it needs.`,
+    created.length > 0
+      ? `Added to ${isHere ? 'this folder' : place}, with the ${profile} profile:`
+      : `${isHere ? 'This folder' : place} has all that it needs.`,
     ...created.map((file) => `  ${file}`),
     ...(obstacle
       ? [
           '',
-          `${agent === 'ahe' ? "ahe's own" : `The ${agent}`} agent cannot run this workspace, so \`ahe evolve\` will refuse it: ${obstacle}`,
+          `The ${agent === 'ahe' ? 'built-in' : agent} agent cannot run this workspace, so \`ahe evolve\` will refuse it: ${obstacle}`,
         ]
       : []),
     '',

@@ -24,7 +24,7 @@ export function renderAdoption(
     ...(branch === undefined
       ? renderWorkspace(adoption, run)
       : renderBranch(branch, adoption, run, pullRequestCommands(branch, summaryFile, isPruning))),
-    ...(open ? [`Still on trial, and so left out: ${listSome(open)}. ${fix}`] : []),
+    ...(open ? [`Still being measured, and so left out: ${listSome(open)}. ${fix}`] : []),
   ];
 }
 

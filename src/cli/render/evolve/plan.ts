@@ -24,17 +24,17 @@ export function renderPlan(plan: Plan): Line[] {
     ...(rounds > 0 ? [labelledRow('A round', `about ${price(rollouts.per_round)}`)] : []),
     ...(rounds > 0 ? describeTries(plan) : []),
     ...(rollouts.closing > 0
-      ? [labelledRow('Closing', `up to ${price(rollouts.closing)}, to settle the open changes`)]
+      ? [labelledRow('Closing', `up to ${price(rollouts.closing)}, to judge the changes that are still open`)]
       : []),
-    labelledRow('Reserved', `${price(rollouts.final)}, for seed against final`),
+    labelledRow('Reserved', `${price(rollouts.final)}, to compare the final harness with the seed`),
     [{ text: labelledRow('Affordable', `${rounds} of ${count(plan.iterations, 'round')}`), tone: 'bold' }, limit],
     labelledRow('In all', plan.is_baseline_affordable ? `about ${price(rollouts.total)}` : BASELINE_UNAFFORDABLE),
     ...(cap ? ['', describeCap(cap)] : []),
-    ...heading('Detectable, four times in five'),
+    ...heading('Detectable effects (each is found four times in five)'),
     ...(rounds > 0
       ? [labelledRow('One change', describePerChange(plan)), labelledRow('All together', describeComparison(plan))]
       : ['Nothing, as no round would be made.']),
-    ...(advice.length > 0 ? heading('To show more') : []),
+    ...(advice.length > 0 ? heading('To detect smaller effects') : []),
     ...advice.map((each) => `- ${describeAdvice(each, plan)}`),
     '',
     ...planFootnotes(
@@ -86,7 +86,7 @@ export function planFootnotes({ usd, assumed }: TrialCost, basis: string | undef
   const lacksCachedPrice = usd !== null && assumed?.has_cached_price === false;
   return [
     basis,
-    assumed && `${describeAssumed(assumed)}${isEvolving ? ', and the debugger and evolver come on top' : ''}.`,
+    assumed && `${describeAssumed(assumed)}${isEvolving ? ', and the debugger and the Evolve Agent cost extra' : ''}.`,
     usd === null && 'Set model.price in ahe.yaml to see dollars.',
     lacksCachedPrice && 'Cached tokens are counted at the full price. Set model.price.cached_input if they cost less.',
     'Nothing was spent.',

@@ -51,7 +51,7 @@ export function renderRunSummary(summary: RunSummary): Line[] {
     ...(changes.length > 0 ? [''] : []),
     labelledRow(
       'Training',
-      `${count(summary.tasks, 'task')}${isUnchanged ? '' : `. These trials also chose the changes, so they flatter the ${summary.goal === 'cost' ? 'saving' : 'gain'}.`}`,
+      `${count(summary.tasks, 'task')}${isUnchanged ? '' : `. These trials also chose the changes, so they overstate the ${summary.goal === 'cost' ? 'saving' : 'gain'}.`}`,
     ),
     labelledRow('  seed', describeScore(seed)),
     labelledRow('  final', isUnchanged ? 'the seed, as no change was kept' : describeScore(final)),
@@ -67,7 +67,7 @@ export function renderRunSummary(summary: RunSummary): Line[] {
           ),
         ]
       : []),
-    labelledRow('Spent', `${count(summary.trials, 'rollout')}, ${describeUsage(usage.total)}`),
+    labelledRow('Spent', `${count(summary.trials, 'trial')}, ${describeUsage(usage.total)}`),
     ...ROLES.map((role) => labelledRow(`  ${role}`, describeUsage(usage[role]))),
     ...renderCache(usage.total),
     labelledRow(
@@ -129,7 +129,7 @@ function renderFinalComparison(comparison: FinalComparison, goal?: string): Line
   const heading =
     on === 'held_out'
       ? labelledRow('Held out', count(tasks, 'task'))
-      : labelledRow('Run afresh', `the same ${count(tasks, 'task')}`);
+      : labelledRow('New trials', `on the same ${count(tasks, 'task')}`);
   if (conclusion === 'unfinished') return [[`${heading}: `, CONCLUSION_LABELS.unfinished]];
   if (!interval) return [[`${heading}: not run, as no change was kept, so `, CONCLUSION_LABELS.no_detectable_gain]];
   const finding =

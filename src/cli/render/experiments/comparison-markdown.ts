@@ -60,6 +60,6 @@ export function renderComparisonMarkdown(report: CompareReport): string[] {
     '',
     COMPARISON_NOTE,
     '',
-    `This run bought ${count(report.trials, 'rollout')} of ${codeSpan(report.model)} on ${count(report.tasks, 'task')}: ${describeUsage(report.usage)}.`,
+    `This run paid for ${count(report.trials, 'trial')} of ${codeSpan(report.model)} on ${count(report.tasks, 'task')}: ${describeUsage(report.usage)}.`,
   ];
 }

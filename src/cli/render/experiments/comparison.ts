@@ -71,10 +71,10 @@ export function renderComparisonBlock(
   ];
 }
 
-export function renderSpendingRows(receipts: readonly ExperimentCost[]): Line[] {
-  const trials = receipts.reduce((sum, each) => sum + each.trials, 0);
+export function renderSpendingRows(costs: readonly ExperimentCost[]): Line[] {
+  const trials = costs.reduce((sum, each) => sum + each.trials, 0);
   return [
-    labelledRow('Spent', `${count(trials, 'rollout')}, ${describeUsage(sumUsage(receipts.map(({ usage }) => usage)))}`),
-    labelledRow('Files', receipts.map(({ dir }) => displayPath(dir)).join(', ')),
+    labelledRow('Spent', `${count(trials, 'trial')}, ${describeUsage(sumUsage(costs.map(({ usage }) => usage)))}`),
+    labelledRow('Files', costs.map(({ dir }) => displayPath(dir)).join(', ')),
   ];
 }

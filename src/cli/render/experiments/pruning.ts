@@ -147,7 +147,8 @@ function renderCaveats({ parts, fixed, left_out: leftOut, is_cut_short, cap }: P
         3,
       )}.`,
     leftOut && `Left out as broken: ${listSome(leftOut.map(({ task }) => oneLine(task)))}.`,
-    is_cut_short && `The trials ran out while some parts were in doubt. ahe prune with ${more} measures on.`,
+    is_cut_short &&
+      `The trials ran out while some parts were in doubt. To measure them further, run ahe prune with ${more}.`,
   ].filter((line) => typeof line === 'string');
 }
 
