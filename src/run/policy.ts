@@ -1,10 +1,9 @@
 // A run may be judged by a policy that a program passed to the library. The run records only its name.
 
-import type { Config } from '../config/config.js';
 import { configSchema } from '../config/schema/schema.js';
 import { InputError } from '../support/errors.js';
 import { shellWord } from '../support/text.js';
-import { listRuns, type Run } from './run.js';
+import type { Run } from './run.js';
 
 const SHIPPED_POLICIES: readonly string[] = configSchema.properties.policy.enum;
 
@@ -17,13 +16,8 @@ export function sizingPolicyOf({ policy, policy_like }: { policy?: string; polic
   return typeof policy_like === 'string' ? policy_like : policy;
 }
 
-/**
- * Refuses to go on without the policy that a run needs. With no name given, that is the workspace's newest run if it is
- * unfinished: starting another in its place would pay for every trial again.
- */
-export async function requireOwnPolicy(config: Config, given: { named?: Run; runName?: string; policy?: string }) {
-  const { named, runName, policy } = given;
-  const run = named ?? (runName === undefined && policy === undefined ? await newestUnfinished(config) : undefined);
+/** Refuses to continue a run without the caller's policy that judges it. `policy` is the name of the one that was given. */
+export function requireOwnPolicy(run: Run | undefined, policy?: string): void {
   const needed = run?.state.inputs.policy;
   if (!run || !isOwnPolicy(needed) || needed === policy) return;
   throw new InputError(
@@ -31,10 +25,4 @@ export async function requireOwnPolicy(config: Config, given: { named?: Run; run
       `Call evolve({ run: ${JSON.stringify(run.name)}, policy }) with the same policy, or start a new run with --run and another name. ` +
       `\`ahe status ${shellWord(run.name)}\`, \`ahe report\` and \`ahe adopt\` work without the policy.`,
   );
-}
-
-async function newestUnfinished(config: Config): Promise<Run | undefined> {
-  const runs = await listRuns(config.runs, { ...config, onDamaged() {} });
-  const run = runs.find(({ state, userWorkspace }) => state.kind === 'evolve' && userWorkspace === config.workspace);
-  return run?.state.status === 'unfinished' ? run : undefined;
 }

@@ -28,6 +28,8 @@ const answerFormat = new Schema<{ answer: ToolAnswer }>({
   },
 });
 
+export const replyCacheIn = (dir: string) => path.join(dir, 'replies');
+
 const fileFor = (dir: string, key: unknown) => path.join(dir, `${sha256(JSON.stringify(key)).slice(0, 32)}.json`);
 
 /** For a tool that costs something, or would not say the same twice. Its answer is a part of every later request. */

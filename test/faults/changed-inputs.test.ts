@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
+import { RunFinder } from '../../src/run/finder.js';
 import { chooseRun } from '../../src/run/open/choose-run.js';
 import { Project, taskFiles } from '../cli/project.js';
 import { folderWith } from '../sandbox/fixtures.js';
@@ -15,8 +16,9 @@ const INPUTS = {
 async function unfinishedRun() {
   const config = { runs: folderWith(), workspace: folderWith(), secrets: [] };
   const events = [];
-  const choose = (wish = {}) =>
-    chooseRun({ kind: 'evolve', seed: 'seed', inputs: INPUTS, ...wish }, config, (event) => events.push(event));
+  const command = { config, emit: (event) => events.push(event) };
+  const choose = (wanted = {}) =>
+    chooseRun(command, new RunFinder(config, 'evolve'), { seed: 'seed', inputs: INPUTS, ...wanted });
   const { run } = await choose({ name: 'r' });
   await run.save();
   return { run, choose, events, record: () => readFileSync(path.join(run.dir, 'run.json'), 'utf8') };

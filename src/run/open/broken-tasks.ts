@@ -3,13 +3,16 @@
 import type { Split } from '../../dataset/split.js';
 import type { Task } from '../../dataset/task/task.js';
 import { areTooManyBroken } from '../../evaluation/checks/broken-tasks.js';
-import type { TaskCheck } from '../../evaluation/checks/checks.js';
+import type { TaskCheck, TaskChecker } from '../../evaluation/checks/checks.js';
 import { verifierOutageError } from '../../evaluation/checks/verifier-watch.js';
 import type { Emit } from '../../support/events.js';
 import { bullets, count, listSome } from '../../support/text.js';
 import type { WarningCode } from '../../support/warning.js';
-import { refuseUnusableTasks } from '../preflight/tasks.js';
+import type { CommandContext } from '../context.js';
+import { checksumsOf } from '../inputs.js';
+import { allTasksOf, refuseUnusableTasks } from '../preflight/tasks.js';
 import type { RunState } from '../state.js';
+import type { ChosenRun } from './choose-run.js';
 
 export type LeftOutTasks = NonNullable<RunState['left_out']>;
 
@@ -21,11 +24,25 @@ interface CheckedTasks {
   hasBegun: boolean;
 }
 
+/** Checks the tasks, and gives those to go on with. A new run remembers the rest, once it is saved. */
+export async function leaveOutBrokenTasks(
+  { config, emit, signal }: CommandContext,
+  { run, resumed }: ChosenRun,
+  checker: TaskChecker,
+  split: Split,
+): Promise<Split> {
+  const checks = await checker.checkAll(allTasksOf(split), { concurrency: config.concurrency, signal });
+  const leftOut = chooseTasksToLeaveOut({ checks, split, critical: config.critical_tasks, hasBegun: resumed }, emit);
+  if (leftOut.length === 0) return split;
+  const rest = withoutLeftOutTasks(split, leftOut);
+  const held_out = rest.heldOut.length > 0 ? checksumsOf(rest.heldOut) : undefined;
+  const inputs = { ...run.state.inputs, tasks: checksumsOf(rest.training), held_out };
+  run.state = { ...run.state, inputs, left_out: leftOut };
+  return rest;
+}
+
 /** Gives the broken tasks to leave out, or refuses to go on. A trivial or flaky task only wastes trials. */
-export function chooseTasksToLeaveOut(
-  { checks, split, critical = [], hasBegun }: CheckedTasks,
-  emit: Emit,
-): LeftOutTasks {
+function chooseTasksToLeaveOut({ checks, split, critical = [], hasBegun }: CheckedTasks, emit: Emit): LeftOutTasks {
   const warn = (code: WarningCode, message: string) => emit({ type: 'warning', code, message });
   const having = (status: TaskCheck['status']) => checks.filter((check) => check.status === status);
   const broken = having('broken');

@@ -1,3 +1,6 @@
+// Every workflow that buys trials takes the same steps: a `RunFinder` lists the stored runs, `chooseRun` picks one or
+// names a new one, and `withRun` opens it.
+
 import { tmpdir } from 'node:os';
 import type { Task } from '../../dataset/task/task.js';
 import type { TaskChecker } from '../../evaluation/checks/checks.js';
@@ -5,6 +8,7 @@ import { Evaluator, type EvaluatorContext } from '../../evaluation/evaluation.js
 import type { TrialStore } from '../../evaluation/store/store.js';
 import { triesIn } from '../../evaluation/store/tries.js';
 import { DiskWatch } from '../../evaluation/trial/disk-watch.js';
+import type { Snapshot } from '../../harness/snapshot.js';
 import type { SandboxBackend } from '../../sandbox/backend.js';
 import type { Emit } from '../../support/events.js';
 import { count } from '../../support/text.js';
@@ -15,11 +19,15 @@ import type { CommandContext } from '../context.js';
 import { limitsOfRun } from '../flags.js';
 import { readLog } from '../log/log.js';
 import { EventLogWriter } from '../log/writer.js';
+import { warnOfMaskedRules } from '../preflight/masked-rules.js';
+import { createTaskChecker } from '../preflight/preflight.js';
 import type { Run } from '../run.js';
 import { prepareSecrets } from '../secrets/secrets.js';
 import { settingsHasher } from '../trials/settings-hash.js';
+import { requireSameInputs } from './changed-inputs.js';
+import type { ChosenRun } from './choose-run.js';
 
-/** One process's work on a run. Its events go to the run's log as well as to the session. */
+/** One process's work on a run. Its events go to the run's log as well as to the command. */
 export interface OpenRun extends CommandContext {
   run: Run;
   budget: Budget;
@@ -32,23 +40,32 @@ export interface OpenRun extends CommandContext {
   triesStore: TrialStore;
 }
 
-interface Opening {
-  run: Run;
-  resumed: boolean;
+interface Opening extends ChosenRun {
   backend: SandboxBackend;
-  checker: TaskChecker;
+  /** The one that has checked the tasks already, if any has. */
+  checker?: TaskChecker;
   tasks: readonly Task[];
+  /** Those that the first trials will run. The user is warned where a task's own files would mask their rules. */
+  harnesses: readonly Snapshot[];
   /** Saves what this command asks of the run, its budget included, before anything is spent. */
   prepare(): Promise<void>;
 }
 
 /** Does `work` as the only process in a run, with its spending logged and its budget enforced. */
-export function withRun<T>(command: CommandContext, opening: Opening, work: (open: OpenRun) => Promise<T>): Promise<T> {
-  return opening.run.exclusively(async () => {
-    await prepareSecrets(command, opening.run);
+export async function withRun<T>(
+  command: CommandContext,
+  opening: Opening,
+  work: (open: OpenRun) => Promise<T>,
+): Promise<T> {
+  const { run, wanted, backend, tasks, harnesses } = opening;
+  if (harnesses.length > 0) await warnOfMaskedRules(command, backend, tasks, harnesses);
+  return run.exclusively(async () => {
+    // Another process may have begun a run of this name since it was chosen.
+    requireSameInputs(run, wanted);
+    await prepareSecrets(command, run);
     await opening.prepare();
     const disk = new DiskWatch([command.config.runs, tmpdir()]);
-    const log = await EventLogWriter.open(opening.run.dir, command.config, command.signal, disk);
+    const log = await EventLogWriter.open(run.dir, command.config, command.signal, disk);
     try {
       return await work(await open(command, opening, log, disk));
     } catch (error) {
@@ -59,7 +76,7 @@ export function withRun<T>(command: CommandContext, opening: Opening, work: (ope
 }
 
 async function open(command: CommandContext, opening: Opening, log: EventLogWriter, disk: DiskWatch): Promise<OpenRun> {
-  const { run, resumed, backend, checker, tasks } = opening;
+  const { run, resumed, backend, checker = createTaskChecker(command, backend), tasks } = opening;
   const { config } = command;
   const { signal } = log;
   const { spending, costliestCall } = readLog(run.dir, config);

@@ -3,7 +3,7 @@ import { findTasksOwnRules } from '../../evaluation/checks/own-rules.js';
 import { layoutSpecFor } from '../../harness/external/spec.js';
 import { subfolderOf } from '../../harness/profiles/profiles.js';
 import type { Snapshot } from '../../harness/snapshot.js';
-import type { SandboxBackend } from '../../sandbox/sandbox.js';
+import type { SandboxBackend } from '../../sandbox/backend.js';
 import { listSome } from '../../support/text.js';
 import type { WarningCode } from '../../support/warning.js';
 import type { CommandContext } from '../context.js';

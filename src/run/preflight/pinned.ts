@@ -5,26 +5,20 @@ import { fetchGitDataset } from '../../dataset/git-dataset.js';
 import { ISOLATED_BACKENDS } from '../../sandbox/open.js';
 import { isGitSource, parseGitSource } from '../../support/dataset-source.js';
 import type { CommandContext } from '../context.js';
-import { listRuns, Run, runFolder } from '../run.js';
-import type { RunState } from '../state.js';
-
-export interface RunSelector {
-  kind: RunState['kind'];
-  runName?: string;
-}
+import type { RunFinder } from '../finder.js';
 
 /**
- * The same session, with a folder in place of each dataset that is in git. A run that may be continued keeps the
+ * The same context, with a folder in place of each dataset that is in git. A run that may be continued keeps the
  * commit that it began with, wherever the branch has gone since.
  */
-export async function checkOutDatasets(command: CommandContext, selector?: RunSelector): Promise<CommandContext> {
+export async function checkOutDatasets(command: CommandContext, runs?: RunFinder): Promise<CommandContext> {
   const { emit, signal } = command;
   const config = { ...command.config };
   for (const key of ['dataset', 'holdout'] as const) {
     const given = config[key];
     if (typeof given !== 'string' || !isGitSource(given)) continue;
     const source = parseGitSource(given);
-    const run = selector && (await continuableRuns(config, selector)).find(({ state }) => state.commits?.[source.name]);
+    const run = (await runs?.continuable())?.find(({ state }) => state.commits?.[source.name]);
     const onFetch = () => emit({ type: 'notice', message: `Fetching the dataset ${source.name}.` });
     const ref = run?.state.commits?.[source.name] ?? source.ref;
     const { dir, commit } = await fetchGitDataset({ ...source, ref }, { signal, onFetch });
@@ -37,17 +31,8 @@ export async function checkOutDatasets(command: CommandContext, selector?: RunSe
 }
 
 /** With `auto`, an engine that is down for the moment must not move a run to another kind of sandbox. */
-export async function pinnedSandbox(config: Config, selector: RunSelector) {
-  const [run] = config.sandbox === 'auto' ? await continuableRuns(config, selector) : [];
+export async function pinnedSandbox(config: Config, runs: RunFinder) {
+  const [run] = config.sandbox === 'auto' ? await runs.continuable() : [];
   const name = ISOLATED_BACKENDS.find((each) => each === run?.state.inputs.sandbox);
   return run && name && { name, run: run.name };
-}
-
-async function continuableRuns(config: Config, { kind, runName }: RunSelector): Promise<Run[]> {
-  if (runName !== undefined) return [(await Run.read(runFolder(config.runs, runName), config.secrets)) ?? []].flat();
-  const runs = await listRuns(config.runs, { ...config, onDamaged() {} });
-  return runs.filter(
-    ({ state, userWorkspace }) =>
-      state.kind === kind && state.status === 'unfinished' && userWorkspace === config.workspace,
-  );
 }

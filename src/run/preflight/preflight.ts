@@ -12,7 +12,8 @@ import { InfrastructureError, InputError } from '../../support/errors.js';
 import type { Role } from '../../support/events.js';
 import { warnThrough } from '../../support/events.js';
 import type { CommandContext } from '../context.js';
-import { pinnedSandbox, type RunSelector } from './pinned.js';
+import type { RunFinder } from '../finder.js';
+import { pinnedSandbox } from './pinned.js';
 
 /** Two runs of a solution are the fewest that can show it to be flaky. */
 const DEFAULT_REPEATS = 2;
@@ -40,10 +41,10 @@ export async function checkAgentInstall({ agent }: Config, task: Task, backend: 
 
 export async function withBackend<T>(
   { config, emit }: CommandContext,
-  selector: RunSelector | undefined,
+  runs: RunFinder | undefined,
   work: (backend: SandboxBackend) => Promise<T>,
 ): Promise<T> {
-  const pinned = selector && (await pinnedSandbox(config, selector));
+  const pinned = runs && (await pinnedSandbox(config, runs));
   const hiddenPaths = [config.root, config.runs, config.dataset, config.workspace];
   if (typeof config.holdout === 'string') hiddenPaths.push(config.holdout);
   const backend = await openBackend(pinned?.name ?? config.sandbox, {

@@ -8,7 +8,7 @@ import { type Split, splitTasks } from '../../dataset/split.js';
 import { withAgentSeconds } from '../../dataset/task/agent-time.js';
 import { type Task, variablesOf, verifierEnvironmentsOf } from '../../dataset/task/task.js';
 import { agentBundleFor } from '../../external/bundle.js';
-import type { SandboxBackend } from '../../sandbox/sandbox.js';
+import type { SandboxBackend } from '../../sandbox/backend.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { bullets, count, didYouMean, listSome } from '../../support/text.js';
@@ -103,4 +103,13 @@ export function refuseUnusableTasks(unusable: readonly UnusableTask[]): void {
     `${count(unusable.length, 'task')} cannot be used:\n${bullets(lines)}\n` +
       `${more}To go on without a task, pass --exclude-task NAME. Nothing was spent.`,
   );
+}
+
+export function allTasksOf({ training, heldOut }: Split): Task[] {
+  return [...training, ...heldOut];
+}
+
+/** Refuses the tasks if the backend cannot run one of them with the config's agent. */
+export async function requireSupportedTasks({ agent }: Config, tasks: Task[], backend: SandboxBackend): Promise<void> {
+  refuseUnusableTasks((await markUnsupportedTasks({ tasks, unusable: [] }, backend, agent)).unusable);
 }

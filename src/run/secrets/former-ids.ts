@@ -6,14 +6,15 @@ import type { Config } from '../../config/config.js';
 import { restoreSecrets, withoutSecrets } from '../../harness/secrets/secrets.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { InputError } from '../../support/errors.js';
-import { listRuns, type Run } from '../run.js';
+import type { RunFinder } from '../finder.js';
+import type { Run } from '../run.js';
 
 /** The ids of the seeds and results of this workspace's runs that are this harness, but for its secrets. */
-export async function formerIdsOf(config: Config, files: Snapshot): Promise<string[]> {
+export async function formerIdsOf(config: Config, runs: RunFinder, files: Snapshot): Promise<string[]> {
   if (config.harnessSecrets.length === 0) return [];
   const id = harnessId(withoutSecrets(files));
   const ids: string[] = [];
-  for (const { state, harnesses, userWorkspace } of await listRuns(config.runs, { onDamaged() {} })) {
+  for (const { state, harnesses, userWorkspace } of await runs.all()) {
     if (userWorkspace !== config.workspace) continue;
     for (const each of new Set([state.seed, ...state.rounds.flatMap(({ result }) => result ?? [])])) {
       const stored = await harnesses

@@ -9,15 +9,15 @@ import { linkTo, type TrialResult } from '../../evaluation/store/store.js';
 import { connectModel } from '../../model/connect.js';
 import type { Budget } from '../../run/budget/budget.js';
 import type { CommandContext } from '../../run/context.js';
+import { RunFinder } from '../../run/finder.js';
 import { runInputsOf } from '../../run/inputs.js';
 import { readSpending } from '../../run/log/log.js';
-import { chooseRun, requireSameInputs } from '../../run/open/choose-run.js';
+import { chooseRun } from '../../run/open/choose-run.js';
 import { finishRun, reopenIfReportMissing } from '../../run/open/finish.js';
 import { withRun } from '../../run/open/open.js';
-import { warnOfMaskedRules } from '../../run/preflight/masked-rules.js';
 import { checkOutDatasets } from '../../run/preflight/pinned.js';
-import { createTaskChecker, requirePrices, withBackend } from '../../run/preflight/preflight.js';
-import { markUnsupportedTasks, readTasks, refuseUnusableTasks } from '../../run/preflight/tasks.js';
+import { requirePrices, withBackend } from '../../run/preflight/preflight.js';
+import { readTasks, refuseUnusableTasks, requireSupportedTasks } from '../../run/preflight/tasks.js';
 import { loadWorkspace } from '../../run/preflight/workspace.js';
 import type { Run } from '../../run/run.js';
 import { formerIdsOf } from '../../run/secrets/former-ids.js';
@@ -43,7 +43,8 @@ export interface EvalSummary extends Results {
 
 /** One evaluation, as a run of its own. `reportFile` is what the caller writes in its folder once it has ended. */
 export async function evaluate(given: CommandContext, runName?: string, reportFile?: string): Promise<EvalSummary> {
-  const command = await checkOutDatasets(given, { kind: 'eval', runName });
+  const runs = new RunFinder(given.config, 'eval', runName);
+  const command = await checkOutDatasets(given, runs);
   const { config } = command;
   const { id, contestantWithin, harness, settings } = await entrant(config);
   const { tasks, unusable } = await readTasks(config);
@@ -53,12 +54,12 @@ export async function evaluate(given: CommandContext, runName?: string, reportFi
     ...unsolved.map(({ name }) => ({ name, problem: 'it has no solution/solve.sh for the oracle to run.' })),
   ]);
 
-  return withBackend(command, { kind: 'eval', runName }, async (backend) => {
-    refuseUnusableTasks((await markUnsupportedTasks({ tasks, unusable }, backend, config.agent)).unusable);
+  return withBackend(command, runs, async (backend) => {
+    await requireSupportedTasks(config, tasks, backend);
     const inputs = await runInputsOf(config, tasks, backend.name, settings);
-    const formerSeeds = harness && (await formerIdsOf(config, harness.files));
-    const wanted = { kind: 'eval' as const, name: runName, seed: id, formerSeeds, inputs, reportFile };
-    const { run, resumed } = await chooseRun(wanted, config, command.emit);
+    const formerSeeds = harness && (await formerIdsOf(config, runs, harness.files));
+    const chosen = await chooseRun(command, runs, { seed: id, formerSeeds, inputs, reportFile });
+    const { run } = chosen;
     const finished = run.state.status === 'finished' ? await run.evaluationOf(run.state.seed) : undefined;
     if (finished?.some(({ status }) => status !== 'error') && !finished.some(isTransientError)) {
       command.emit({ type: 'notice', message: `The run ${run.name} is finished. These are its stored results.` });
@@ -66,13 +67,11 @@ export async function evaluate(given: CommandContext, runName?: string, reportFi
       await reopenIfReportMissing(run, reportFile, summary.usage, command.emit);
       return summary;
     }
-    if (harness) await warnOfMaskedRules(command, backend, tasks, [harness.files]);
     const prepare = async () => {
-      requireSameInputs(run, wanted);
       if (harness && id === run.state.seed) await run.harnesses.put(harness.files);
       await run.save({ budget: config.budget });
     };
-    const opening = { run, resumed, backend, tasks, checker: createTaskChecker(command, backend), prepare };
+    const opening = { ...chosen, backend, tasks, harnesses: harness ? [harness.files] : [], prepare };
     return withRun(command, opening, async ({ evaluator, budget }) => {
       const trials = await evaluator.run(
         'Evaluation',

@@ -10,7 +10,7 @@ export interface EvolveContext extends RunWithModel {
   /** No agent may learn anything of these. */
   heldOut: readonly Task[];
   /** What the Evolve Agent can read in a round, beyond the run's own files. */
-  foldersOf(iteration: number): Promise<ReadOnlyFolder[]>;
+  readOnlyFoldersOf(iteration: number): Promise<ReadOnlyFolder[]>;
   debugger: AssistantOptions;
   evolver: AssistantOptions;
   /** For when the baseline has measured what a trial costs. It throws if the user will not pay for the rest. */

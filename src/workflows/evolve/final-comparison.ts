@@ -1,6 +1,5 @@
 // Seed against final, on trials that played no part in any choice. They are stored where no agent can read them.
 
-import type { Task } from '../../dataset/task/task.js';
 import type { TrialOrder } from '../../evaluation/evaluation.js';
 import type { TrialResult } from '../../evaluation/store/store.js';
 import { FINAL_BATCH_LABEL } from '../../run/log/activity.js';
@@ -46,8 +45,8 @@ function finalTrialsStored({ finalTrials, state: { inputs } }: Run, harness: str
   return finalTrials.trialsOf(harness, finalTasksOf(inputs), inputs.k);
 }
 
-export async function runFinalComparison(context: EvolveContext, heldOut: readonly Task[]): Promise<void> {
-  const { run, config, model, budget, finalEvaluator, emit } = context;
+export async function runFinalComparison(context: EvolveContext): Promise<void> {
+  const { run, heldOut, config, model, budget, finalEvaluator, emit } = context;
   const ids = [run.state.seed, currentHarness(run.state)];
   const names = finalTasksOf(run.state.inputs);
   if (ids[0] === ids[1] || names.length === 0) return;

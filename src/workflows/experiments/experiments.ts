@@ -1,18 +1,17 @@
 import type { Config } from '../../config/config.js';
 import { modelSettings } from '../../config/models/models.js';
-import type { Dataset } from '../../dataset/dataset.js';
 import type { Task } from '../../dataset/task/task.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { connectModel } from '../../model/connect.js';
 import type { CommandContext } from '../../run/context.js';
+import { RunFinder } from '../../run/finder.js';
 import { requireHarnessedAgent, runInputsOf } from '../../run/inputs.js';
 import { readSpending } from '../../run/log/log.js';
 import { chooseRun } from '../../run/open/choose-run.js';
 import { withRun } from '../../run/open/open.js';
-import { warnOfMaskedRules } from '../../run/preflight/masked-rules.js';
 import { checkOutDatasets } from '../../run/preflight/pinned.js';
-import { createTaskChecker, requirePrices, withBackend } from '../../run/preflight/preflight.js';
-import { markUnsupportedTasks, readTasks, refuseUnusableTasks } from '../../run/preflight/tasks.js';
+import { requirePrices, withBackend } from '../../run/preflight/preflight.js';
+import { readTasks, refuseUnusableTasks, requireSupportedTasks } from '../../run/preflight/tasks.js';
 import { freshRunName, type Run } from '../../run/run.js';
 import { withAllSecrets } from '../../run/secrets/former-ids.js';
 import type { RunInputs, RunState } from '../../run/state.js';
@@ -50,20 +49,20 @@ export async function runExperiment<T extends object>(
   experiment: Experiment,
   work: (context: RunWithModel) => Promise<T>,
 ): Promise<T & ExperimentCost> {
-  const command = await checkOutDatasets(given, experiment);
+  const runs = new RunFinder(given.config, experiment.kind, experiment.runName);
+  const command = await checkOutDatasets(given, runs);
   const { config } = command;
   requireHarnessedAgent(config);
   const settings = modelSettings(config, 'agent');
-  const dataset = await readExperimentTasks(config, experiment);
-  const { tasks } = dataset;
+  const tasks = await readExperimentTasks(config, experiment);
 
-  return withBackend(command, experiment, async (backend) => {
-    refuseUnusableTasks((await markUnsupportedTasks(dataset, backend, config.agent)).unusable);
+  return withBackend(command, runs, async (backend) => {
+    await requireSupportedTasks(config, tasks, backend);
     const inputs = await runInputsOf(config, tasks, backend.name, settings);
-    const { run, resumed } = await chooseExperimentRun(command, experiment, inputs);
-    await warnOfMaskedRules(command, backend, tasks, experiment.harnesses);
+    const chosen = await chooseExperimentRun(command, runs, experiment, inputs);
+    const { run } = chosen;
     const prepare = () => run.save({ status: 'unfinished', budget: config.budget });
-    const opening = { run, resumed, backend, tasks, checker: createTaskChecker(command, backend), prepare };
+    const opening = { ...chosen, backend, tasks, harnesses: experiment.harnesses, prepare };
     return withRun(command, opening, async (open) => {
       const result = await work({ ...open, tasks, model: open.budget.guard(connectModel(settings), 'agent') });
       await run.save({ status: 'finished' });
@@ -73,26 +72,31 @@ export async function runExperiment<T extends object>(
   });
 }
 
-export async function readExperimentTasks(config: Config, { checkTasks }: Experiment): Promise<Dataset> {
+export async function readExperimentTasks(config: Config, { checkTasks }: Experiment): Promise<Task[]> {
   requirePrices(config, config.budget, ['agent']);
   const dataset = await readTasks(config);
   refuseUnusableTasks(dataset.unusable);
   checkTasks?.(dataset.tasks);
-  return dataset;
+  return dataset.tasks;
 }
 
 /** The run to continue, or else a new one, which is not on disk yet. */
-export async function chooseExperimentRun({ config, emit }: CommandContext, experiment: Experiment, inputs: RunInputs) {
+export async function chooseExperimentRun(
+  command: CommandContext,
+  runs: RunFinder,
+  experiment: Experiment,
+  inputs: RunInputs,
+) {
+  const { config, emit } = command;
   const { kind, runName, harnesses, reusesFinished, setting = '', reasonToSkip } = experiment;
   const seedOf = (all: readonly Snapshot[]) => sha256(all.map(harnessId).join() + setting).slice(0, 12);
   const seed = seedOf(harnesses);
   const formerSeeds = [seedOf(harnesses.map((files) => withAllSecrets(config, files)))];
-  const wanted = { kind, name: runName, seed, formerSeeds, inputs, reusesFinished };
-  const chosen = await chooseRun(wanted, config, emit);
+  const chosen = await chooseRun(command, runs, { seed, formerSeeds, inputs, reusesFinished });
   const objection = await reasonToSkip?.(chosen.run);
   if (!objection) return chosen;
   if (runName !== undefined)
     throw new InputError(`The run ${runName} cannot continue: ${objection}. Give this run another name.`);
   emit({ type: 'notice', message: `The run ${chosen.run.name} is left as it is: ${objection}.` });
-  return chooseRun({ kind, name: freshRunName(kind, config.runs), seed, inputs }, config, emit);
+  return chooseRun(command, runs, { name: freshRunName(kind, config.runs), seed, inputs });
 }

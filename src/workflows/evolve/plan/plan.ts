@@ -7,21 +7,20 @@ import type { Outline } from '../../../harness/harness.js';
 import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../../run/budget/budget.js';
 import { assumedTrialCost, findMeasuredCost, type TrialCost } from '../../../run/budget/trial-cost.js';
 import type { CommandContext } from '../../../run/context.js';
+import { RunFinder } from '../../../run/finder.js';
 import { budgetFor, iterationsFor, keepFor, type RunFlags } from '../../../run/flags.js';
 import { checksumsOf, judgingInputsOf, requireHarnessedAgent, requireSuitablePolicy } from '../../../run/inputs.js';
 import { readSpending } from '../../../run/log/log.js';
 import { withoutLeftOutTasks } from '../../../run/open/broken-tasks.js';
-import { readNamedRun } from '../../../run/open/choose-run.js';
 import { requireOwnPolicy } from '../../../run/policy.js';
 import { checkOutDatasets } from '../../../run/preflight/pinned.js';
 import { requirePrices } from '../../../run/preflight/preflight.js';
 import { readSplit } from '../../../run/preflight/tasks.js';
 import { loadSeed } from '../../../run/preflight/workspace.js';
-import { listRuns, type Run } from '../../../run/run.js';
+import type { Run } from '../../../run/run.js';
 import { verifiedRounds } from '../../../run/state.js';
 import { costNoiseOf, scoreNoiseOf } from '../../../run/trials/noise.js';
-import { type IntervalScope, ROLES, type TrialCap } from '../../../support/events.js';
-import type { Warn } from '../../../support/warning.js';
+import { type IntervalScope, ROLES, type TrialCap, warnThrough } from '../../../support/events.js';
 import { finalTrialsOf } from '../final-comparison.js';
 import { type Advice, adviceOn } from './advice.js';
 import { capFor, newCap } from './cap.js';
@@ -71,35 +70,42 @@ export interface PlanInput {
   run?: Run;
   seed: Outline;
   split: Split;
-  terms: RunFlags;
+  flags: RunFlags;
+  /** Newest first. One of them may show what a trial costs. */
+  earlierRuns: readonly Run[];
 }
 
 /** What `evolve` would spend and could show. It calls no model, starts no sandbox and makes no run. */
 export async function planEvolution(given: CommandContext, request: RunFlags & { runName?: string }): Promise<Plan> {
-  const { config, emit } = await checkOutDatasets(given, { kind: 'evolve', runName: request.runName });
-  const run = request.runName === undefined ? undefined : await readNamedRun(config, request.runName, 'evolve');
-  if (run) await requireOwnPolicy(config, { named: run });
+  const runs = new RunFinder(given.config, 'evolve', request.runName);
+  const { config, emit } = await checkOutDatasets(given, runs);
+  const run = await runs.named();
+  requireOwnPolicy(run);
   requireSuitablePolicy(config);
   requireHarnessedAgent(config);
   requirePrices(config, budgetFor(run?.state, config, request), ROLES);
   const split = withoutLeftOutTasks(await readSplit(config), run?.state.left_out);
-  const planned = { run, seed: await loadSeed(run, config), split, terms: request };
-  return evolvePlanOf(planned, config, (warning) => emit({ type: 'warning', ...warning }));
+  const seed = await loadSeed(run, config);
+  return evolvePlanOf({ run, seed, split, flags: request, earlierRuns: await runs.all(warnThrough(emit)) }, config);
 }
 
-export async function evolvePlanOf(planned: PlanInput, config: Config, onDamaged: Warn): Promise<Plan> {
-  const { run, seed, split, terms } = planned;
+export async function evolvePlanOf(input: PlanInput, config: Config): Promise<Plan> {
+  const { run, seed, split, flags, earlierRuns } = input;
   const { training, heldOut } = split;
   const { policy, goal, k, holdout } = config;
   const inputs = { tasks: checksumsOf(training), k, ...judgingInputsOf(config, heldOut) };
-  const runs = await listRuns(config.runs, { onDamaged });
-  const earlier = await findMeasuredCost(run ? [run, ...runs] : runs, config, Object.keys(inputs.tasks), ROLES);
+  const earlier = await findMeasuredCost(
+    run ? [run, ...earlierRuns] : earlierRuns,
+    config,
+    Object.keys(inputs.tasks),
+    ROLES,
+  );
   const each = earlier?.each ?? assumedTrialCost(config, alwaysLoadedTokens(seed));
   const measured = (await earlier?.run.trainingTrialsOf(earlier.run.state.seed)) ?? [];
 
-  const iterations = run ? iterationsFor(run, config, terms) : (terms.iterations ?? config.iterations);
+  const iterations = run ? iterationsFor(run, config, flags) : (flags.iterations ?? config.iterations);
   const roundsDone = run ? verifiedRounds(run.state).length : 0;
-  const keep = keepFor(run?.state, config, terms);
+  const keep = keepFor(run?.state, config, flags);
   const design: RunDesign = {
     ...{ policy, goal, keep, k, tasks: training.length, heldOut: heldOut.length },
     rounds: Math.max(0, iterations - roundsDone),
@@ -107,7 +113,7 @@ export async function evolvePlanOf(planned: PlanInput, config: Config, onDamaged
     noise: { pass_rate: scoreNoiseOf(measured), cost: costNoiseOf(measured) },
   };
   const { baseline, final } = design;
-  const budget = budgetFor(run?.state, config, terms);
+  const budget = budgetFor(run?.state, config, flags);
   const cap = budget ? undefined : run ? await capFor(run, iterations) : newCap(design, iterations, final);
   const limits = budget ?? { trials: cap?.trials };
   const left = run ? remainingLimits(await readSpending(run.dir, config), limits, cap !== undefined) : limits;

@@ -92,7 +92,7 @@ async function requestFor(
     runDir: run.dir,
     history: renderBriefHistory(run.state, memory, untried),
     brief: `${judging}\n\n${describeLimits(config.limits)}`,
-    folders: await context.foldersOf(iteration),
+    folders: await context.readOnlyFoldersOf(iteration),
     leaksOf: ((trials, store) =>
       LeakCheck.of({ tasks, heldOut: context.heldOut, seed, trials, store })) satisfies LeaksOf,
     unseenLines: await fixLinesIn(seed, layout, context.heldOut),

@@ -11,7 +11,7 @@ export async function openReadOnlyFolders(
   open: OpenRun,
   split: Split,
   given: readonly UserNote[],
-): Promise<EvolveContext['foldersOf']> {
+): Promise<EvolveContext['readOnlyFoldersOf']> {
   const project = await openProject(open, split);
   const notesOf = await storeNotes(open, given);
   const phrases = Object.values(FINDING_KINDS).flatMap(({ title, explanation, suggestion }) => [

@@ -1,6 +1,5 @@
 // Runs an Evolve Agent's tries and commands within the run's budget, and stores what it is told of them.
 
-import path from 'node:path';
 import { ToolError } from '../../../agent/tools/tools.js';
 import { startsAfterFixOf } from '../../../dataset/task/mined.js';
 import { Evaluator } from '../../../evaluation/evaluation.js';
@@ -16,7 +15,7 @@ import type { TryAnswer, TryRequest, TryRunner } from '../../../evolver/trying/t
 import { harnessId, type Snapshot } from '../../../harness/snapshot.js';
 import { guardModel } from '../../../model/wrap.js';
 import { BUDGET_UNITS, type BudgetAmounts } from '../../../run/budget/budget.js';
-import { cachedToolAnswer } from '../../../run/reply-cache.js';
+import { cachedToolAnswer, replyCacheIn } from '../../../run/reply-cache.js';
 import { solverOf } from '../../../run/trials/solver.js';
 import { withRefusalAsCrash } from '../../../run/trials/trials.js';
 import { BudgetSpent } from '../../../support/errors.js';
@@ -90,11 +89,7 @@ class BudgetedTries implements TryRunner {
   }
 
   once(key: unknown, work: () => Promise<TryAnswer>): Promise<TryAnswer> {
-    return cachedToolAnswer(
-      path.join(this.context.run.dir, 'replies'),
-      [this.start.iteration, this.variant, key],
-      work,
-    );
+    return cachedToolAnswer(replyCacheIn(this.context.run.dir), [this.start.iteration, this.variant, key], work);
   }
 
   async runTrial(order: TryRequest, signal: AbortSignal) {

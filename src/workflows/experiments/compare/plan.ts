@@ -8,11 +8,11 @@ import type { Snapshot } from '../../../harness/snapshot.js';
 import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../../run/budget/budget.js';
 import { assumedTrialCost, findMeasuredCost, type TrialCost } from '../../../run/budget/trial-cost.js';
 import type { CommandContext } from '../../../run/context.js';
+import { RunFinder } from '../../../run/finder.js';
 import { requireHarnessedAgent, runInputsOf } from '../../../run/inputs.js';
 import { readSpending } from '../../../run/log/log.js';
 import { checkOutDatasets } from '../../../run/preflight/pinned.js';
 import { withBackend } from '../../../run/preflight/preflight.js';
-import { listRuns } from '../../../run/run.js';
 import { sumUsage } from '../../../support/usage.js';
 import { sum } from '../../../verdict/intervals.js';
 import { followUpCap } from '../../../verdict/two-harnesses.js';
@@ -52,16 +52,17 @@ export async function planComparison(
 ): Promise<ComparePlan | IdenticalHarnesses> {
   const { session: located, names, sides, experiment, isIdentical, ...pair } = await readCompareRequest(given, request);
   if (isIdentical) return { ...names, conclusion: 'identical' };
-  const command = await checkOutDatasets(located, experiment);
+  const runs = new RunFinder(located.config, experiment.kind, experiment.runName);
+  const command = await checkOutDatasets(located, runs);
   const { config } = command;
   requireHarnessedAgent(config);
   // A plan needs no key.
   const model = modelSettings({ ...config, model: { ...config.model, api_key: 'unused' } }, 'agent');
-  const { tasks } = await readExperimentTasks(config, experiment);
+  const tasks = await readExperimentTasks(config, experiment);
   const sandbox =
-    config.sandbox === 'auto' ? await withBackend(command, experiment, async ({ name }) => name) : config.sandbox;
+    config.sandbox === 'auto' ? await withBackend(command, runs, async ({ name }) => name) : config.sandbox;
   const inputs = await runInputsOf(config, tasks, sandbox, model);
-  const { run, resumed } = await chooseExperimentRun(command, experiment, inputs);
+  const { run, resumed } = await chooseExperimentRun(command, runs, experiment, inputs);
 
   const found =
     request.isFresh || hasChosenTrials(run) ? undefined : await findReusableTrials(config, { sides, tasks, inputs });
@@ -69,10 +70,10 @@ export async function planComparison(
   const reused = reuseAmong(stored, sides);
   const toBuy = (id: string) => tasks.length * config.k - stored.filter(({ harness }) => harness === id).length;
   const [a, b] = [toBuy(sides.a), toBuy(sides.b)];
-  const { each, runs } =
+  const { each, basedOn } =
     stored.length > 0
-      ? { each: meanCost(stored, config), runs: [...new Set(stored.map((trial) => trial.reused_from ?? run.name))] }
-      : await costFromOtherRuns(config, Object.keys(inputs.tasks), [pair.a.files, pair.b.files]);
+      ? { each: meanCost(stored, config), basedOn: [...new Set(stored.map((trial) => trial.reused_from ?? run.name))] }
+      : await costFromOtherRuns(config, runs, Object.keys(inputs.tasks), [pair.a.files, pair.b.files]);
   const left = remainingLimits(await readSpending(run.dir, config), config.budget);
   const room = trialsAffordable(left, { ...each, usd: each.usd ?? 0, trials: 1 }, 0);
   const tightest = tightestUnit(room);
@@ -87,7 +88,7 @@ export async function planComparison(
     rollouts: { a, b, total: a + b, follow_up: followUp },
     per_rollout: each,
     estimated_usd: each.usd === null ? null : each.usd * (a + b),
-    based_on: runs,
+    based_on: basedOn,
     budget: config.budget,
     is_affordable: room[tightest] >= a + b,
     limited_by: room[tightest] < a + b + followUp ? tightest : undefined,
@@ -100,10 +101,15 @@ function meanCost(trials: readonly TrialResult[], { concurrency }: Config): Tria
   return { usd: usd === null ? null : usd / trials.length, minutes: seconds / 60 / concurrency / trials.length };
 }
 
-async function costFromOtherRuns(config: Config, tasks: readonly string[], harnesses: readonly Snapshot[]) {
-  const earlier = await findMeasuredCost(await listRuns(config.runs, { onDamaged() {} }), config, tasks, ['agent']);
-  if (earlier) return { each: earlier.each, runs: [earlier.run.name] };
+async function costFromOtherRuns(
+  config: Config,
+  runs: RunFinder,
+  tasks: readonly string[],
+  harnesses: readonly Snapshot[],
+) {
+  const earlier = await findMeasuredCost(await runs.all(), config, tasks, ['agent']);
+  if (earlier) return { each: earlier.each, basedOn: [earlier.run.name] };
   const layout = await chooseLayout(config);
   const sizes = await Promise.all(harnesses.map(async (files) => alwaysLoadedTokens(await layout.load(files))));
-  return { each: assumedTrialCost(config, Math.round(sum(sizes) / sizes.length)), runs: [] };
+  return { each: assumedTrialCost(config, Math.round(sum(sizes) / sizes.length)), basedOn: [] };
 }

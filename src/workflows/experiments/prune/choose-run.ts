@@ -7,22 +7,20 @@ import type { Outline } from '../../../harness/harness.js';
 import type { ModelSettings } from '../../../model/model.js';
 import { requireBranchName } from '../../../run/adoption/branch.js';
 import type { CommandContext } from '../../../run/context.js';
+import type { RunFinder } from '../../../run/finder.js';
 import { budgetFor, isRaised } from '../../../run/flags.js';
 import { judgingInputsOf, requireHarnessedAgent, runInputsOf } from '../../../run/inputs.js';
-import {
-  chooseRun,
-  describeChangedInputs,
-  findHalfAdoptedRun,
-  readNamedRun,
-  type WantedRun,
-} from '../../../run/open/choose-run.js';
+import { describeChangedInputs } from '../../../run/open/changed-inputs.js';
+import { chooseRun, type WantedRun } from '../../../run/open/choose-run.js';
 import { requirePrices } from '../../../run/preflight/preflight.js';
-import { listRuns, type Run } from '../../../run/run.js';
+import type { Run } from '../../../run/run.js';
 import { shellWord } from '../../../support/text.js';
 import { isRemoving, type PruneRequest } from './request.js';
 
-export interface Setting {
-  named?: Run;
+interface Setting {
+  runs: RunFinder;
+  /** The run that must be continued, if there is one. */
+  required?: Run;
   seed: Outline;
   split: Split;
   sandbox: string;
@@ -30,29 +28,21 @@ export interface Setting {
 }
 
 /** Refuses what neither a plan nor a run could do. Gives the run that must be continued, whatever has become of the workspace. */
-export async function checkRequest(config: Config, request: PruneRequest): Promise<Run | undefined> {
-  const { runName, branch } = request;
-  const named = await (runName === undefined
-    ? findHalfAdoptedRun(config, 'prune')
-    : readNamedRun(config, runName, 'prune'));
-  if (branch !== undefined) await requireBranchName(named?.userWorkspace ?? config.workspace, branch);
-  requirePrices(config, budgetFor(named?.state, config, request), ['agent']);
+export async function checkRequest(config: Config, runs: RunFinder, request: PruneRequest): Promise<Run | undefined> {
+  const { branch } = request;
+  const required = await runs.required();
+  if (branch !== undefined) await requireBranchName(required?.userWorkspace ?? config.workspace, branch);
+  requirePrices(config, budgetFor(required?.state, config, request), ['agent']);
   requireHarnessedAgent(config);
-  return named;
+  return required;
 }
 
-/** Newest first. */
-export async function pruneRunsOf(config: Config): Promise<Run[]> {
-  const runs = await listRuns(config.runs, { ...config, onDamaged() {} });
-  return runs.filter(({ state, userWorkspace }) => state.kind === 'prune' && userWorkspace === config.workspace);
-}
-
-/** Or else a new one, which is not on disk yet. */
-export async function choosePruneRun({ config, emit }: CommandContext, setting: Setting, request: PruneRequest) {
-  const { named, seed, split, sandbox, model } = setting;
+/** The run to continue, or else a new one, which is not on disk yet. */
+export async function choosePruneRun(command: CommandContext, setting: Setting, request: PruneRequest) {
+  const { config, emit } = command;
+  const { runs, required, seed, split, sandbox, model } = setting;
   const wanted: WantedRun = {
-    kind: 'prune',
-    name: named?.name ?? request.runName,
+    name: required?.name ?? request.runName,
     seed: seed.id,
     inputs: {
       ...(await runInputsOf(config, split.training, sandbox, model)),
@@ -64,15 +54,15 @@ export async function choosePruneRun({ config, emit }: CommandContext, setting: 
       userWorkspace === config.workspace &&
       (state.seed === seed.id || state.status === 'unfinished' || isRemoving(request)),
   };
-  const chosen = await chooseRun(wanted, config, emit);
-  const [latest] = chosen.resumed || wanted.name !== undefined ? [] : await pruneRunsOf(config);
+  const chosen = await chooseRun(command, runs, wanted);
+  const [latest] = chosen.resumed || wanted.name !== undefined ? [] : await runs.own();
   if (latest?.state.status === 'finished' && isRemoving(request)) {
     const message =
       `The parts are measured anew, as the run ${latest.name} no longer fits: ${describeChangedInputs(latest.state, wanted).join('; ')}. ` +
       `To remove what that run found instead, stop this one and pass --run ${shellWord(latest.name)}.`;
     emit({ type: 'warning', code: 'run_not_resumed', subject: latest.name, message });
   }
-  return { ...chosen, wanted };
+  return chosen;
 }
 
 /** A higher budget buys more trials of the parts, unless it comes with a request to remove those already found. */

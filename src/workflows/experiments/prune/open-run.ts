@@ -1,21 +1,18 @@
 // Everything that can be refused is refused here, before the run's folder exists and before any model is called.
 
 import { modelSettings } from '../../../config/models/models.js';
-import type { Split } from '../../../dataset/split.js';
-import type { TaskChecker } from '../../../evaluation/checks/checks.js';
 import { connectModel } from '../../../model/connect.js';
 import { checkBranch, startingPointOf } from '../../../run/adoption/branch.js';
-import { confirmProjectedCost } from '../../../run/budget/confirm-cost.js';
+import { confirmCost } from '../../../run/budget/confirm-cost.js';
 import type { CommandContext } from '../../../run/context.js';
+import { RunFinder } from '../../../run/finder.js';
 import { budgetFor } from '../../../run/flags.js';
-import { checksumsOf, layoutOfRun } from '../../../run/inputs.js';
-import { chooseTasksToLeaveOut, withoutLeftOutTasks } from '../../../run/open/broken-tasks.js';
-import { requireSameInputs } from '../../../run/open/choose-run.js';
+import { layoutOfRun } from '../../../run/inputs.js';
+import { leaveOutBrokenTasks, withoutLeftOutTasks } from '../../../run/open/broken-tasks.js';
 import { withRun } from '../../../run/open/open.js';
-import { warnOfMaskedRules } from '../../../run/preflight/masked-rules.js';
 import { checkOutDatasets } from '../../../run/preflight/pinned.js';
 import { createTaskChecker, withBackend } from '../../../run/preflight/preflight.js';
-import { markUnsupportedTasks, readSplit, refuseUnusableTasks } from '../../../run/preflight/tasks.js';
+import { allTasksOf, readSplit, requireSupportedTasks } from '../../../run/preflight/tasks.js';
 import { loadSeed } from '../../../run/preflight/workspace.js';
 import type { Run } from '../../../run/run.js';
 import { BudgetSpent, InputError } from '../../../support/errors.js';
@@ -34,49 +31,40 @@ export async function withPruneRun<T>(
 ): Promise<T> {
   if (request.apply && request.branch !== undefined)
     throw new InputError('--apply edits the work tree, and --branch leaves it alone. Pass one of the two.');
-  const selector = { kind: 'prune' as const, runName: request.runName };
-  const command = await checkOutDatasets(given, selector);
+  const runs = new RunFinder(given.config, 'prune', request.runName);
+  const command = await checkOutDatasets(given, runs);
   const { config, emit } = command;
-  const named = await checkRequest(config, request);
+  const required = await checkRequest(config, runs, request);
   const model = modelSettings(config, 'agent');
-  const seed = await loadSeed(named, config);
+  const seed = await loadSeed(required, config);
   const whole = await readSplit(config);
 
-  return withBackend(command, selector, async (backend) => {
-    refuseUnusableTasks(
-      (await markUnsupportedTasks({ tasks: allOf(whole), unusable: [] }, backend, config.agent)).unusable,
-    );
-    const setting = { named, seed, split: whole, sandbox: backend.name, model };
-    const { run, resumed, wanted } = await choosePruneRun(command, setting, request);
+  return withBackend(command, runs, async (backend) => {
+    await requireSupportedTasks(config, allTasksOf(whole), backend);
+    const setting = { runs, required, seed, split: whole, sandbox: backend.name, model };
+    const chosen = await choosePruneRun(command, setting, request);
+    const { run } = chosen;
     const outline = run.state.seed === seed.id ? seed : await loadSeed(run, config);
     const harness = await readParts(command, { layout: layoutOfRun(run), outline, run }, request);
     if (request.branch !== undefined) await checkBranch(run, request.branch, seed.files, emit);
     let split = withoutLeftOutTasks(whole, run.state.left_out);
-    const planFor = (begun?: Run) => prunePlanOf({ run: begun, harness, split }, config, request);
-    const confirm = (begun?: Run) =>
-      confirmProjectedCost({ run: begun, terms: request, project: () => planFor(begun) }, config, request.askAboutCost);
-    const earlier = resumed ? run : undefined;
+    const planFor = async (begun?: Run) =>
+      prunePlanOf({ run: begun, harness, split, earlierRuns: await runs.all() }, config, request);
+    const earlier = chosen.resumed ? run : undefined;
     refuseUnaffordable(await planFor(earlier));
-    const isConfirmed = await confirm(earlier);
+    const cost = await confirmCost(config, chosen, request, planFor);
 
     const checker = createTaskChecker(command, backend);
     const mayPay = isRemoving(request) || !isMeasured(earlier, config, request);
-    if (mayPay && (request.shouldCheck ?? true))
-      split = await withoutBrokenTasks(command, { run, resumed, checker }, split);
-    const tasks = allOf(split);
-    if (mayPay) await warnOfMaskedRules(command, backend, tasks, [outline.files]);
+    if (mayPay && (request.shouldCheck ?? true)) split = await leaveOutBrokenTasks(command, chosen, checker, split);
     const [size, plan] = [pruneSizeOf(harness, split, config), await planFor(earlier)];
     const prepare = async () => {
-      // Another process may have begun a run of this name while the tasks were checked.
-      requireSameInputs(run, wanted);
       await run.harnesses.put(outline.files);
       await saveRequest(run, command, request, size);
-      if (isConfirmed) await run.save({ is_cost_confirmed: true });
+      await cost.save();
     };
-    const confirmCost = async () => {
-      if (await confirm(run)) await run.save({ is_cost_confirmed: true });
-    };
-    return withRun(command, { run, resumed, backend, tasks, checker, prepare }, (open) => {
+    const harnesses = mayPay ? [outline.files] : [];
+    return withRun(command, { ...chosen, backend, checker, tasks: allTasksOf(split), harnesses, prepare }, (open) => {
       open.emit({ type: 'notice', message: describeStart(plan) });
       const guarded = open.budget.guard(connectModel(model), 'agent');
       return work({
@@ -86,28 +74,10 @@ export async function withPruneRun<T>(
         model: guarded,
         harness,
         size,
-        confirmCost,
+        confirmCost: cost.askAgain,
       });
     });
   });
-}
-
-const allOf = ({ training, heldOut }: Split) => [...training, ...heldOut];
-
-/** A new run remembers the tasks that it goes on without. */
-async function withoutBrokenTasks(
-  { config, emit, signal }: CommandContext,
-  { run, resumed, checker }: { run: Run; resumed: boolean; checker: TaskChecker },
-  split: Split,
-): Promise<Split> {
-  const checks = await checker.checkAll(allOf(split), { concurrency: config.concurrency, signal });
-  const leftOut = chooseTasksToLeaveOut({ checks, split, critical: config.critical_tasks, hasBegun: resumed }, emit);
-  if (leftOut.length === 0) return split;
-  const rest = withoutLeftOutTasks(split, leftOut);
-  const held_out = rest.heldOut.length > 0 ? checksumsOf(rest.heldOut) : undefined;
-  const inputs = { ...run.state.inputs, tasks: checksumsOf(rest.training), held_out };
-  run.state = { ...run.state, inputs, left_out: leftOut };
-  return rest;
 }
 
 async function saveRequest(

@@ -9,6 +9,7 @@ import type { Part } from '../../../harness/parts/parts.js';
 import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../../run/budget/budget.js';
 import { assumedTrialCost, findMeasuredCost, type TrialCost } from '../../../run/budget/trial-cost.js';
 import type { CommandContext } from '../../../run/context.js';
+import { RunFinder } from '../../../run/finder.js';
 import { budgetFor } from '../../../run/flags.js';
 import { layoutOfRun } from '../../../run/inputs.js';
 import { readSpending } from '../../../run/log/log.js';
@@ -16,11 +17,11 @@ import { withoutLeftOutTasks } from '../../../run/open/broken-tasks.js';
 import { checkOutDatasets } from '../../../run/preflight/pinned.js';
 import { readSplit } from '../../../run/preflight/tasks.js';
 import { loadSeed } from '../../../run/preflight/workspace.js';
-import { listRuns, type Run } from '../../../run/run.js';
+import type { Run } from '../../../run/run.js';
 import { scoreNoiseOf } from '../../../run/trials/noise.js';
 import type { TrialCap } from '../../../support/events.js';
 import { planParts } from '../../../verdict/parts/parts.js';
-import { checkRequest, choosePruneRun, isMeasured, pruneRunsOf } from './choose-run.js';
+import { checkRequest, choosePruneRun, isMeasured } from './choose-run.js';
 import {
   type FixedFacts,
   factsOf,
@@ -73,25 +74,37 @@ export interface PrunePlan {
 
 /** What `prune` would test, spend and be able to show. It calls no model, starts no sandbox and makes no run. */
 export async function planPrune(given: CommandContext, request: PruneRequest = {}): Promise<PrunePlan> {
-  const command = await checkOutDatasets(given, { kind: 'prune', runName: request.runName });
+  const runs = new RunFinder(given.config, 'prune', request.runName);
+  const command = await checkOutDatasets(given, runs);
   const { config } = command;
-  const named = await checkRequest(config, request);
-  const seed = await loadSeed(named, config);
+  const required = await checkRequest(config, runs, request);
+  const seed = await loadSeed(required, config);
   const whole = await readSplit(config);
-  const run = named ?? (await runToContinue(command, seed, whole, request));
+  const run = required ?? (await runToContinue(command, runs, seed, whole, request));
   const layout = run ? layoutOfRun(run) : await chooseLayout(config);
   const harness = await readParts(command, { layout, run, outline: run ? await loadSeed(run, config) : seed }, request);
-  return prunePlanOf({ run, harness, split: withoutLeftOutTasks(whole, run?.state.left_out) }, config, request);
+  const split = withoutLeftOutTasks(whole, run?.state.left_out);
+  return prunePlanOf({ run, harness, split, earlierRuns: await runs.all() }, config, request);
 }
 
-async function runToContinue(command: CommandContext, seed: Outline, split: Split, request: PruneRequest) {
+async function runToContinue(
+  command: CommandContext,
+  runs: RunFinder,
+  seed: Outline,
+  split: Split,
+  request: PruneRequest,
+) {
   const { config } = command;
-  const [latest] = await pruneRunsOf(config);
+  const [latest] = await runs.own();
   if (!latest || !config.model?.name) return undefined;
   // A plan needs no key, and no sandbox.
   const model = modelSettings({ ...config, model: { ...config.model, api_key: 'unused' } }, 'agent');
   const sandbox = config.sandbox === 'auto' ? latest.state.inputs.sandbox : config.sandbox;
-  const { run, resumed } = await choosePruneRun({ ...command, emit() {} }, { seed, split, sandbox, model }, request);
+  const { run, resumed } = await choosePruneRun(
+    { ...command, emit() {} },
+    { runs, seed, split, sandbox, model },
+    request,
+  );
   return resumed ? run : undefined;
 }
 
@@ -101,12 +114,12 @@ export function pruneSizeOf({ parts }: HarnessParts, { training, heldOut }: Spli
 
 /** `run` is absent if it has not begun. */
 export async function prunePlanOf(
-  { run, harness, split }: { run?: Run; harness: HarnessParts; split: Split },
+  { run, harness, split, earlierRuns }: { run?: Run; harness: HarnessParts; split: Split; earlierRuns: readonly Run[] },
   config: Config,
   request: PruneRequest,
 ): Promise<PrunePlan> {
   const size = pruneSizeOf(harness, split, config);
-  const runs = [...(run ? [run] : []), ...(await listRuns(config.runs, { onDamaged() {} }))];
+  const runs = run ? [run, ...earlierRuns] : earlierRuns;
   const names = split.training.map(({ name }) => name);
   const earlier = await findMeasuredCost(runs, config, names, ['agent']);
   const tokens = alwaysLoadedTokens(harness.outline);

@@ -3,6 +3,7 @@ import { modelSettings, withInheritedSettings } from '../../../config/models/mod
 import { harnessId } from '../../../harness/snapshot.js';
 import { remainingLimits } from '../../../run/budget/budget.js';
 import type { CommandContext } from '../../../run/context.js';
+import { RunFinder } from '../../../run/finder.js';
 import { readSpending } from '../../../run/log/log.js';
 import { checkOutDatasets } from '../../../run/preflight/pinned.js';
 import { requirePrices, withBackend } from '../../../run/preflight/preflight.js';
@@ -102,9 +103,10 @@ async function checkTargets(command: CommandContext, targets: readonly Target[])
         'such as {input: 1.25, output: 10} for a million tokens, or use --budget-trials.',
     );
   }
-  await withBackend(command, { kind: 'transfer' }, async (backend) => {
+  const runs = new RunFinder(command.config, 'transfer');
+  await withBackend(command, runs, async (backend) => {
     for (const target of targets) {
-      const { config } = await checkOutDatasets({ ...command, config: target.config }, { kind: 'transfer' });
+      const { config } = await checkOutDatasets({ ...command, config: target.config }, runs);
       requirePrices(config, config.budget, ['agent']);
       refuseUnusableTasks((await markUnsupportedTasks(await readTasks(config), backend, config.agent)).unusable);
     }
