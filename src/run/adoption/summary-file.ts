@@ -17,7 +17,7 @@ import type { BranchRecord } from './branch-record.js';
 export const SUMMARY_FILE = 'summary.md';
 
 /** GitHub refuses a pull request's text of over 65,536 characters. The rest is room for the author's own words. */
-export const MOST_SUMMARY_BYTES = 60_000;
+export const MAX_SUMMARY_BYTES = 60_000;
 
 /** A summary that cannot be written must neither stop a run nor hide why it stopped. */
 export async function refreshSummaryFile(

@@ -6,7 +6,7 @@ import { readSpending } from '../log/log.js';
 import type { Run } from '../run.js';
 import type { TrialCost } from './trial-cost.js';
 
-const MOST_USD_WITHOUT_ASKING = 100;
+const MAX_USD_WITHOUT_ASKING = 100;
 
 export interface CostQuestion {
   /** Of the trials to come, and of all that the run has had. */
@@ -59,7 +59,7 @@ async function ask(config: Config, run: Run | undefined, request: CostRequest, p
   const { rollouts: trials, per_rollout: each } = await project(run);
   const usd = trials.total * (each.usd ?? 0);
   const spent = run ? (sumUsage(Object.values((await readSpending(run.dir, config)).usage)).cost_usd ?? 0) : 0;
-  if (usd === 0 || usd + spent <= MOST_USD_WITHOUT_ASKING) return false;
+  if (usd === 0 || usd + spent <= MAX_USD_WITHOUT_ASKING) return false;
   const question = { usd, spent_usd: spent, trials: trials.total, is_assumed: each.assumed !== undefined };
   if (await askAboutCost(question)) return true;
   const state = run ? `The run ${run.name} is stopped, and the same command continues it.` : 'Nothing was spent.';

@@ -10,7 +10,7 @@ import { formatLink } from '../../trace/link.js';
 import type { Lab, Order, Trial } from '../../verdict/policy.js';
 import type { TrialSource } from '../trials/trials.js';
 
-const MOST_NAMED = 4;
+const MAX_NAMED = 4;
 
 /** A trial as a policy sees it, and as it is stored. */
 export type LabTrial = Trial & { result: TrialResult };
@@ -95,7 +95,7 @@ export class RoundLab implements Lab {
       batch.some(({ changes }) => changes.includes(id)) ? id : [],
     );
     const isMixed = new Set(batch.map(({ changes }) => changes.join())).size > 1;
-    const names = tried.length > MOST_NAMED ? count(tried.length, 'change') : tried.join(', ');
+    const names = tried.length > MAX_NAMED ? count(tried.length, 'change') : tried.join(', ');
     return tried.length > 0 ? `Trying ${isMixed ? 'mixtures of ' : ''}${names}` : 'Current harness';
   }
 }

@@ -14,7 +14,7 @@ import { displayPath } from '../../support/files.js';
 import { bullets, count, didYouMean, listSome } from '../../support/text.js';
 import { configSecretsOf } from '../secrets/secrets.js';
 
-const MOST_TASKS_SHOWN = 10;
+const MAX_TASKS_SHOWN = 10;
 
 export async function readTasks(config: Config): Promise<Dataset> {
   const { dataset: dir, tasks: include, exclude_tasks: exclude, where, variables } = config;
@@ -97,7 +97,7 @@ async function markUnusable(
 export function refuseUnusableTasks(unusable: readonly UnusableTask[]): void {
   const [first] = unusable;
   if (!first) return;
-  const lines = unusable.slice(0, MOST_TASKS_SHOWN).map(({ name, problem }) => `${name}: ${problem}`);
+  const lines = unusable.slice(0, MAX_TASKS_SHOWN).map(({ name, problem }) => `${name}: ${problem}`);
   const more = unusable.length > lines.length ? '`ahe tasks check` lists them all. ' : '';
   throw new InputError(
     `${count(unusable.length, 'task')} cannot be used:\n${bullets(lines)}\n` +

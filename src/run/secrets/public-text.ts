@@ -18,7 +18,7 @@ import type { Run } from '../run.js';
 const PATH_START = String.raw`(?<=^|[^\w.~-]|\\[nrt])`;
 const LOCAL_SANDBOX = /(?:\/[^\s/"'=:]{1,255}){0,20}\/ahe-[a-z]+-\d+@[\w.@-]+/g;
 const HOME_FOLDER = new RegExp(String.raw`${PATH_START}/(?:home|Users)/[\w.@-]+`, 'g');
-const MOST_LINES = 30;
+const MAX_LINES = 30;
 
 export class PublicText {
   readonly #folders: [RegExp, string][];
@@ -56,9 +56,9 @@ export class PublicText {
 /** Short lines can fill many screens within a limit of characters. */
 function fewLines(text: string): string {
   const lines = text.split('\n');
-  if (lines.length <= MOST_LINES + 2) return text;
-  const half = MOST_LINES / 2;
-  return [...lines.slice(0, half), `[… ${lines.length - MOST_LINES} lines left out …]`, ...lines.slice(-half)].join(
+  if (lines.length <= MAX_LINES + 2) return text;
+  const half = MAX_LINES / 2;
+  return [...lines.slice(0, half), `[… ${lines.length - MAX_LINES} lines left out …]`, ...lines.slice(-half)].join(
     '\n',
   );
 }

@@ -11,7 +11,7 @@ import { count, didYouMean, listSome } from '../../support/text.js';
 import { layoutOfRun } from '../inputs.js';
 import type { Run } from '../run.js';
 
-const MOST_NAMES_SHOWN = 20;
+const MAX_NAMES_SHOWN = 20;
 
 export type SecretSettings = Pick<Config, 'secrets' | 'harnessSecrets' | 'pass_secrets' | 'plain_values'>;
 
@@ -130,7 +130,7 @@ export function withheldWarning(config: SecretSettings): string | undefined {
   const example = `[${withheld[0]?.name}]`;
   const sentences = [
     labels.length > 0 &&
-      `The agent gets placeholders for ${count(labels.length, 'value')} that may be secret: ${listSome(labels, MOST_NAMES_SHOWN)}. ` +
+      `The agent gets placeholders for ${count(labels.length, 'value')} that may be secret: ${listSome(labels, MAX_NAMES_SHOWN)}. ` +
         `If it needs one, name it in ahe.yaml, as in \`pass_secrets: ${example}\`, or under \`plain_values\` if it is no secret.`,
     ...unknown.map(
       (name) => `ahe.yaml names ${name}, but the harness has no such secret. ${didYouMean(name, names) ?? ''}`,

@@ -14,9 +14,9 @@ import { count, printable } from '../../../support/text.js';
 import { formatLink, NOTES_HARNESS, replaceLinks } from '../../../trace/link.js';
 import { HeldOutFilter } from './held-out.js';
 
-const MOST_MEGABYTES = 2;
-const MOST_BYTES = MOST_MEGABYTES * 2 ** 20;
-const MOST_ENTRIES = 2000;
+const MAX_MEGABYTES = 2;
+const MAX_BYTES = MAX_MEGABYTES * 2 ** 20;
+const MAX_ENTRIES = 2000;
 const WHAT_TO_GIVE = 'Give --notes a text file, a folder of them, or the folder that `ahe analyze` wrote.';
 const DIGESTS = ['overview.md', 'analysis.json'];
 
@@ -78,7 +78,7 @@ class NotesReader {
       const [place, file] = [path.join(dir, entry.name), path.posix.join(below, entry.name)];
       if (entry.name.startsWith('.') || isSecretFile(file)) continue;
       this.#entries += 1;
-      if (this.#entries > MOST_ENTRIES) throw limitError(place, count(MOST_ENTRIES, 'file'));
+      if (this.#entries > MAX_ENTRIES) throw limitError(place, count(MAX_ENTRIES, 'file'));
       if (entry.isFile() && !(await isAttachment(place))) notes.push(...(await this.#file(place, file)));
       else if (entry.isDirectory() && isAnalysis(place)) notes.push(...(await this.#analysis(place, file)));
       else if (entry.isDirectory()) {
@@ -91,7 +91,7 @@ class NotesReader {
 
   async #file(place: string, file: string): Promise<UserNote[]> {
     this.#bytes += (await stat(place)).size;
-    if (this.#bytes > MOST_BYTES) throw limitError(place, `${MOST_MEGABYTES} MB`);
+    if (this.#bytes > MAX_BYTES) throw limitError(place, `${MAX_MEGABYTES} MB`);
     if (await isAttachment(place)) throw new InputError(`${displayPath(place)} is not a text file. ${WHAT_TO_GIVE}`);
     const text = (await readTextIfPresent(place)) ?? '';
     return this.heldOut.admits(place, file, text) ? [{ file, text, is_detail: false }] : [];
@@ -102,7 +102,7 @@ class NotesReader {
     const pages = await this.heldOut.pagesOfAnalysis(dir);
     return pages.flatMap((page) => {
       const bytes = Buffer.byteLength(page.text);
-      if (page.is_detail && this.#bytes + bytes > MOST_BYTES / 2) return [];
+      if (page.is_detail && this.#bytes + bytes > MAX_BYTES / 2) return [];
       this.#bytes += bytes;
       return { ...page, file: path.posix.join(below, page.file) };
     });
@@ -114,7 +114,7 @@ const isAnalysis = (dir: string) => DIGESTS.every((name) => existsSync(path.join
 /** A file that is named as text is one, and if it is badly encoded the error says how to save it. */
 async function isAttachment(place: string): Promise<boolean> {
   if (/\.(md|markdown|txt|text|rst)$/i.test(place)) return false;
-  if ((await stat(place)).size > MOST_BYTES) return !/\.(jsonl?|log|csv)$/i.test(place);
+  if ((await stat(place)).size > MAX_BYTES) return !/\.(jsonl?|log|csv)$/i.test(place);
   const bytes = await readFile(place);
   return !isText(bytes) && (isUtf16(bytes) || decodeText(bytes).includes('\0'));
 }

@@ -6,7 +6,7 @@ import { findDependencies } from '../../../verdict/dependencies.js';
 import { idsOf, type Lab, type Order, ordersFor, type Round, type Trial } from '../../../verdict/policy.js';
 
 /** A policy that goes on asking when it gets nothing would never end. */
-const MOST_EMPTY_ANSWERS = 100;
+const MAX_EMPTY_ANSWERS = 100;
 
 const ids = { type: 'array', items: { type: 'string' } } as const;
 const idsFormat = new Schema<string[]>(ids);
@@ -123,7 +123,7 @@ export class CheckedLab {
       const trials = await this.#fetch(orders);
       this.hasRunOut ||= !trials;
       this.#emptyAnswers = trials?.length ? 0 : this.#emptyAnswers + 1;
-      if (this.#emptyAnswers < MOST_EMPTY_ANSWERS) return trials?.map(copyOf);
+      if (this.#emptyAnswers < MAX_EMPTY_ANSWERS) return trials?.map(copyOf);
       throw new InputError(
         `${this.source} goes on calling lab.roll and gets no trials. Once that answers undefined, the budget has run out: return the verdicts.`,
       );

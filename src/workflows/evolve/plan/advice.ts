@@ -25,8 +25,8 @@ const NEAR_THE_BEST = 1.1;
 const LARGEST_LIKELY_SAVING = 0.35;
 /** A round with fewer trials than this, and than half the tasks, gives the next one little to study. */
 const FEW_TRIALS = 32;
-const MOST_HELD_OUT_PER_TASK = 3;
-const MOST_TASKS = 1000;
+const MAX_HELD_OUT_PER_TASK = 3;
+const MAX_TASKS = 1000;
 
 /** `detectable` is what the plan would show with this one piece of advice taken. */
 export type Advice = { detectable: Detectable } & (
@@ -81,13 +81,13 @@ function moreTasks(given: AdviceInput, room: number): Advice | undefined {
   const shown = (tasks: number, heldOut: number) => detectableInComparison(sized(tasks, heldOut)) ?? 1;
   const kept = (tasks: number) => smallestKeptWith(sized(tasks, design.heldOut), Number.POSITIVE_INFINITY);
   const grown = (from: number, effect: (size: number) => number, wanted: number) =>
-    effect(from) > wanted * WORTHWHILE ? smallestPassing(from, MOST_TASKS, (size) => effect(size) <= wanted) : from;
+    effect(from) > wanted * WORTHWHILE ? smallestPassing(from, MAX_TASKS, (size) => effect(size) <= wanted) : from;
 
   let tasks = isPooled ? grown(design.tasks, kept, aim.kept) : design.tasks;
   let { heldOut } = design;
   if (holdout === 0) tasks = grown(tasks, (size) => shown(size, 0), aim.comparison);
   else heldOut = grown(heldOut, (size) => shown(tasks, size), aim.comparison);
-  if (heldOut > design.heldOut) tasks = Math.max(tasks, Math.ceil(heldOut / MOST_HELD_OUT_PER_TASK));
+  if (heldOut > design.heldOut) tasks = Math.max(tasks, Math.ceil(heldOut / MAX_HELD_OUT_PER_TASK));
   const add = tasks + heldOut - design.tasks - design.heldOut;
   if (add === 0) return undefined;
 

@@ -13,7 +13,7 @@ import { finalTrialsOf } from '../final-comparison.js';
 import { fixedTrialsToCome } from './fixed-trials.js';
 
 /** On a few tasks, one added round's share is too little to judge any change, so the round would be wasted. */
-const FEWEST_TO_JUDGE = 16;
+const MIN_TRIALS_TO_JUDGE = 16;
 
 type Size = { policy?: string; tasks: number; k: number };
 
@@ -33,7 +33,7 @@ export async function capFor(run: Run, iterations: number): Promise<TrialCap> {
   // Changes that are still open need trials to settle them, even if no round is to follow.
   const roundsLeft = Math.max(Math.min(1, rounds.length), iterations - verifiedRounds(run.state).length);
   const isSettling = rounds.length > 0 && getPolicy(size.policy).isPooled;
-  const fewest = isSettling ? leastTrials(size, iterations) + FEWEST_TO_JUDGE : 0;
+  const fewest = isSettling ? leastTrials(size, iterations) + MIN_TRIALS_TO_JUDGE : 0;
   const lack = Math.max(0, fewest - roundsLeft * size.tasks * size.k);
   const rest = capOf(size, roundsLeft, spent + baseline + final + lack);
   const raised = stored && iterations > before ? [capOf(size, iterations - before, stored.trials)] : [];

@@ -27,7 +27,7 @@ import type { RoundStart } from '../round/start.js';
 
 const CLOCK_CHECK_MS = 500;
 /** A command is not begun with less time than a sandbox may take to start. */
-const LEAST_COMMAND_MINUTES = 5 / 60;
+const MIN_COMMAND_MINUTES = 5 / 60;
 
 /** Builds the leak guard from these trials' verifier logs. */
 export type LeaksOf = (trials: readonly TrialResult[], store: Pick<TrialStore, 'verifierLog'>) => Promise<LeakCheck>;
@@ -111,7 +111,7 @@ class BudgetedTries implements TryRunner {
     signal: AbortSignal,
   ) {
     const { config, trialSetting, emit } = this.context;
-    this.#require({ usd: 0, trials: 0, minutes: LEAST_COMMAND_MINUTES }, 'command');
+    this.#require({ usd: 0, trials: 0, minutes: MIN_COMMAND_MINUTES }, 'command');
     // The Evolve Agent reads all that its command prints, and masking cannot find a secret that has been encoded.
     const contestant = await solverOf({ ...config, pass_secrets: [] }, files, idleModel);
     const task = order.task.name;

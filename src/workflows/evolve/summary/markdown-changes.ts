@@ -21,7 +21,7 @@ import type { Step } from '../../../trace/trace.js';
 import { describeNamedTasks, withBoundedCosts } from '../../words/reasons.js';
 import { describeEarlier, describeFigures, verdictWord } from '../../words/verdicts.js';
 
-const MOST_QUOTES = 3;
+const MAX_QUOTES = 3;
 const FULL_LIMITS = { prose: 1200, step: 1400, verifier: 500, diff: 3000 };
 const SHORT_LIMITS = { prose: 300, step: 400, verifier: 200, diff: 800 };
 /** For the headings, and for the note on what was left out. */
@@ -134,7 +134,7 @@ function renderChange(
     `**Why:** ${prose(change.root_cause)}`,
     `**The fix:** ${prose(change.targeted_fix)}`,
   ];
-  const evidence = quotes.slice(0, limits === FULL_LIMITS ? MOST_QUOTES : 1).flatMap((quote, index) => {
+  const evidence = quotes.slice(0, limits === FULL_LIMITS ? MAX_QUOTES : 1).flatMap((quote, index) => {
     const step = quote.step && text.block(quote.step, limits.step);
     const isCutOut = quote.excerpt && !oneLine(step ?? '').includes(oneLine(text.masked(quote.excerpt)));
     return [
@@ -163,7 +163,7 @@ function correctionsOf({ corrects, patch = '' }: Change, text: PublicText, limit
 
 function linksOf({ failure_evidence, root_cause, targeted_fix }: Change): TraceLink[] {
   const links = findLinks([failure_evidence, root_cause, targeted_fix].join('\n')).filter((link) => !isTry(link));
-  return [...new Map(links.map((link) => [formatLink(link), link])).values()].slice(0, MOST_QUOTES);
+  return [...new Map(links.map((link) => [formatLink(link), link])).values()].slice(0, MAX_QUOTES);
 }
 
 /** A reviewer cannot open a link, so it gives way to the number of its quote. */

@@ -12,7 +12,7 @@ import { formatReward, hasPartialRewards, measureOf } from '../../words/scores.j
 import type { FinalComparison } from '../final-comparison.js';
 import type { RunSummary } from './summary.js';
 
-const MOST_TASKS_LISTED = 20;
+const MAX_TASKS_LISTED = 20;
 const ROLE_WORDS: Record<Role, string> = {
   agent: 'The agent, in trials',
   debugger: 'The debugger',
@@ -96,7 +96,7 @@ export function renderCost({ usage, trials, minutes }: RunSummary): string[] {
 
 export function renderBaselineSection({ baseline }: RunSummary, text: PublicText): string[] {
   if (!baseline) return [];
-  const never = baseline.never_passed.slice(0, MOST_TASKS_LISTED).map((task) => text.span(task, 80));
+  const never = baseline.never_passed.slice(0, MAX_TASKS_LISTED).map((task) => text.span(task, 80));
   const more = baseline.never > never.length ? ` and ${baseline.never - never.length} more` : '';
   return [
     '## The training tasks before any change',

@@ -6,7 +6,7 @@ import { isKept } from '../../../harness/manifest/manifest.js';
 import { filesOfChange } from '../../../harness/manifest/read.js';
 import { adoptionStatus } from '../../../run/adoption/adoption.js';
 import { readBranchRecords } from '../../../run/adoption/branch-record.js';
-import { MOST_SUMMARY_BYTES, renderBranch, SUMMARY_FILE } from '../../../run/adoption/summary-file.js';
+import { MAX_SUMMARY_BYTES, renderBranch, SUMMARY_FILE } from '../../../run/adoption/summary-file.js';
 import type { Run } from '../../../run/run.js';
 import { type PublicText, publicTextOf } from '../../../run/secrets/public-text.js';
 import { changesOf, DEMO_MODEL } from '../../../run/state.js';
@@ -30,7 +30,7 @@ export async function writeEvolveSummary(run: Run, config: Config): Promise<void
     ...renderCost(summary),
   ];
   const closing = renderBaselineSection(summary, text);
-  const bytes = MOST_SUMMARY_BYTES - Buffer.byteLength([...opening, ...closing].join('\n\n'));
+  const bytes = MAX_SUMMARY_BYTES - Buffer.byteLength([...opening, ...closing].join('\n\n'));
   const changes = await renderChanges({
     run,
     text,
@@ -68,6 +68,11 @@ async function realPathsOf(run: Run): Promise<Map<string, string>> {
 }
 
 // MOVED: these stay only until their importers follow.
-export async function refreshSummaryFile(run: Run, config: Config, emit: import('../../../support/events.js').Emit, write = writeEvolveSummary) {
+export async function refreshSummaryFile(
+  run: Run,
+  config: Config,
+  emit: import('../../../support/events.js').Emit,
+  write = writeEvolveSummary,
+) {
   await (await import('../../../run/adoption/summary-file.js')).refreshSummaryFile(run, config, emit, write);
 }

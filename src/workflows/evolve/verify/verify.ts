@@ -31,7 +31,7 @@ import { saveRound } from '../round/save.js';
 import { roundEvidenceOf } from './evidence.js';
 import { mixtureLabOf, policyRoundOf, roundLabOf } from './policy-input.js';
 
-const MOST_FAILURES_LINKED = 5;
+const MAX_FAILURES_LINKED = 5;
 
 /**
  * Has the policy judge a round's changes and those still open, then reverts those that did not earn their place. A
@@ -151,7 +151,7 @@ function withFailureLinks(change: Change, lab: RoundLab): Change {
   const links = [...regressions_observed, ...false_predictions].flatMap(
     (task) => lab.failureWith(change.change_id, task) ?? [],
   );
-  return { ...change, failed_trials: links.slice(0, MOST_FAILURES_LINKED) };
+  return { ...change, failed_trials: links.slice(0, MAX_FAILURES_LINKED) };
 }
 
 /**

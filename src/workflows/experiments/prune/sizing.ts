@@ -5,7 +5,7 @@ import { planParts } from '../../../verdict/parts/parts.js';
 /** The confirmation's trials for the tasks on which the two harnesses seem to differ. */
 const FOLLOW_UP = 16;
 /** The fewest trials with parts left out that a run is begun for. */
-const FEWEST_MIXED = 4;
+const MIN_MIXTURE_TRIALS = 4;
 /** Of the trials that follow the first of each task, those that the confirmation gets, and the most that it may. */
 const CONFIRMATION_SHARE = { usual: 1 / 3, most: 1 / 2 };
 
@@ -17,7 +17,7 @@ export interface PruneSize {
   k: number;
 }
 
-export const leastToMeasure = ({ tasks }: PruneSize) => tasks + FEWEST_MIXED;
+export const leastToMeasure = ({ tasks }: PruneSize) => tasks + MIN_MIXTURE_TRIALS;
 export const leastToConfirm = ({ confirming }: PruneSize) => 2 * confirming;
 export const fullConfirmation = ({ confirming, k }: PruneSize) => 2 * k * confirming + FOLLOW_UP;
 

@@ -2,7 +2,7 @@
 
 import type { Config } from '../../../../config/config.js';
 import { readBranchRecords } from '../../../../run/adoption/branch-record.js';
-import { MOST_SUMMARY_BYTES, renderBranch, renderScores, SUMMARY_FILE } from '../../../../run/adoption/summary-file.js';
+import { MAX_SUMMARY_BYTES, renderBranch, renderScores, SUMMARY_FILE } from '../../../../run/adoption/summary-file.js';
 import { readSpending } from '../../../../run/log/log.js';
 import type { Run } from '../../../../run/run.js';
 import { CommittedText } from '../../../../run/secrets/committed-text.js';
@@ -103,7 +103,7 @@ function withinLimit(opening: readonly string[], sections: readonly string[]): s
   let bytes = Buffer.byteLength(opening.join('\n\n'));
   const fitting = sections.filter((section) => {
     bytes += Buffer.byteLength(section) + 2;
-    return bytes < MOST_SUMMARY_BYTES - 100;
+    return bytes < MAX_SUMMARY_BYTES - 100;
   });
   const rest = fitting.length < sections.length ? ["The other parts are in the run's report."] : [];
   return [...opening, ...fitting, ...rest];

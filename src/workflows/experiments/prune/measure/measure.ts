@@ -16,7 +16,7 @@ import { isRemoving, type PruneRequest } from '../request.js';
 import { confirmationReserve } from '../sizing.js';
 import { MEASURING_ROUND, PartsLab } from './parts-lab.js';
 
-const MOST_TRACES = 20;
+const MAX_TRACES = 20;
 
 export interface PartsMeasurement {
   result: PartsResult;
@@ -72,7 +72,7 @@ async function runMeasurement(
 /** Of the whole harness on a few tasks, as a trace may be large. */
 async function firstTraces(run: MeasuredRun['run']) {
   const trials = (await run.trainingTrialsOf(run.state.seed, 1)).filter(({ status }) => status !== 'error');
-  const traces = await Promise.all(trials.slice(0, MOST_TRACES).map((trial) => run.trials.trajectory(linkTo(trial))));
+  const traces = await Promise.all(trials.slice(0, MAX_TRACES).map((trial) => run.trials.trajectory(linkTo(trial))));
   return traces.flatMap((trace) => trace ?? []);
 }
 

@@ -7,7 +7,7 @@ import { average } from '../../../../verdict/intervals.js';
 import type { PartConclusion } from '../../../../verdict/parts/types.js';
 import type { PartsLab } from './parts-lab.js';
 
-const MOST_TASKS_LINKED = 3;
+const MAX_TASKS_LINKED = 3;
 
 /** Links to trials of one task, with the part and without it. */
 export interface TracePair {
@@ -45,7 +45,7 @@ export function movedTasks(contrasts: readonly TaskContrast[], direction: 1 | -1
 export function tracePairsOf(lab: PartsLab, id: string, conclusion?: PartConclusion): TracePair[] {
   const contrasts = contrastsOf(lab, id).filter(({ present }) => present.length > 0);
   const direction = conclusion === 'helps' ? 1 : conclusion === 'harms' ? -1 : undefined;
-  const moved = direction ? movedTasks(contrasts, direction).slice(0, MOST_TASKS_LINKED) : [];
+  const moved = direction ? movedTasks(contrasts, direction).slice(0, MAX_TASKS_LINKED) : [];
   const hasFired = (trial: LabTrial) => Number(trial.fired?.get(id) ?? false);
   const dissimilarity = ({ gain, present, absent }: TaskContrast) =>
     Math.abs(gain) + Number(absent.length === 0) - Number(present.some(hasFired));
