@@ -85,7 +85,7 @@ async function planOnCommit(
   const ignored = text.ignored.filter((file) => known.has(file) && !current.has(file));
   const shared = (files: Snapshot): Snapshot => new Map([...files].filter(([file]) => !ignored.includes(file)));
 
-  let parcel = mapParcel(measured, shared);
+  let parcel = mapHarnesses(measured, shared);
   let carried: string[] = [];
   if (uncommittedSince) {
     // A file that the run never had is not deleted: a sparse checkout may have left it out.
@@ -114,7 +114,7 @@ async function planOnCommit(
   };
 }
 
-function mapParcel({ base, steps }: VerifiedWork, change: (files: Snapshot) => Snapshot): VerifiedWork {
+function mapHarnesses({ base, steps }: VerifiedWork, change: (files: Snapshot) => Snapshot): VerifiedWork {
   return { base: change(base), steps: steps.map((step) => ({ ...step, files: change(step.files) })) };
 }
 
@@ -125,7 +125,7 @@ function withoutUncommittedSecrets(parcel: VerifiedWork, committed: Snapshot): V
     ({ file }) => !edited.includes(file),
   );
   const edits = held.map(({ file }) => [file, committed.get(file)] as const);
-  return mapParcel(parcel, (files) => withEdits(files, edits));
+  return mapHarnesses(parcel, (files) => withEdits(files, edits));
 }
 
 /** The text of each of the run's manifests that a commit has. */

@@ -36,7 +36,7 @@ export interface OpenRun extends CommandContext {
   finalEvaluator: Evaluator;
   idleEvaluator: Evaluator;
   /** For the Evolve Agent's tries, each of which is run apart. */
-  trialSetting: Omit<EvaluatorContext, 'emit' | 'store'>;
+  evaluatorOptions: Omit<EvaluatorContext, 'emit' | 'store'>;
   triesStore: TrialStore;
 }
 
@@ -121,7 +121,7 @@ async function open(command: CommandContext, opening: Opening, log: EventLogWrit
       spendingLimit: budget.timeLimit,
       store: run.idleTrials,
     }),
-    trialSetting: setting,
+    evaluatorOptions: setting,
     triesStore: log.logTrialsOf(triesIn(run.dir)),
   };
 }

@@ -18,7 +18,7 @@ export interface AnalysisInput extends Partial<Pick<DebuggerOptions, 'harness' |
   previous?: Analysis;
 }
 
-export function corpusOf(run: Run, trials: readonly TrialResult[]): TrialSet {
+export function trialSetOf(run: Run, trials: readonly TrialResult[]): TrialSet {
   const loaded = new Map<string, Promise<Outline>>();
   const harnessOf = (id: string) => {
     const loading = loaded.get(id) ?? run.harnesses.get(id).then((files) => layoutOfRun(run).load(files));
@@ -42,7 +42,7 @@ export async function analysisInputOf(
   const damaged =
     untried > 0 ? [`${count(untried, 'task')} of the run had no trial of this harness, so the score is partial.`] : [];
   return {
-    corpus: { ...corpusOf(run, trials), damaged },
+    corpus: { ...trialSetOf(run, trials), damaged },
     harness,
     answersDir: answersDirOf(run),
     previous: await analysisBefore(run, iteration),

@@ -110,7 +110,7 @@ class BudgetedTries implements TryRunner {
     { files, ...order }: Pick<CommandOrder, 'task' | 'command' | 'timeoutSec'> & { files: Snapshot },
     signal: AbortSignal,
   ) {
-    const { config, trialSetting, emit } = this.context;
+    const { config, evaluatorOptions, emit } = this.context;
     this.#require({ usd: 0, trials: 0, minutes: MIN_COMMAND_MINUTES }, 'command');
     // The Evolve Agent reads all that its command prints, and masking cannot find a secret that has been encoded.
     const contestant = await solverOf({ ...config, pass_secrets: [] }, files, idleModel);
@@ -119,7 +119,7 @@ class BudgetedTries implements TryRunner {
     let result: CommandResult | undefined;
     try {
       result = await this.#whileAffordable(signal, (own) =>
-        runCommandInTask({ ...order, solver: contestant }, { ...trialSetting, emit }, own),
+        runCommandInTask({ ...order, solver: contestant }, { ...evaluatorOptions, emit }, own),
       );
       return result ?? ('stopped' as const);
     } finally {
@@ -129,7 +129,7 @@ class BudgetedTries implements TryRunner {
   }
 
   async #evaluate(order: TryRequest, signal: AbortSignal): Promise<void> {
-    const { config, budget, trialSetting, triesStore: store } = this.context;
+    const { config, budget, evaluatorOptions, triesStore: store } = this.context;
     const { files, task, n } = order;
     const model = guardModel(this.context.model, () => {
       if (this.#spare().usd < budget.costliestCallOf('agent')) throw new BudgetSpent('The try is out of dollars.');
@@ -152,7 +152,7 @@ class BudgetedTries implements TryRunner {
     };
     const orders: TrialOrder[] = [{ solver: { ...contestant, id: this.#linkTo(order).harness }, task, n }];
     try {
-      await new Evaluator({ ...trialSetting, emit, spendingLimit, store, signal }).run('Try', orders, {
+      await new Evaluator({ ...evaluatorOptions, emit, spendingLimit, store, signal }).run('Try', orders, {
         isPartial: true,
       });
     } finally {

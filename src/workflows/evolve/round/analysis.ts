@@ -13,7 +13,10 @@ import { readOutputIfPresent, toJson } from '../../../support/files.js';
 import type { EvolveContext } from '../context.js';
 import type { RoundStart } from './start.js';
 
-export function consultationOf({ run, config, debugger: assistant }: EvolveContext, harness: Outline): DebuggerOptions {
+export function debuggerOptionsOf(
+  { run, config, debugger: assistant }: EvolveContext,
+  harness: Outline,
+): DebuggerOptions {
   const mixtures = run.state.rounds.at(-1)?.open ? `\n\n${renderPrompt('debugger/mixtures')}` : '';
   const trialLimits = describeLimits(config.limits) + mixtures;
   return { ...assistant, harness, trialLimits, answersDir: answersDirOf(run), concurrency: config.concurrency };
@@ -39,7 +42,7 @@ export async function analyzeRound(context: EvolveContext, start: RoundStart): P
     trialSet: corpus,
     previous,
     iteration,
-    debuggerOptions: consultationOf(context, start.harness),
+    debuggerOptions: debuggerOptionsOf(context, start.harness),
     secrets: config.secrets,
     signal,
   });

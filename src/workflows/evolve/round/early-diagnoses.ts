@@ -5,11 +5,11 @@ import type { BatchOptions } from '../../../evaluation/evaluation.js';
 import { byTask } from '../../../evaluation/store/results.js';
 import type { TrialResult } from '../../../evaluation/store/store.js';
 import type { Outline } from '../../../harness/harness.js';
-import { analysisDirOf, corpusOf } from '../../../run/trials/analysis-input.js';
+import { analysisDirOf, trialSetOf } from '../../../run/trials/analysis-input.js';
 import type { EvolveContext } from '../context.js';
 import { finalTrialsToCome } from '../final-comparison.js';
 import { stopReasonFromState } from '../stopping.js';
-import { consultationOf } from './analysis.js';
+import { debuggerOptionsOf } from './analysis.js';
 
 /**
  * Has failed tasks diagnosed in the slots that the last of a harness's `k` trials of each task leave idle.
@@ -39,10 +39,10 @@ export async function earlyDiagnoses(context: EvolveContext, harness: Outline): 
     const [task, trials] = [...byTask(finished)].find(([name, own]) => !taken.has(name) && isDue(own)) ?? [];
     if (task === undefined || !trials) return undefined;
     taken.add(task);
-    const consultation = consultationOf(context, harness);
+    const consultation = debuggerOptionsOf(context, harness);
     return (signal) =>
       // Trials under way must not be lost to the debugger's trouble. The analysis meets it again, and reports it.
-      diagnoseAhead(corpusOf(run, trials), { ...consultation, secrets, signal }).catch(() => {
+      diagnoseAhead(trialSetOf(run, trials), { ...consultation, secrets, signal }).catch(() => {
         hasFailed = true;
       });
   };
