@@ -1,7 +1,7 @@
 // What every command does around its workflow: read the config, show progress and print the result.
 
 import type { Config } from '../config/config.js';
-import type { CommandContext } from '../run/preflight/preflight.js';
+import type { CommandContext } from '../run/context.js';
 import type { Emit } from '../support/events.js';
 import { loadProject } from '../workflows/project/project.js';
 import { type SharedFlags, settingsFromFlags } from './flags/settings.js';

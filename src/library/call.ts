@@ -2,7 +2,7 @@
 
 import type { SchemaObject } from 'ajv';
 import type { ConfigFile } from '../config/schema/schema.js';
-import type { CommandContext } from '../run/preflight/preflight.js';
+import type { CommandContext } from '../run/context.js';
 import { InputError } from '../support/errors.js';
 import type { AheEvent } from '../support/events.js';
 import { Schema } from '../support/schema.js';

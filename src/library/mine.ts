@@ -1,5 +1,5 @@
 import path from 'node:path';
-import type { CommandContext } from '../run/preflight/preflight.js';
+import type { CommandContext } from '../run/context.js';
 import { mineTasks } from '../workflows/mine/mine.js';
 import { type MiningReport, reportOfMining } from '../workflows/mine/report.js';
 import { SETTING_RANGES } from '../workflows/project/choices.js';

@@ -1,9 +1,6 @@
-import {
-  type PrunePlan,
-  type PruneReport,
-  planPrune,
-  prune as pruneSession,
-} from '../workflows/experiments/prune/prune.js';
+import { type PrunePlan, planPrune } from '../workflows/experiments/prune/plan.js';
+import { prune as pruneSession } from '../workflows/experiments/prune/prune.js';
+import type { PruneReport } from '../workflows/experiments/prune/result.js';
 import {
   booleanSchema,
   callWorkflow,

@@ -3,9 +3,9 @@
 import type { findingCounts } from '../analysis/digest/summary.js';
 import type { Analysis } from '../analysis/record.js';
 import type { Change } from '../harness/manifest/manifest.js';
+import type { Spending } from '../run/budget/spending.js';
 import type { EvidenceInRound } from '../run/judging/evidence.js';
 import type { RunActivity, Stage } from '../run/log/activity.js';
-import type { Spending } from '../run/log/log.js';
 import type { RunState } from '../run/state.js';
 import type { Interval } from '../support/intervals.js';
 import type { TraceLink } from '../trace/link.js';
@@ -14,7 +14,7 @@ import type { Trajectory } from '../trace/trace.js';
 import type { FinalComparison } from '../workflows/evolve/final-comparison.js';
 import type { PredictionRecord } from '../workflows/evolve/summary/predictions.js';
 import type { TitledComparison } from '../workflows/experiments/comparison/file.js';
-import type { PruneFindings } from '../workflows/experiments/prune/findings/file.js';
+import type { PruneFindings } from '../workflows/experiments/prune/findings/types.js';
 
 export type TrialCellStatus = TraceResult['status'];
 

@@ -7,7 +7,7 @@ import { type Mixture, mixturesFile, readMixtures } from '../run/judging/mixture
 import { lockHolder } from '../run/lock.js';
 import { readLog } from '../run/log/log.js';
 import type { Run } from '../run/run.js';
-import { changesOf, describeStop } from '../run/state.js';
+import { changesOf } from '../run/state.js';
 import { InputError } from '../support/errors.js';
 import { scrubAll } from '../support/secrets.js';
 import { readFinalComparison } from '../workflows/evolve/final-comparison.js';
@@ -16,6 +16,7 @@ import { COMPARISONS_FILE, readComparisons } from '../workflows/experiments/comp
 import { FINDINGS_FILE, readFindings } from '../workflows/experiments/prune/findings/file.js';
 import { MEASURING_ROUND } from '../workflows/experiments/prune/measure/parts-lab.js';
 import type { RunOrAnalysis } from '../workflows/project/subject.js';
+import { describeStop } from '../workflows/words/stops.js';
 import type { ReportData, RunFacts } from './data.js';
 import { listDigests } from './digests.js';
 import { analysisGrid, finalGrid, trainingGrid } from './grids.js';

@@ -9,7 +9,7 @@ import { loadConfig } from '../../src/config/config.js';
 import { agentBundleFor } from '../../src/external/bundle.js';
 import { placeExternalAgent } from '../../src/external/external.js';
 import { runInputsOf } from '../../src/run/inputs.js';
-import { loadWorkspace } from '../../src/run/preflight/preflight.js';
+import { loadWorkspace } from '../../src/run/preflight/workspace.js';
 import { settingsHasher } from '../../src/run/trials/settings-hash.js';
 import { BuildError } from '../../src/sandbox/sandbox.js';
 import { ShellSandbox } from '../../src/sandbox/shell/shell-sandbox.js';

@@ -1,6 +1,5 @@
 import { budgetUse } from '../../report/status/progress.js';
 import type { AnalysisStatus, RunOverview, RunStatus } from '../../report/status/status.js';
-import { describeStop } from '../../run/state.js';
 import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
 import { count, oneLine, percent, shellWord } from '../../support/text.js';
@@ -9,6 +8,7 @@ import { describeConclusionCounts, describePruneOutcome } from '../../workflows/
 import { labelledRow } from '../../workflows/words/labels.js';
 import { describeRate } from '../../workflows/words/scores.js';
 import { describeStageCount, describeTrying } from '../../workflows/words/stage.js';
+import { describeStop } from '../../workflows/words/stops.js';
 import { describeEarlier, describeFigures } from '../../workflows/words/verdicts.js';
 import { formatDuration, progressBar } from '../terminal/figures.js';
 import type { Line, Tone } from '../terminal/terminal.js';

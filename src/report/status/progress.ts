@@ -1,7 +1,8 @@
 // How far a run has come against its limits, for `ahe status` and the report alike.
 
-import { trialsCounted } from '../../run/budget/budget.js';
-import type { LogTotals, Spending } from '../../run/log/log.js';
+import type { Spending } from '../../run/budget/spending.js';
+import { trialsCounted } from '../../run/budget/spending.js';
+import type { LogTotals } from '../../run/log/log.js';
 import type { RunState } from '../../run/state.js';
 import { count } from '../../support/text.js';
 import { sumUsage } from '../../support/usage.js';

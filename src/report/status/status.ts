@@ -6,10 +6,11 @@ import { type Analysis, analysisTotals } from '../../analysis/record.js';
 import type { Config } from '../../config/config.js';
 import type { BudgetLimits } from '../../config/schema/schema.js';
 import { type Results, resultsSchema } from '../../evaluation/store/results.js';
+import type { Spending } from '../../run/budget/spending.js';
 import { mixturesFile } from '../../run/judging/mixtures.js';
 import { lockHolder, lockOwner } from '../../run/lock.js';
 import type { BatchScore, ErroredTrial, RunActivity, Stage } from '../../run/log/activity.js';
-import { readLog, type Spending } from '../../run/log/log.js';
+import { readLog } from '../../run/log/log.js';
 import { listRuns, Run } from '../../run/run.js';
 import {
   changesOf,

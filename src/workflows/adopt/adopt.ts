@@ -3,12 +3,11 @@
 import path from 'node:path';
 import { type Adoption, adopt } from '../../run/adoption/adoption.js';
 import { adoptOnBranch } from '../../run/adoption/branch.js';
-import type { CommandContext } from '../../run/preflight/preflight.js';
+import { refreshSummaryFile, SUMMARY_FILE } from '../../run/adoption/summary-file.js';
+import type { CommandContext } from '../../run/context.js';
 import { listRuns, type Run, requireRun } from '../../run/run.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
-import { refreshSummaryFile } from '../evolve/summary/markdown.js';
-import { SUMMARY_FILE } from '../evolve/summary/summary.js';
 import { writeRunSummary } from '../project/summary.js';
 
 export interface AdoptRequest {

@@ -3,13 +3,9 @@ import type { Config } from '../../config/config.js';
 import type { Task } from '../../dataset/task/task.js';
 import { describeRelease } from '../../external/bundle.js';
 import { checkOutDatasets } from '../../run/preflight/pinned.js';
-import {
-  checkAgentInstall,
-  loadWorkspace,
-  markUnsupportedTasks,
-  readTasks,
-  refuseUnusableTasks,
-} from '../../run/preflight/preflight.js';
+import { checkAgentInstall } from '../../run/preflight/preflight.js';
+import { markUnsupportedTasks, readTasks, refuseUnusableTasks } from '../../run/preflight/tasks.js';
+import { loadWorkspace } from '../../run/preflight/workspace.js';
 import type { SandboxBackend } from '../../sandbox/backend.js';
 import { openBackend, probeBackend } from '../../sandbox/open.js';
 import { AUTO_BACKENDS, BACKENDS } from '../../sandbox/registry.js';

@@ -14,7 +14,7 @@ import { type Model, ModelError } from '../../model/model.js';
 import { Budget } from '../../run/budget/budget.js';
 import { readLog } from '../../run/log/log.js';
 import { EventLogWriter } from '../../run/log/writer.js';
-import { loadOwnWorkspace } from '../../run/preflight/preflight.js';
+import { loadOwnWorkspace } from '../../run/preflight/workspace.js';
 import { harnessMasksOf, withheldWarning } from '../../run/secrets/secrets.js';
 import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
 import { renderPrompt } from '../../support/assets.js';

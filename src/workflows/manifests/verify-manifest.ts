@@ -4,7 +4,7 @@
 import { agentOf } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
 import type { ConfigFile } from '../../config/schema/schema.js';
-import type { CommandContext } from '../../run/preflight/preflight.js';
+import type { CommandContext } from '../../run/context.js';
 import type { Warn } from '../../support/warning.js';
 import type { RunVerification } from '../evolve/verify/rejudge.js';
 import type { ExperimentCost } from '../experiments/experiments.js';

@@ -1,7 +1,8 @@
 import { availableParallelism } from 'node:os';
 import path from 'node:path';
+import type { CommandContext } from '../../run/context.js';
 import { lockRun } from '../../run/lock.js';
-import { type CommandContext, withBackend } from '../../run/preflight/preflight.js';
+import { withBackend } from '../../run/preflight/preflight.js';
 import { withDownloadFolder } from '../../support/cache.js';
 import { BudgetSpent, InputError } from '../../support/errors.js';
 import { displayPath, sha256 } from '../../support/files.js';

@@ -1,4 +1,4 @@
-import type { CommandContext } from '../../run/preflight/preflight.js';
+import type { CommandContext } from '../../run/context.js';
 import { InputError } from '../../support/errors.js';
 import { count, listSome, oneLine } from '../../support/text.js';
 import { reasonToSkip, sourceFilesWithTests } from './candidates/real.js';

@@ -1,12 +1,8 @@
 import type { TaskCheck } from '../../evaluation/checks/checks.js';
+import type { CommandContext } from '../../run/context.js';
 import { checkOutDatasets } from '../../run/preflight/pinned.js';
-import {
-  type CommandContext,
-  createTaskChecker,
-  markUnsupportedTasks,
-  readTasks,
-  withBackend,
-} from '../../run/preflight/preflight.js';
+import { createTaskChecker, withBackend } from '../../run/preflight/preflight.js';
+import { markUnsupportedTasks, readTasks } from '../../run/preflight/tasks.js';
 
 export interface TaskCheckReport {
   sandbox: string;

@@ -4,7 +4,7 @@ import { describe, expect, it } from 'vitest';
 import { variablesOf } from '../../../src/dataset/task/task.js';
 import { oracle } from '../../../src/evaluation/solvers.js';
 import { linkTo } from '../../../src/evaluation/store/store.js';
-import { markUnsupportedTasks } from '../../../src/run/preflight/preflight.js';
+import { markUnsupportedTasks } from '../../../src/run/preflight/tasks.js';
 import type { SandboxBackend } from '../../../src/sandbox/backend.js';
 import type { Sandbox } from '../../../src/sandbox/sandbox.js';
 import { rewardIf, script, taskWith } from '../../dataset/fixtures.js';

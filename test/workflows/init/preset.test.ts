@@ -5,7 +5,7 @@ import { modelSettings } from '../../../src/config/models/models.js';
 import { limitsLeft } from '../../../src/evaluation/trial/limits.js';
 import { harnessId, readSnapshot } from '../../../src/harness/snapshot.js';
 import { evolve, InputError, init, validate } from '../../../src/library/index.js';
-import { readTasks } from '../../../src/run/preflight/preflight.js';
+import { readTasks } from '../../../src/run/preflight/tasks.js';
 import { assetPath, readAsset } from '../../../src/support/assets.js';
 import { taskFiles } from '../../cli/project.js';
 import { folderWith } from '../../sandbox/fixtures.js';

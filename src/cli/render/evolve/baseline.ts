@@ -1,6 +1,6 @@
-import { describeBaselineCounts, describeDetectableEffect } from '../../../run/trials/baseline.js';
 import type { Baseline } from '../../../support/events.js';
 import { listSome, oneLine } from '../../../support/text.js';
+import { describeBaselineCounts, describeDetectableEffect } from '../../../workflows/words/baseline.js';
 import type { Line } from '../../terminal/terminal.js';
 
 const MOST_TASKS_LISTED = 50;

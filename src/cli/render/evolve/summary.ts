@@ -1,4 +1,3 @@
-import { describeStop } from '../../../run/state.js';
 import { ROLES } from '../../../support/events.js';
 import { displayPath } from '../../../support/files.js';
 import { describeInterval } from '../../../support/intervals.js';
@@ -12,6 +11,7 @@ import { describeHowToContinue } from '../../../workflows/words/continue-run.js'
 import { labelledRow } from '../../../workflows/words/labels.js';
 import { reasonOfJsonChange } from '../../../workflows/words/reasons.js';
 import { measureOf } from '../../../workflows/words/scores.js';
+import { describeStop } from '../../../workflows/words/stops.js';
 import { shortenTrialReason } from '../../../workflows/words/trials.js';
 import { describeEarlier } from '../../../workflows/words/verdicts.js';
 import type { Line } from '../../terminal/terminal.js';

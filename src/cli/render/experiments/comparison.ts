@@ -3,7 +3,8 @@ import { displayPath } from '../../../support/files.js';
 import { describeInterval } from '../../../support/intervals.js';
 import { count, listSome, oneLine } from '../../../support/text.js';
 import { describeUsage, sumUsage } from '../../../support/usage.js';
-import type { CompareReport, HarnessComparison } from '../../../workflows/experiments/compare/compare.js';
+import type { CompareReport } from '../../../workflows/experiments/compare/compare.js';
+import type { HarnessComparison } from '../../../workflows/experiments/comparison/comparison.js';
 import {
   COMPARISON_NOTE,
   CONCLUSION_WORDS,

@@ -1,6 +1,5 @@
 import { type Interval, isBounded, plotHalfWidth } from '../../../support/intervals.js';
 import { listSome, oneLine, shellWord } from '../../../support/text.js';
-import type { PartFinding } from '../../../workflows/experiments/prune/findings/file.js';
 import {
   countConclusions,
   describeConclusion,
@@ -13,8 +12,9 @@ import {
   formatPartLocation,
   inShownOrder,
 } from '../../../workflows/experiments/prune/findings/text.js';
-import type { PruneReport } from '../../../workflows/experiments/prune/prune.js';
+import type { PartFinding } from '../../../workflows/experiments/prune/findings/types.js';
 import { pendingRemoval } from '../../../workflows/experiments/prune/removal/confirmation.js';
+import type { PruneReport } from '../../../workflows/experiments/prune/result.js';
 import { fitToWidth, rewrappedRow, wrapText } from '../../terminal/columns.js';
 import type { Line, Tone } from '../../terminal/terminal.js';
 import { renderAdoption } from '../evolve/adoption.js';

@@ -1,6 +1,6 @@
 import { describeInterval } from '../../../support/intervals.js';
 import { listSome } from '../../../support/text.js';
-import type { HarnessComparison } from '../../../workflows/experiments/compare/compare.js';
+import type { HarnessComparison } from '../../../workflows/experiments/comparison/comparison.js';
 import type { TitledComparison } from '../../../workflows/experiments/comparison/file.js';
 import {
   COMPARISON_NOTE,

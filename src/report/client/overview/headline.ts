@@ -2,9 +2,9 @@
 
 import { formatIntervalParts, type Interval } from '../../../support/intervals.js';
 import type { FinalComparison } from '../../../workflows/evolve/final-comparison.js';
-import type { HarnessComparison } from '../../../workflows/experiments/compare/compare.js';
+import type { HarnessComparison } from '../../../workflows/experiments/comparison/comparison.js';
 import { CONCLUSION_WORDS } from '../../../workflows/experiments/comparison/text.js';
-import type { PruneFindings } from '../../../workflows/experiments/prune/findings/file.js';
+import type { PruneFindings } from '../../../workflows/experiments/prune/findings/types.js';
 import { formatReward, hasPartialRewards, measureOf } from '../../../workflows/words/scores.js';
 import type { RunFacts, ScoreWithInterval } from '../../data.js';
 import { type BadgeTone, capitalized, count, describePasses, percent } from '../format.js';

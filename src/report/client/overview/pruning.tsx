@@ -1,5 +1,4 @@
 import { plotHalfWidth } from '../../../support/intervals.js';
-import type { PartFinding, PruneFindings } from '../../../workflows/experiments/prune/findings/file.js';
 import {
   countConclusions,
   describeConclusionCounts,
@@ -11,6 +10,7 @@ import {
   formatPartLocation,
   inShownOrder,
 } from '../../../workflows/experiments/prune/findings/text.js';
+import type { PartFinding, PruneFindings } from '../../../workflows/experiments/prune/findings/types.js';
 import { describeTally, EffectCell, effectColumnHeads } from '../effects.js';
 import { type BadgeTone, spaced } from '../format.js';
 import { LinkedText } from '../prose.js';

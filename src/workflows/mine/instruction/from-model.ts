@@ -2,7 +2,7 @@ import type { Config } from '../../../config/config.js';
 import { unpricedModel } from '../../../config/models/models.js';
 import { CallReport } from '../../../model/call-report.js';
 import { ModelError, type ModelMessage } from '../../../model/model.js';
-import type { CommandContext } from '../../../run/preflight/preflight.js';
+import type { CommandContext } from '../../../run/context.js';
 import { renderPrompt } from '../../../support/assets.js';
 import { BudgetSpent, InfrastructureError } from '../../../support/errors.js';
 import { scrub } from '../../../support/secrets.js';
