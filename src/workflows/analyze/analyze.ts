@@ -52,7 +52,11 @@ export async function analyzeTraces(command: CommandContext, request: AnalyzeReq
   const previous =
     (await readStored(path.join(dir, ANALYSIS_FILE), analysisFormat).catch(() => undefined)) ?? input.previous;
   const debuggerAgent = request.usesModel
-    ? await (await import('./debugger.js')).openDebugger(command, dir, 'the first pass runs without one')
+    ? await (await import('../../run/standalone-debugger.js')).openDebugger(
+        command,
+        dir,
+        'the first pass runs without one',
+      )
     : undefined;
   const { harness, answersDir = path.join(dir, 'diagnoses'), corpus } = input;
   const consultation = debuggerAgent && {

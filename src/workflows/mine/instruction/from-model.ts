@@ -3,12 +3,12 @@ import { unpricedModel } from '../../../config/models/models.js';
 import { CallReport } from '../../../model/call-report.js';
 import { ModelError, type ModelMessage } from '../../../model/model.js';
 import type { CommandContext } from '../../../run/context.js';
+import { openDebugger } from '../../../run/standalone-debugger.js';
 import { renderPrompt } from '../../../support/assets.js';
 import { BudgetSpent, InfrastructureError } from '../../../support/errors.js';
 import { scrub } from '../../../support/secrets.js';
 import { bullets, clip, count, fenced, oneLine } from '../../../support/text.js';
 import { totalTokens, type Usage } from '../../../support/usage.js';
-import { openDebugger } from '../../analyze/debugger.js';
 import { Rejection } from '../rejection.js';
 import { patchOf } from '../repository/tree.js';
 import {

@@ -1,16 +1,16 @@
 import { mkdir } from 'node:fs/promises';
-import type { Config } from '../../config/config.js';
-import { modelSettings } from '../../config/models/models.js';
-import { connectModel } from '../../model/connect.js';
-import { assistantOptionsFor } from '../../run/assistants.js';
-import { Budget } from '../../run/budget/budget.js';
-import type { CommandContext } from '../../run/context.js';
-import { readSpending } from '../../run/log/log.js';
-import { EventLogWriter } from '../../run/log/writer.js';
-import { requirePrices } from '../../run/preflight/preflight.js';
-import { InputError } from '../../support/errors.js';
-import type { Emit } from '../../support/events.js';
-import { addUsage, NO_USAGE } from '../../support/usage.js';
+import type { Config } from '../config/config.js';
+import { modelSettings } from '../config/models/models.js';
+import { connectModel } from '../model/connect.js';
+import { InputError } from '../support/errors.js';
+import type { Emit } from '../support/events.js';
+import { addUsage, NO_USAGE } from '../support/usage.js';
+import { assistantOptionsFor } from './assistants.js';
+import { Budget } from './budget/budget.js';
+import type { CommandContext } from './context.js';
+import { readSpending } from './log/log.js';
+import { EventLogWriter } from './log/writer.js';
+import { requirePrices } from './preflight/preflight.js';
 
 /** A debugger outside a run. What it spends is logged in `dir`, and all that was ever spent there counts against the budget. */
 export async function openDebugger({ config, signal, ...command }: CommandContext, dir: string, withoutModel: string) {
