@@ -32,7 +32,7 @@ export type { RunVerification } from '../workflows/evolve/verify/rejudge.js';
 export type { AblationReport } from '../workflows/experiments/ablate/ablate.js';
 export type { CompareReport } from '../workflows/experiments/compare/compare.js';
 export type { ComparePlan } from '../workflows/experiments/compare/plan.js';
-export type { PrunePlan } from '../workflows/experiments/prune/plan.js';
+export type { PrunePlan } from '../workflows/experiments/prune/plan/plan.js';
 export type { PruneReport } from '../workflows/experiments/prune/result.js';
 export type { TransferReport } from '../workflows/experiments/transfer/transfer.js';
 export type { InitOptions, InitReport } from '../workflows/init/init.js';

@@ -1,4 +1,4 @@
-import { type PrunePlan, planPrune } from '../workflows/experiments/prune/plan.js';
+import { type PrunePlan, planPrune } from '../workflows/experiments/prune/plan/plan.js';
 import { prune as pruneSession } from '../workflows/experiments/prune/prune.js';
 import type { PruneReport } from '../workflows/experiments/prune/result.js';
 import {

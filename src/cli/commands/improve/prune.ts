@@ -1,6 +1,6 @@
 import { EXIT } from '../../../support/errors.js';
 import type { PruneOutcome } from '../../../workflows/experiments/prune/findings/types.js';
-import { planPrune } from '../../../workflows/experiments/prune/plan.js';
+import { planPrune } from '../../../workflows/experiments/prune/plan/plan.js';
 import { prune } from '../../../workflows/experiments/prune/prune.js';
 import { budgetFromFlags, type SharedFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, runWorkflow } from '../../invocation.js';

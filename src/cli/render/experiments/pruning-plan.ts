@@ -5,7 +5,7 @@ import {
   describeShortfall,
   formatPartLocation,
 } from '../../../workflows/experiments/prune/findings/text.js';
-import type { PlannedPart, PrunePlan } from '../../../workflows/experiments/prune/plan.js';
+import type { PlannedPart, PrunePlan } from '../../../workflows/experiments/prune/plan/plan.js';
 import { fitToWidth, wrappedRow, wrapText } from '../../terminal/columns.js';
 import type { Line } from '../../terminal/terminal.js';
 import { describeTrials, planFootnotes } from '../evolve/plan.js';

@@ -1,7 +1,7 @@
 import type { Task } from '../../../dataset/task/task.js';
 import type { RunWithModel } from '../../../run/trials/trials.js';
 import type { HarnessParts } from './harness-parts.js';
-import type { PruneSize } from './sizing.js';
+import type { PruneSize } from './plan/sizing.js';
 
 /** Its `tasks` are the training tasks. */
 export interface PruneContext extends RunWithModel {

@@ -20,9 +20,9 @@ import { checkRequest, choosePruneRun, isMeasured } from './choose-run.js';
 import type { PruneContext } from './context.js';
 import { describeShortfall, describeStart } from './findings/text.js';
 import { readParts } from './harness-parts.js';
-import { type PrunePlan, prunePlanOf, pruneSizeOf } from './plan.js';
+import { type PrunePlan, prunePlanOf, pruneSizeOf } from './plan/plan.js';
+import { defaultCap, type PruneSize } from './plan/sizing.js';
 import { isRemoving, type PruneRequest } from './request.js';
-import { defaultCap, type PruneSize } from './sizing.js';
 
 export async function withPruneRun<T>(
   given: CommandContext,

@@ -1,8 +1,12 @@
 import { expect, test } from 'vitest';
 import { fitToWidth, wrapText } from '../../../../src/cli/terminal/columns.js';
 import type { HarnessComparison } from '../../../../src/workflows/experiments/comparison/comparison.js';
+import {
+  confirmationK,
+  confirmationReserve,
+  defaultCap,
+} from '../../../../src/workflows/experiments/prune/plan/sizing.js';
 import { isInDoubt, isWorse } from '../../../../src/workflows/experiments/prune/removal/confirmation.js';
-import { confirmationK, confirmationReserve, defaultCap } from '../../../../src/workflows/experiments/prune/sizing.js';
 
 const SIZE = { parts: 30, tasks: 45, confirming: 15, k: 2 };
 

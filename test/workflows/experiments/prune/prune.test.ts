@@ -5,7 +5,7 @@ import { openReplay } from '../../../../src/report/replay.js';
 import { readReport } from '../../../../src/report/report.js';
 import { requireRun } from '../../../../src/run/run.js';
 import type { AheEvent } from '../../../../src/support/events.js';
-import { planPrune } from '../../../../src/workflows/experiments/prune/plan.js';
+import { planPrune } from '../../../../src/workflows/experiments/prune/plan/plan.js';
 import { prune } from '../../../../src/workflows/experiments/prune/prune.js';
 import { rejudgePruneRun } from '../../../../src/workflows/experiments/prune/rejudge.js';
 import type { PruneRequest } from '../../../../src/workflows/experiments/prune/request.js';

@@ -4,7 +4,7 @@ import { describeInterval } from '../../../../support/intervals.js';
 import { count } from '../../../../support/text.js';
 import { CONCLUSION_WORDS } from '../../comparison/text.js';
 import type { PartFacts } from '../harness-parts.js';
-import type { PrunePlan } from '../plan.js';
+import type { PrunePlan } from '../plan/plan.js';
 import type { LeanConfirmation, PartFinding, PruneFindings, PruneOutcome } from './types.js';
 
 /** In the order that they are shown in. */

@@ -12,8 +12,8 @@ import { BudgetSpent } from '../../../../support/errors.js';
 import { measureParts } from '../../../../verdict/parts/parts.js';
 import type { PartsResult, PartToMeasure } from '../../../../verdict/parts/types.js';
 import type { PruneContext } from '../context.js';
+import { confirmationReserve } from '../plan/sizing.js';
 import { isRemoving, type PruneRequest } from '../request.js';
-import { confirmationReserve } from '../sizing.js';
 import { MEASURING_ROUND, PartsLab } from './parts-lab.js';
 
 const MAX_TRACES = 20;

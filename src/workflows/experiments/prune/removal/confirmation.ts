@@ -12,7 +12,7 @@ import { readComparisons, saveComparisons } from '../../comparison/file.js';
 import type { PruneContext } from '../context.js';
 import { describeConfirmingTasks } from '../findings/text.js';
 import type { LeanConfirmation, PruneFindings } from '../findings/types.js';
-import { confirmationK } from '../sizing.js';
+import { confirmationK } from '../plan/sizing.js';
 
 const taskSetOf = ({ state }: Run): LeanConfirmation['on'] => (state.inputs.held_out ? 'held_out' : 'training');
 

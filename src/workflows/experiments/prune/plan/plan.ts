@@ -1,27 +1,27 @@
-import { chooseLayout } from '../../../agent/layouts.js';
-import type { Config } from '../../../config/config.js';
-import { modelSettings } from '../../../config/models/models.js';
-import type { BudgetLimits } from '../../../config/schema/schema.js';
-import type { Split } from '../../../dataset/split.js';
-import { alwaysLoadedTokens } from '../../../harness/always-loaded.js';
-import type { Outline } from '../../../harness/harness.js';
-import type { Part } from '../../../harness/parts/parts.js';
-import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../../run/budget/budget.js';
-import { assumedTrialCost, findMeasuredCost, type TrialCost } from '../../../run/budget/trial-cost.js';
-import type { CommandContext } from '../../../run/context.js';
-import { RunFinder } from '../../../run/finder.js';
-import { budgetFor } from '../../../run/flags.js';
-import { layoutOfRun } from '../../../run/inputs.js';
-import { readSpending } from '../../../run/log/log.js';
-import { withoutLeftOutTasks } from '../../../run/open/broken-tasks.js';
-import { checkOutDatasets } from '../../../run/preflight/pinned.js';
-import { readSplit } from '../../../run/preflight/tasks.js';
-import { loadSeed } from '../../../run/preflight/workspace.js';
-import type { Run } from '../../../run/run.js';
-import { scoreNoiseOf } from '../../../run/trials/noise.js';
-import type { TrialCap } from '../../../support/events.js';
-import { planParts } from '../../../verdict/parts/parts.js';
-import { checkRequest, choosePruneRun, isMeasured } from './choose-run.js';
+import { chooseLayout } from '../../../../agent/layouts.js';
+import type { Config } from '../../../../config/config.js';
+import { modelSettings } from '../../../../config/models/models.js';
+import type { BudgetLimits } from '../../../../config/schema/schema.js';
+import type { Split } from '../../../../dataset/split.js';
+import { alwaysLoadedTokens } from '../../../../harness/always-loaded.js';
+import type { Outline } from '../../../../harness/harness.js';
+import type { Part } from '../../../../harness/parts/parts.js';
+import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../../../run/budget/budget.js';
+import { assumedTrialCost, findMeasuredCost, type TrialCost } from '../../../../run/budget/trial-cost.js';
+import type { CommandContext } from '../../../../run/context.js';
+import { RunFinder } from '../../../../run/finder.js';
+import { budgetFor } from '../../../../run/flags.js';
+import { layoutOfRun } from '../../../../run/inputs.js';
+import { readSpending } from '../../../../run/log/log.js';
+import { withoutLeftOutTasks } from '../../../../run/open/broken-tasks.js';
+import { checkOutDatasets } from '../../../../run/preflight/pinned.js';
+import { readSplit } from '../../../../run/preflight/tasks.js';
+import { loadSeed } from '../../../../run/preflight/workspace.js';
+import type { Run } from '../../../../run/run.js';
+import { scoreNoiseOf } from '../../../../run/trials/noise.js';
+import type { TrialCap } from '../../../../support/events.js';
+import { planParts } from '../../../../verdict/parts/parts.js';
+import { checkRequest, choosePruneRun, isMeasured } from '../choose-run.js';
 import {
   type FixedFacts,
   factsOf,
@@ -29,8 +29,8 @@ import {
   type HarnessParts,
   type PartFacts,
   readParts,
-} from './harness-parts.js';
-import { isRemoving, type PruneRequest } from './request.js';
+} from '../harness-parts.js';
+import { isRemoving, type PruneRequest } from '../request.js';
 import {
   confirmationReserve,
   defaultCap,
