@@ -10,9 +10,9 @@ export type AlignedRow = [ComparableStep | undefined, ComparableStep | undefined
 /** What two steps may have in common, the surest first. Each rule matches only between the matches of those before. */
 const MATCH_RULES: ((step: ComparableStep) => readonly string[])[] = [
   (step) => callsOfStep(step, 'act').map(({ key }) => key),
-  (step) => (step.role === 'middleware' ? step.marks : callsOfStep(step, 'look')).map(({ key }) => key),
-  ({ moves: calls }) => calls.flatMap(({ action }) => action.writes),
-  ({ role, moves: calls }) => (role === 'calls' ? calls.map(({ kind }) => kind) : [role]),
+  (step) => (step.role === 'middleware' ? step.middlewareActs : callsOfStep(step, 'look')).map(({ key }) => key),
+  ({ calls }) => calls.flatMap(({ action }) => action.writes),
+  ({ role, calls }) => (role === 'calls' ? calls.map(({ kind }) => kind) : [role]),
   ({ role }) => [role],
 ];
 

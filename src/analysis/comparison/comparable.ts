@@ -18,16 +18,16 @@ export interface ComparableStep {
   /** A `prompt` comes before the agent's first step, and a `message` after it. A `reply` has no calls. */
   role: 'system prompt' | 'prompt' | 'message' | 'middleware' | 'reply' | 'calls';
   /** One for each of the step's calls. */
-  moves: readonly ComparableCall[];
+  calls: readonly ComparableCall[];
   /** What middleware wrote, or did around the step. */
-  marks: readonly MiddlewareAct[];
+  middlewareActs: readonly MiddlewareAct[];
   /** Empty where the model wrote it, as its wording is never the same twice. */
   text: string;
 }
 
 export interface MiddlewareAct {
   key: string;
-  words: string;
+  description: string;
 }
 
 export type ComparableTrace = readonly ComparableStep[];
@@ -41,8 +41,8 @@ export function toComparableTrace(steps: readonly Step[], actions = traceActions
     return {
       step: index + 1,
       role: roleOf(step, firstReply < 0 || index < firstReply),
-      moves: own.map((action) => ({ action, key: normalizeSignature(actionSignature(action)), kind: kindOf(action) })),
-      marks: middlewareActsOf(step),
+      calls: own.map((action) => ({ action, key: normalizeSignature(actionSignature(action)), kind: kindOf(action) })),
+      middlewareActs: middlewareActsOf(step),
       text: step.source === 'agent' ? '' : step.message,
     };
   });
@@ -67,10 +67,13 @@ function kindOf({ effect, command = '', arguments: given }: TraceAction): Compar
 
 function middlewareActsOf({ message, extra: { middleware, interventions = [] } = {} }: Step): MiddlewareAct[] {
   // The numbers in a note are sizes and counts, which vary with the noise in what was measured.
-  const notes = interventions.map((words) => ({ key: normalizeLines(words).join('\n').replace(/\d+/g, '#'), words }));
+  const notes = interventions.map((note) => ({
+    key: normalizeLines(note).join('\n').replace(/\d+/g, '#'),
+    description: note,
+  }));
   if (!middleware) return notes;
   return [
-    { key: [middleware, ...normalizeLines(message)].join('\n'), words: `${middleware} sent a message` },
+    { key: [middleware, ...normalizeLines(message)].join('\n'), description: `${middleware} sent a message` },
     ...notes,
   ];
 }
@@ -79,5 +82,5 @@ export function callsOfStep(
   step: ComparableStep | undefined,
   kind?: ComparableCall['kind'],
 ): readonly ComparableCall[] {
-  return step?.moves.filter((call) => !kind || call.kind === kind) ?? [];
+  return step?.calls.filter((call) => !kind || call.kind === kind) ?? [];
 }

@@ -1,3 +1,5 @@
+// Compares two trials of a task step by step, and finds where they first differ, for the digest and the report alike.
+
 import { type AlignedRow, alignSteps } from './alignment.js';
 import {
   type ComparableCall,
@@ -16,9 +18,9 @@ const INSTALLING = /\b(install|update)\b/;
 type Both<T> = [T | undefined, T | undefined];
 
 export type StepDifference =
-  | { kind: 'middleware'; marks: Both<MiddlewareAct> }
-  | { kind: 'result'; moves: [ComparableCall, ComparableCall] }
-  | { kind: 'call' | 'look'; moves: Both<ComparableCall> }
+  | { kind: 'middleware'; acts: Both<MiddlewareAct> }
+  | { kind: 'result'; calls: [ComparableCall, ComparableCall] }
+  | { kind: 'call' | 'look'; calls: Both<ComparableCall> }
   | { kind: 'message' | 'prompt' };
 
 export interface Divergence {
@@ -29,30 +31,36 @@ export interface Divergence {
 }
 
 export interface TraceComparison {
-  rows: { turns: AlignedRow; difference?: StepDifference }[];
+  rows: { aligned: AlignedRow; difference?: StepDifference }[];
   divergence?: Divergence;
 }
 
 export function compareTraces(a: ComparableTrace, b: ComparableTrace): TraceComparison {
-  const [aligned, differenceIn] = [alignSteps(a, b), differenceFinder(a, b)];
-  return {
-    rows: aligned.map((steps) => ({ turns: steps, difference: differenceIn(steps) })),
-    divergence: findDivergence(a, b, aligned),
-  };
+  const differenceIn = differenceFinder(a, b);
+  const rows = alignSteps(a, b).map((aligned) => ({ aligned, difference: differenceIn(aligned) }));
+  const aligned = rows.map((row) => row.aligned);
+  return { rows, divergence: firstDivergence([a, b], aligned, (_, row) => rows[row]?.difference) };
 }
 
-/** Two trials seldom look around in the same order, so different looks are the parting only if nothing else differs. */
-export function findDivergence(
-  a: ComparableTrace,
-  b: ComparableTrace,
-  rows = alignSteps(a, b),
+/**
+ * Where two trials first differ. It compares no row after that one. Two scripts that do the same thing in other words
+ * count as different edits, so the difference that decides the outcome may come later than the one found here.
+ */
+export function findDivergence(a: ComparableTrace, b: ComparableTrace): Divergence | undefined {
+  return firstDivergence([a, b], alignSteps(a, b), differenceFinder(a, b));
+}
+
+/** Two trials seldom look around in the same order, so different looks count only if nothing else differs. */
+function firstDivergence(
+  [a, b]: [ComparableTrace, ComparableTrace],
+  rows: readonly AlignedRow[],
+  differenceIn: (steps: AlignedRow, row: number) => StepDifference | undefined,
 ): Divergence | undefined {
-  const differenceIn = differenceFinder(a, b);
-  // An outside agent's hook speaks as the user. Where both trials have messages, they are a conversation's wording.
-  const isConversation = [a, b].every((course) => course.some(({ role }) => role === 'message'));
+  // An external agent's hook speaks as the user. Where both trials have messages, they are a conversation's wording.
+  const isConversation = [a, b].every((trace) => trace.some(({ role }) => role === 'message'));
   let minor: Divergence | undefined;
   for (const [row, steps] of rows.entries()) {
-    const difference = differenceIn(steps);
+    const difference = differenceIn(steps, row);
     if (!difference || difference.kind === 'prompt') continue;
     const stepIn = (side: 0 | 1, { length }: ComparableTrace) =>
       rows.slice(row).find((later) => later[side])?.[side]?.step ?? length;
@@ -66,7 +74,7 @@ export function findDivergence(
 function differenceFinder(a: ComparableTrace, b: ComparableTrace): (steps: AlignedRow) => StepDifference | undefined {
   const shared = new Map(commonLeadingActs(a, b).flatMap((pair) => pair.map((call) => [call, pair] as const)));
   const middlewareKeys = [a, b].map(
-    (course) => new Set(course.flatMap(({ marks: acts }) => acts.map(({ key }) => key))),
+    (trace) => new Set(trace.flatMap(({ middlewareActs }) => middlewareActs.map(({ key }) => key))),
   );
   return (steps) =>
     middlewareIn(steps, middlewareKeys) ??
@@ -78,7 +86,7 @@ function differenceFinder(a: ComparableTrace, b: ComparableTrace): (steps: Align
 
 /** The edits and runs with which both trials begin, however each groups them into steps. */
 export function commonLeadingActs(a: ComparableTrace, b: ComparableTrace): [ComparableCall, ComparableCall][] {
-  const actsOf = (course: ComparableTrace) => course.flatMap((step) => callsOfStep(step, 'act'));
+  const actsOf = (trace: ComparableTrace) => trace.flatMap((step) => callsOfStep(step, 'act'));
   const theirs = actsOf(b);
   const pairs: [ComparableCall, ComparableCall][] = [];
   for (const ours of actsOf(a)) {
@@ -102,11 +110,13 @@ function middlewareIn(steps: AlignedRow, middlewareKeys: Set<string>[]): StepDif
   const isComparable = sameCalls(steps).length > 0 || steps.some((step) => step?.role === 'middleware');
   // Some middleware acts on every step. That it did so on an extra one is no news.
   const actOf = (side: 0 | 1) =>
-    steps[side]?.marks.find(({ key }) =>
-      isComparable ? !steps[1 - side]?.marks.some((mark) => mark.key === key) : !middlewareKeys[1 - side]?.has(key),
+    steps[side]?.middlewareActs.find(({ key }) =>
+      isComparable
+        ? !steps[1 - side]?.middlewareActs.some((act) => act.key === key)
+        : !middlewareKeys[1 - side]?.has(key),
     );
   const acts: Both<MiddlewareAct> = [actOf(0), actOf(1)];
-  return acts.some(Boolean) ? { kind: 'middleware', marks: acts } : undefined;
+  return acts.some(Boolean) ? { kind: 'middleware', acts } : undefined;
 }
 
 function resultIn(
@@ -118,7 +128,7 @@ function resultIn(
   const calls = [...new Set([...sameCalls(steps), ...acts])].find(
     (pair) => pair && pair[0].kind !== 'aside' && !isSameResult(...pair),
   );
-  return calls && { kind: 'result', moves: calls };
+  return calls && { kind: 'result', calls };
 }
 
 export function isSameResult({ action: ours }: ComparableCall, { action: theirs }: ComparableCall): boolean {
@@ -138,7 +148,7 @@ function callIn(
   const paired = new Set(sameCalls(steps).flat());
   const callOf = (step?: ComparableStep) => callsOfStep(step).find((call) => counts(call) && !paired.has(call));
   const calls: Both<ComparableCall> = [callOf(steps[0]), callOf(steps[1])];
-  return calls.some(Boolean) ? { kind, moves: calls } : undefined;
+  return calls.some(Boolean) ? { kind, calls } : undefined;
 }
 
 function messageIn([one, other]: AlignedRow): StepDifference | undefined {

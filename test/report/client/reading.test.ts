@@ -51,7 +51,7 @@ inChromium('reading the pages', () => {
       const text = await page.locator('main').evaluate((main) => {
         const copy = main.cloneNode(true) as HTMLElement;
         for (const quoted of copy.querySelectorAll(
-          'pre:not(.message), blockquote, code, .diff, .outline a, .intervention, .parting',
+          'pre:not(.message), blockquote, code, .diff, .outline a, .intervention, .divergence',
         ))
           quoted.remove();
         return [copy.textContent, ...[...copy.querySelectorAll('[aria-label]')].map((each) => each.ariaLabel)].join();

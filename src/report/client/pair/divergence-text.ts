@@ -15,7 +15,7 @@ export function trialNames(statuses: (TrialCellStatus | undefined)[]): Names {
 /** One sentence on where and how two trials first differ. */
 export function describeDivergence({ rows, divergence }: TraceComparison, names: Names): string {
   if (!divergence) return 'The two trials make the same calls and get the same results.';
-  const [ours, theirs] = rows[divergence.row]?.turns ?? [];
+  const [ours, theirs] = rows[divergence.row]?.aligned ?? [];
   const where =
     ours && theirs && ours.step !== theirs.step
       ? `step ${ours.step} of the ${names[0]} and step ${theirs.step} of the ${names[1]}`
@@ -36,36 +36,38 @@ function describeDifference({ difference }: Divergence, names?: Names): string {
   };
   switch (difference.kind) {
     case 'middleware': {
-      const [ours, theirs] = difference.marks;
-      if (ours?.words === theirs?.words) return `${ours?.words} in each trial, but not the same one`;
+      const [ours, theirs] = difference.acts;
+      if (ours?.description === theirs?.description) return `${ours?.description} in each trial, but not the same one`;
       return clauses(
-        difference.marks,
-        ({ words }, trial, only) => `${cut(words, NOTE_CHARS)} ${only}in ${trial}`,
+        difference.acts,
+        ({ description }, trial, only) => `${cut(description, NOTE_CHARS)} ${only}in ${trial}`,
         ', and ',
       );
     }
     case 'result': {
-      const [ours, theirs] = difference.moves.map(({ action }) => Boolean(action.isError));
-      const call = quoted(difference.moves[0]);
+      const [ours, theirs] = difference.calls.map(({ action }) => Boolean(action.isError));
+      const call = quoted(difference.calls[0]);
       if (ours === theirs || !names) return `${call} gives a different result in each trial`;
       return `${call} gives an error only in the ${names[ours ? 0 : 1]}`;
     }
     case 'call':
     case 'look': {
-      const [ours, theirs] = difference.moves.map((call) => call && quoted(call));
+      const [ours, theirs] = difference.calls.map((call) => call && quoted(call));
       if (ours === theirs) return `both call ${ours}, with different input`;
-      return clauses(difference.moves, (call, trial, only) => `${only}${trial} calls ${quoted(call)}`, ', and ');
+      return clauses(difference.calls, (call, trial, only) => `${only}${trial} calls ${quoted(call)}`, ', and ');
     }
     default:
       return names ? 'they are sent different messages' : 'only that trial is sent a message';
   }
 }
 
-/** What differs before the parting, and does not count as one. */
+/** What differs before the divergence, and does not count as one. */
 export function describeEarlierDifferences({ rows, divergence }: TraceComparison): string[] {
   const earlier = rows.slice(0, divergence?.row);
   const hasPrompt = (role: string) =>
-    earlier.some(({ turns, difference }) => difference?.kind === 'prompt' && turns.some((turn) => turn?.role === role));
+    earlier.some(
+      ({ aligned, difference }) => difference?.kind === 'prompt' && aligned.some((step) => step?.role === role),
+    );
   return [
     hasPrompt('system prompt') && 'Their system prompts differ.',
     hasPrompt('prompt') && 'Their opening messages differ.',

@@ -34,7 +34,7 @@ export function PairPage({ report, ...given }: { report: ReportData; left: Trace
     ...(comparison ? describeEarlierDifferences(comparison) : []),
   ];
   const explanation = comparison && (
-    <p class="parting">
+    <p class="divergence">
       {describeDivergence(comparison, names)} <span class="muted">{notes.filter(Boolean).join(' ')}</span>
     </p>
   );

@@ -31,7 +31,7 @@ interface Props {
 
 type ComparedRow = TraceComparison['rows'][number];
 
-/** Every row. Those in which nothing differs are folded, but for a step that leads to the parting or ends both. */
+/** Every row. Those in which nothing differs are folded, but for a step that leads to the divergence or ends both. */
 export function PairRows({ sides, comparison: { rows, divergence }, explanation }: Props) {
   const groups: { from: number; rows: ComparedRow[]; isCommon: boolean }[] = [];
   for (const [index, row] of rows.entries()) {
@@ -71,13 +71,13 @@ export function PairRows({ sides, comparison: { rows, divergence }, explanation 
   );
 }
 
-const isAlike = ({ turns, difference }: ComparedRow) => !difference && turns.every(Boolean);
-const isPrompt = ({ turns: [turn] }: ComparedRow) => turn?.role === 'prompt' || turn?.role === 'system prompt';
+const isAlike = ({ aligned, difference }: ComparedRow) => !difference && aligned.every(Boolean);
+const isPrompt = ({ aligned: [step] }: ComparedRow) => step?.role === 'prompt' || step?.role === 'system prompt';
 
 function PairRow({ sides, row, heading }: { sides: Side[]; row: ComparedRow; heading: ComponentChildren }) {
   const isDivergence = Boolean(heading);
-  const { turns, difference } = row;
-  const steps = sides.map(({ trajectory }, side) => trajectory.steps[(turns[side]?.step ?? 0) - 1]);
+  const { aligned, difference } = row;
+  const steps = sides.map(({ trajectory }, side) => trajectory.steps[(aligned[side]?.step ?? 0) - 1]);
   const pairs = textPairs(sides, row, isDivergence);
   const isCause = isDivergence || difference?.kind === 'middleware';
   const drawOn = (side: number) => (piece: StepText) => {
@@ -91,7 +91,7 @@ function PairRow({ sides, row, heading }: { sides: Side[]; row: ComparedRow; hea
     <div class="pair row" aria-current={isDivergence ? 'step' : undefined} tabIndex={-1}>
       {heading}
       {sides.map(({ link, trajectory, name }, side) => {
-        const [step, number] = [steps[side], turns[side]?.step];
+        const [step, number] = [steps[side], aligned[side]?.step];
         if (!step || !number)
           return (
             <p key={side} class="absent">
@@ -115,11 +115,11 @@ function PairRow({ sides, row, heading }: { sides: Side[]; row: ComparedRow; hea
 type Text = Omit<StepText, 'kind'>;
 
 /** The texts of a row that are worth comparing line by line. */
-function textPairs(sides: Side[], { turns, difference }: ComparedRow, isDivergence: boolean): Text[][] {
-  const steps = sides.flatMap(({ trajectory }, side) => trajectory.steps[(turns[side]?.step ?? 0) - 1] ?? []);
+function textPairs(sides: Side[], { aligned, difference }: ComparedRow, isDivergence: boolean): Text[][] {
+  const steps = sides.flatMap(({ trajectory }, side) => trajectory.steps[(aligned[side]?.step ?? 0) - 1] ?? []);
   if (!difference || steps.length < 2) return [];
   const callOf = (compared: ComparableCall, side: number) =>
-    steps[side]?.tool_calls?.[callsOfStep(turns[side]).indexOf(compared)];
+    steps[side]?.tool_calls?.[callsOfStep(aligned[side]).indexOf(compared)];
   const inputIn = (compared: ComparableCall, side: number) => {
     const call = callOf(compared, side);
     return call ? { of: call, text: inputOf(call) } : [];
@@ -131,21 +131,21 @@ function textPairs(sides: Side[], { turns, difference }: ComparedRow, isDivergen
     const result = answer(callOf(compared, side)?.tool_call_id) ?? answer(undefined);
     return result ? { of: result, text: result.content || '(empty)' } : [];
   };
-  const variants = variantsIn(turns, isDivergence);
+  const variants = variantsIn(aligned, isDivergence);
   return [
     steps.flatMap((step) => (step.source === 'agent' ? [] : { of: step, text: step.message })),
     ...variants.map((calls) => calls.flatMap(inputIn)),
-    ...[...sameCalls(turns), ...variants]
+    ...[...sameCalls(aligned), ...variants]
       .filter((calls) => !isSameResult(...calls))
       .map((calls) => calls.flatMap(resultIn)),
   ].filter((pair) => pair.length === 2);
 }
 
-/** Calls that differ, but have the same purpose: they write the same file, or stand in each other's place at the parting. */
-function variantsIn(turns: AlignedRow, isDivergence: boolean): [ComparableCall, ComparableCall][] {
-  const same = sameCalls(turns).flat();
-  const [ours = [], theirs = []] = turns.map((turn) =>
-    callsOfStep(turn).filter((compared) => !same.includes(compared)),
+/** Calls that differ, but have the same purpose: they write the same file, or stand in each other's place at the divergence. */
+function variantsIn(aligned: AlignedRow, isDivergence: boolean): [ComparableCall, ComparableCall][] {
+  const same = sameCalls(aligned).flat();
+  const [ours = [], theirs = []] = aligned.map((step) =>
+    callsOfStep(step).filter((compared) => !same.includes(compared)),
   );
   return ours.flatMap((compared, index): [ComparableCall, ComparableCall][] => {
     const other = theirs[index];
