@@ -46,7 +46,7 @@ export interface GridColumn {
   mixtures?: Record<string, string[]>;
   /** Its mixtures go by the parts that they left out instead. */
   leavesOut?: boolean;
-  /** One for each of the sheet's tasks. */
+  /** One for each of the grid's tasks. */
   cells: TrialCell[][];
   /** Absent until every task has a trial. */
   score?: ScoreWithInterval;
@@ -109,7 +109,7 @@ export interface RunFacts {
   rounds: ReportRound[];
   /** The ids of the changes that stand as kept. */
   kept: string[];
-  /** The Evolve Agent's. They are in no sheet, as they count for no score. */
+  /** The Evolve Agent's. They are in no grid, as they count for no score. */
   tries: (TraceLink & TrialCell)[];
   comparison?: FinalComparison;
   /** Of a finished `compare`, `ablate` or `transfer`. */
@@ -131,7 +131,7 @@ export interface ReportData {
   /** Absent for the output of `ahe analyze`. */
   run?: RunFacts;
   /** The training tasks, then those of the final comparison. */
-  sheets: TaskGrid[];
+  grids: TaskGrid[];
   /** Oldest first. */
   digests: { id: string; label: string }[];
   /** What could not be read. */

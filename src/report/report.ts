@@ -38,12 +38,12 @@ export async function readReport(
     model,
     isScripted: /^scripted\b/.test(model ?? ''),
     digests: listDigests(subject).map(({ id, label }) => ({ id, label })),
-    ...(run ? await readRun(run, index) : { sheets: [analysisGrid(analysis)], problems: [] }),
+    ...(run ? await readRun(run, index) : { grids: [analysisGrid(analysis)], problems: [] }),
   };
   return scrubAll(report, secrets);
 }
 
-async function readRun(run: Run, index: TrialIndex): Promise<Pick<ReportData, 'run' | 'sheets' | 'problems'>> {
+async function readRun(run: Run, index: TrialIndex): Promise<Pick<ReportData, 'run' | 'grids' | 'problems'>> {
   const { kind, status, stop, created_at: createdAt, inputs, seed, rounds, cap } = run.state;
   const problems = new Set<string>();
   const onDamaged = (message: string) => void problems.add(message);
@@ -56,9 +56,9 @@ async function readRun(run: Run, index: TrialIndex): Promise<Pick<ReportData, 'r
   for (const { iteration } of kind === 'prune' ? [{ iteration: MEASURING_ROUND }] : rounds)
     mixtures.set(iteration, (await unlessDamaged(mixturesOf(run, iteration))) ?? []);
   const trials = await index.read(run.trials, onDamaged);
-  const sheets = [trainingGrid(run.state, trials, mixtures)];
+  const grids = [trainingGrid(run.state, trials, mixtures)];
   const finalTrials = await index.read(run.finalTrials, onDamaged);
-  if (finalTrials.size > 0) sheets.push(finalGrid(run.state, finalTrials));
+  if (finalTrials.size > 0) grids.push(finalGrid(run.state, finalTrials));
   const tries = [...(await index.read(triesIn(run.dir), onDamaged)).values()].flat();
   const [isFinished, isRunning] = [status === 'finished', Boolean(await lockHolder(run.dir))];
   const log = readLog(run.dir);
@@ -83,7 +83,7 @@ async function readRun(run: Run, index: TrialIndex): Promise<Pick<ReportData, 'r
   };
   const hasFailures = [...trials.values()].flat().some(({ status }) => status === 'fail');
   const next = (await unlessDamaged(nextSteps(run, facts, hasFailures))) ?? [];
-  return { run: { ...facts, next }, sheets, problems: [...problems] };
+  return { run: { ...facts, next }, grids, problems: [...problems] };
 }
 
 async function mixturesOf(run: Run, iteration: number) {

@@ -18,10 +18,10 @@ test('a run ends by writing its report, also when its budget stops it, and with 
   const report = () => partOf(project.read('runs/r/report.html'), '/data/report');
   expect(report().run.status).toBe('unfinished');
   expect(report().run.next[0].commands).toEqual(['ahe eval --run r --budget-trials MORE']);
-  expect(report().sheets[0].columns[0]).not.toHaveProperty('score');
+  expect(report().grids[0].columns[0]).not.toHaveProperty('score');
 
   expect((await project.ahe('eval', '--run', 'r')).code).toBe(0);
-  expect(report().sheets[0].columns[0].score).toMatchObject({ passes: 0, trials: 2 });
+  expect(report().grids[0].columns[0].score).toMatchObject({ passes: 0, trials: 2 });
 });
 
 test('the report and the status say which error stopped a run', async () => {
@@ -55,7 +55,7 @@ test('the site scores with Wilson intervals, keeps held-out trials apart, and an
   writeSampleRun(project.path('run'));
   const site = openSite(await readRunOrAnalysis(project.path('run')), []);
   const get = async (pathname: string) => JSON.parse(String((await site.get(pathname))?.body));
-  const { score } = (await get('/data/report')).sheets[0].columns[0];
+  const { score } = (await get('/data/report')).grids[0].columns[0];
   expect(score).toMatchObject({ passes: 1, errors: 1, trials: 6 });
   expect([score.low, score.high]).toEqual([expect.closeTo(0.0301, 3), expect.closeTo(0.5635, 3)]);
 

@@ -38,7 +38,7 @@ export function Grid({ report, selectedDigest }: { report: ReportData; selectedD
         Each square is a trial, and opens its trace.{' '}
         {Object.values(STATUSES).map(({ word, sign, tone }) => (
           <span key={word}>
-            <span class={`mark ${tone}`}>{sign}</span> {word}
+            <span class={`square ${tone}`}>{sign}</span> {word}
           </span>
         ))}
       </p>
@@ -61,14 +61,14 @@ export function Grid({ report, selectedDigest }: { report: ReportData; selectedD
             </select>
           </label>
         )}
-        {report.sheets[0]?.columns.some(({ isCandidate }) => isCandidate) && (
+        {report.grids[0]?.columns.some(({ isCandidate }) => isCandidate) && (
           <label>
             <input type="checkbox" checked={hasCandidates} onChange={() => setCandidates(!hasCandidates)} /> Also the
             harnesses that were only tried
           </label>
         )}
       </div>
-      {report.sheets.map((grid, index) => (
+      {report.grids.map((grid, index) => (
         <GridTable
           key={grid.title}
           grid={{ ...grid, columns: grid.columns.filter(({ isCandidate }) => hasCandidates || !isCandidate) }}

@@ -37,7 +37,7 @@ function Loader({ isCutOff }: { isCutOff: boolean }) {
 }
 
 function Frame({ report, error }: { report: ReportData; error?: string }) {
-  const { name, run, sheets, problems } = report;
+  const { name, run, grids, problems } = report;
   const route = useRoute();
   const selectedDigest = useSelectedDigest(report, route);
   const isLive = useIsLive();
@@ -52,8 +52,8 @@ function Frame({ report, error }: { report: ReportData; error?: string }) {
     digests: hrefTo.digest(selectedDigest.id),
   };
   const names = useMemo(
-    () => new Map(sheets.flatMap(({ tasks }) => tasks.map((task) => [task.slug, task.name]))),
-    [sheets],
+    () => new Map(grids.flatMap(({ tasks }) => tasks.map((task) => [task.slug, task.name]))),
+    [grids],
   );
   return (
     <TaskNames.Provider value={names}>

@@ -41,7 +41,7 @@ export function TrialSquare(props: TraceLink & TrialCell & { mixture?: string; i
   const label = `${useTaskName(task)} #${n}: ${word}${mixture ? ` ${mixture}` : ''}`;
   return (
     <a
-      class={`mark ${tone}`}
+      class={`square ${tone}`}
       href={hrefTo.trace({ harness, task, n })}
       title={label}
       aria-label={label}

@@ -85,8 +85,8 @@ async function* dataBlocks(
 }
 
 /** Every rollout: the cited ones, then those that did not pass, and within each kind the newest harness's first. */
-function tracesByPriority({ sheets, run }: ReportData, cited: readonly TraceLink[]): TraceLink[] {
-  const trials = sheets.toReversed().flatMap(({ tasks, columns }) =>
+function tracesByPriority({ grids, run }: ReportData, cited: readonly TraceLink[]): TraceLink[] {
+  const trials = grids.toReversed().flatMap(({ tasks, columns }) =>
     columns
       .toReversed()
       .toSorted((a, b) => Number(a.isCandidate ?? false) - Number(b.isCandidate ?? false))

@@ -166,7 +166,7 @@ inChromium('the pages', () => {
     const { page } = await openReport(path.join(dir, 'out'));
     await sees(page, 'No pattern was found.');
     expect(await page.locator('.top nav a').allInnerTexts()).toEqual(['Tasks', 'Digests']);
-    await page.locator('a.mark').click();
+    await page.locator('a.square').click();
     await sees(page, 'make fail part-12');
   });
 

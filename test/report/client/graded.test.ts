@@ -22,8 +22,8 @@ test("a round's mixtures share a column with no score, and every trial is in exa
   const unrun = { harness: 'cccc', changes: ['ch_002'], trials: [{ task: 'alpha', n: 1 }] };
   put(dir, 'iteration_002/mixtures.json', { format_version: 1, mixtures: [again, seed, unrun] });
   putTrial('trials', again.harness, 'alpha', 2, 'fail');
-  const { sheets } = await readReport(await readRunOrAnalysis(dir), []);
-  const columns = sheets[0].columns.map(({ label, cells, score }) => [label, cells.flat().length, Boolean(score)]);
+  const { grids } = await readReport(await readRunOrAnalysis(dir), []);
+  const columns = grids[0].columns.map(({ label, cells, score }) => [label, cells.flat().length, Boolean(score)]);
   expect(columns.slice(0, 6)).toEqual([
     ['Seed', 6, true],
     ['Round 1 mixtures', 3, false],
@@ -41,9 +41,9 @@ test("a round's mixtures share a column with no score, and every trial is in exa
 test('a damaged list of mixtures is reported, and the rest is shown', async () => {
   const { dir } = await mixedRun();
   put(dir, 'iteration_001/mixtures.json', '{');
-  const { problems, sheets } = await readReport(await readRunOrAnalysis(dir), []);
+  const { problems, grids } = await readReport(await readRunOrAnalysis(dir), []);
   expect(problems).toEqual([expect.stringContaining('mixtures.json')]);
-  expect(sheets[0].columns.map(({ label }) => label)).toContain('Round 2 mixtures');
+  expect(grids[0].columns.map(({ label }) => label)).toContain('Round 2 mixtures');
 });
 
 test('status gives each change its standing and figures, and says which scores are of mixtures', async () => {

@@ -29,7 +29,7 @@ inChromium('reading the pages', () => {
       expect(await page.evaluate(() => document.documentElement.scrollWidth), hash).toBe(390);
     }
     await go(page, '#/tasks');
-    const squares = page.locator('.grid tbody tr').first().locator('.mark');
+    const squares = page.locator('.grid tbody tr').first().locator('.square');
     for (const square of [squares.first(), squares.last()]) {
       await square.focus();
       const isOnTop = await square.evaluate((mark) => {

@@ -175,7 +175,7 @@ function TaskTable({ id, tasks }: { id: string; tasks: TaskAnalysis[] }) {
             <td>
               <Badge {...TASK_OUTCOME_BADGES[outcome]} />
             </td>
-            <td class="marks">
+            <td class="squares">
               {rollouts.flatMap(({ link, status }) =>
                 findLinks(link).map((at) => <TrialSquare key={link} {...at} status={status} />),
               )}

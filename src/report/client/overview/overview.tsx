@@ -12,7 +12,7 @@ import { ResultCard } from './result-card.js';
 import { ScoreAgainstCost } from './score-against-cost.js';
 
 export function Overview({ report, run }: { report: ReportData; run: RunFacts }) {
-  const [grid] = report.sheets;
+  const [grid] = report.grids;
   const isEvolving = run.kind === 'evolve';
   return (
     <>

@@ -16,7 +16,7 @@ const KEPT_LISTED = 3;
 export function ResultCard({ run, grid }: { run: RunFacts; grid?: TaskGrid }) {
   const result = runHeadline(run, grid?.columns[0]?.score);
   return (
-    <section class={`card answer ${run.progress ? 'unfinished' : ''}`} aria-label="Result">
+    <section class={`card result ${run.progress ? 'unfinished' : ''}`} aria-label="Result">
       {result && <p class={`headline ${result.tone === 'plain' ? '' : result.tone}`}>{result.headline}</p>}
       <Facts
         rows={{

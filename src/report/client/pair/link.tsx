@@ -20,12 +20,12 @@ export function PairLink({ report, link }: { report: ReportData; link: TraceLink
 function counterpartOf(report: ReportData, link: TraceLink) {
   const status = trialAt(report, link)?.status;
   const opposite = status && { pass: 'fail', fail: 'pass', error: 'pass', unscored: undefined }[status];
-  const trials = trialsByColumn(report, link.task).flatMap(({ rollouts }, column) =>
-    rollouts.map((each) => ({ ...each, column })),
+  const ofTask = trialsByColumn(report, link.task).flatMap(({ trials }, column) =>
+    trials.map((each) => ({ ...each, column })),
   );
-  const home = trials.find(({ harness, n }) => harness === link.harness && n === link.n)?.column ?? 0;
+  const home = ofTask.find(({ harness, n }) => harness === link.harness && n === link.n)?.column ?? 0;
   const ours = changesIn(report, link.harness);
-  const ranked = trials
+  const ranked = ofTask
     .filter((each) => each.status === opposite)
     .map((trial) => {
       const theirs = changesIn(report, trial.harness);
@@ -38,8 +38,6 @@ function counterpartOf(report: ReportData, link: TraceLink) {
 }
 
 /** Those that set a mixture apart from the others of its round. */
-function changesIn({ sheets }: ReportData, harness: string): string[] {
-  return (
-    sheets.flatMap(({ columns }) => columns).find(({ mixtures }) => mixtures?.[harness])?.mixtures?.[harness] ?? []
-  );
+function changesIn({ grids }: ReportData, harness: string): string[] {
+  return grids.flatMap(({ columns }) => columns).find(({ mixtures }) => mixtures?.[harness])?.mixtures?.[harness] ?? [];
 }

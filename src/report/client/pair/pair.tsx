@@ -70,11 +70,11 @@ interface HeadProps {
 
 function Head({ report, link, name, hrefWith }: HeadProps) {
   const trial = trialAt(report, link);
-  const trials = trialsByColumn(report, link.task).flatMap(({ label, rollouts }) =>
-    rollouts.map((each) => ({ label, ...each })),
+  const ofTask = trialsByColumn(report, link.task).flatMap(({ label, trials }) =>
+    trials.map((each) => ({ label, ...each })),
   );
   // A try by the Evolve Agent is in no column.
-  if (trial && !trials.some((each) => formatLink(each) === formatLink(link))) trials.push(trial);
+  if (trial && !ofTask.some((each) => formatLink(each) === formatLink(link))) ofTask.push(trial);
   const choose = (value: string) => location.assign(hrefWith(findLinks(value)[0] ?? link));
   return (
     <div>
@@ -84,7 +84,7 @@ function Head({ report, link, name, hrefWith }: HeadProps) {
         value={formatLink(link)}
         onChange={(event) => choose(event.currentTarget.value)}
       >
-        {trials.map((each, index) => (
+        {ofTask.map((each, index) => (
           <option key={index} value={formatLink(each)}>
             #{each.n} {STATUSES[each.status].word}: {[each.label, each.mixture].filter(Boolean).join(', ')}
           </option>

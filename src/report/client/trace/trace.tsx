@@ -31,10 +31,10 @@ export function TracePage({ report, link }: { report: ReportData; link: TraceLin
         <code>{formatLink(link)}</code> {mixture} {trace && describeTrace(trace)}
       </p>
       <div class="controls">
-        {groups.map(({ harness, label, rollouts }) => (
+        {groups.map(({ harness, label, trials }) => (
           <span key={harness} class="group">
             {label}{' '}
-            {rollouts.map((each) => (
+            {trials.map((each) => (
               <TrialSquare
                 key={formatLink(each)}
                 {...each}

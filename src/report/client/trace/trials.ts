@@ -3,8 +3,8 @@ import type { ReportData } from '../../data.js';
 import { mixtureName } from '../format.js';
 
 /** The task's trials in each column that has some. */
-export function trialsByColumn({ sheets }: ReportData, task: string) {
-  return sheets.flatMap(({ title, tasks, columns }, index) => {
+export function trialsByColumn({ grids }: ReportData, task: string) {
+  return grids.flatMap(({ title, tasks, columns }, index) => {
     const row = tasks.findIndex(({ slug }) => slug === task);
     return columns.flatMap(({ harness, label, cells, ...column }) => {
       const trials = (cells[row] ?? []).map((trial) => ({
@@ -13,7 +13,7 @@ export function trialsByColumn({ sheets }: ReportData, task: string) {
         mixture: mixtureName(column, trial.harness),
         ...trial,
       }));
-      return trials.length > 0 ? { harness, label: index > 0 ? `${title}: ${label}` : label, rollouts: trials } : [];
+      return trials.length > 0 ? { harness, label: index > 0 ? `${title}: ${label}` : label, trials } : [];
     });
   });
 }
@@ -22,7 +22,7 @@ export function trialsByColumn({ sheets }: ReportData, task: string) {
 export function trialAt(report: ReportData, { harness, task, n }: TraceLink) {
   const tries = (report.run?.tries ?? []).filter((each) => each.task === task);
   const mixture = 'a try by the Evolve Agent, which counts for no verdict';
-  return [...trialsByColumn(report, task), { label: 'Try', rollouts: tries.map((each) => ({ ...each, mixture })) }]
-    .flatMap(({ label, rollouts: trials }) => trials.map((trial) => ({ label, ...trial })))
+  return [...trialsByColumn(report, task), { label: 'Try', trials: tries.map((each) => ({ ...each, mixture })) }]
+    .flatMap(({ label, trials }) => trials.map((trial) => ({ label, ...trial })))
     .find((each) => each.harness === harness && each.n === n);
 }
