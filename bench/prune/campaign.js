@@ -1,4 +1,4 @@
-// Runs the shipped study of parts in a simulated world. It sees only what `ahe prune` would show it.
+// Runs the shipped `measureParts` in a simulated world. It sees only what `ahe prune` would show it.
 import { measureParts } from '../../dist/verdict/parts/parts.js';
 
 /** `world` is {tasks, budget, trial(idsLeftOut, task)}. The first trial of each task counts against the budget. */
@@ -22,8 +22,8 @@ export function labIn(world) {
 export async function campaign(world) {
   const lab = labIn(world);
   const began = process.cpuUsage();
-  const study = { parts: world.parts, tasks: world.tasks, criticalTasks: [], costPercentPerPoint: 10 };
-  const { parts, removed } = await measureParts(study, lab);
+  const request = { parts: world.parts, tasks: world.tasks, criticalTasks: [], costPercentPerPoint: 10 };
+  const { parts, removed } = await measureParts(request, lab);
   const { user, system } = process.cpuUsage(began);
   const gone = world.leavesOf(removed);
   const harmful = world.leavesOf(

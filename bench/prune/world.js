@@ -119,7 +119,7 @@ export function partsWorld(shape, seed) {
         usd: null,
       };
     },
-    /** The true score without these parts: on these tasks, and on others that no study sees. */
+    /** The true score without these parts: on these tasks, and on others that no run sees. */
     score: (ids) => scoreOf(ids, 0, size),
     unseenScore: (ids) => scoreOf(ids, size),
     tokens: (ids) => tokensOf(leavesOf(ids)),

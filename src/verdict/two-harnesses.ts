@@ -59,7 +59,7 @@ function sidesOf(trials: readonly Trial[], tasks: readonly string[]) {
 
 const rewardsOf = (trials: readonly Trial[]) => trials.flatMap(({ reward }) => reward ?? []);
 
-/** One more trial of each side of each task that is in doubt, the critical and then the likeliest first. */
+/** One more trial of each side of each task that is unsettled, the critical and then the likeliest first. */
 function followUps(
   { tasks, criticalTasks }: FirstTrials,
   { own, rose, fell }: EffectEstimate,

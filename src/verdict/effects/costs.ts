@@ -1,5 +1,5 @@
 // What each change does to the bill: a quasi-Poisson regression of cost on the changes carried, with a level for each
-// task. It fits mean costs, so dear tasks and rare runaway trials weigh as much as they do in the bill.
+// task. It fits mean costs, so costly tasks and rare runaway trials weigh as much as they do in the bill.
 
 import { sum } from '../intervals.js';
 import type { Trial } from '../policy.js';

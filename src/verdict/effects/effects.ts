@@ -32,7 +32,7 @@ export interface EffectEstimate {
   /** By task: the chances that it rose and that it fell, and the variance of how much it moved. */
   rose: Float64Array;
   fell: Float64Array;
-  doubt: Float64Array;
+  variance: Float64Array;
 }
 
 /** A harness, as each task's odds of a pass in each draw. */
@@ -75,7 +75,7 @@ export class HarnessModel {
     const idle = Math.min(IDLE.task, IDLE.score * tasks);
     const namedWeight = namedWeightOf(this.evidence, added);
     const share = 1 / this.draws.length;
-    const [rose, fell, doubt, means] = [0, 0, 0, 0].map(() => new Float64Array(tasks)) as Four<Float64Array>;
+    const [rose, fell, meanSquares, means] = [0, 0, 0, 0].map(() => new Float64Array(tasks)) as Four<Float64Array>;
     const [score, unnamed, own] = [[], [], []] as [
       NormalMixture[number][],
       NormalMixture[number][],
@@ -103,7 +103,7 @@ export class HarnessModel {
         if (isNamed && jump > 0) named += jump;
         else squares += jump ** 2;
         means[task] = (means[task] as number) + share * change;
-        doubt[task] = (doubt[task] as number) + share * change ** 2;
+        meanSquares[task] = (meanSquares[task] as number) + share * change ** 2;
         if (change >= MOVED) rose[task] = (rose[task] as number) + share;
         if (change > -MOVED) continue;
         fell[task] = (fell[task] as number) + share;
@@ -118,8 +118,8 @@ export class HarnessModel {
       if (broken >= FEW_TASKS) breaksTasks += share;
       if (harmed > 0) breaksCritical += share;
     }
-    const variances = doubt.map((square, task) => Math.max(0, square - (means[task] as number) ** 2));
-    return { score, unnamed, own, breaksTasks, breaksCritical, rose, fell, doubt: variances };
+    const variance = meanSquares.map((square, task) => Math.max(0, square - (means[task] as number) ** 2));
+    return { score, unnamed, own, breaksTasks, breaksCritical, rose, fell, variance };
   }
 
   #moved(moved: readonly number[], sign: 1 | -1, changes: readonly number[]): HarnessModel {

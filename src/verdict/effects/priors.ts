@@ -4,7 +4,7 @@
 const SHIFTS = [-4.5, -2.8, -1.4, -0.7, -0.38, -0.18, 0, 0.18, 0.38, 0.7, 1.4, 2.8, 4.5];
 const SHIFT_WEIGHTS = [0.003, 0.005, 0.012, 0.03, 0.1, 0.06, 0.55, 0.06, 0.12, 0.035, 0.015, 0.008, 0.003];
 
-/** What it does to one task beside that: a drop, a wobble that says nothing of other tasks, or a jump. */
+/** What it does to one task beside that: a drop, a small move that says nothing of other tasks, or a jump. */
 const MOVES = [-9, -5, -2.5, -0.9, 0, 0.9, 2.5, 5, 9];
 /** Each sums to 1 over its own three moves. */
 const MOVE_WEIGHTS = [0.25, 0.4, 0.35, 0.12, 0.76, 0.12, 0.45, 0.35, 0.2];
@@ -48,7 +48,7 @@ const LEVELS = { spread: 3.5, mostSpread: 6, tasks: 4 };
 export interface Priors {
   shifts: readonly number[];
   shiftWeights: readonly number[];
-  /** Three drops, three wobbles and three jumps. */
+  /** Three drops, three small moves and three jumps. */
   moves: readonly number[];
   moveWeights: readonly number[];
   /** The sampler also steps levels together with effects. For that, each drop and jump must be twice the one before. */

@@ -8,7 +8,7 @@ import { AT_RISK_DROP, type ChangeKind } from './priors.js';
 import { drawIndex, drawNormal, type Random, seededRandom, shuffled } from './random.js';
 import type { SamplerInput, TrialGroup } from './sampler-input.js';
 
-/** One account of the world that fits the trials. */
+/** One set of levels and effects that fits the trials. */
 export interface PosteriorDraw {
   levels: Float64Array;
   /** By change. */
@@ -22,7 +22,7 @@ const BURN_IN = { share: 0.1, least: 18 };
 const MOST_DRAWS = 400;
 const MOVES_EVERY = 3;
 
-/** The chances of a drop, a wobble and a jump: for each kind, on a task that is unnamed, named, feared, or both. */
+/** The chances of a drop, a small move and a jump: for each kind, on a task that is unnamed, an expected fix, at risk, or both. */
 const ratesOf = (kinds: readonly ChangeKind[]) =>
   Float64Array.from(
     [0, 1, 2, 3].flatMap((role) =>

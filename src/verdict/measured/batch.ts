@@ -10,13 +10,13 @@ import type { ChangeStanding, Standings } from './standings.js';
 const MOST_MIXTURES = 16;
 const TRIES = 12;
 /** The share of mixtures that carry a change. Half tells the most, but one that breaks tasks hides the others. */
-const CARRIED = { inDoubt: 0.5, suspect: 0.18, chosen: 0.75 };
+const CARRIED = { unsettled: 0.5, suspect: 0.18, chosen: 0.75 };
 const SUSPECT_RISK = 0.4;
 /** Among more than a few changes, fewer are carried at once where their moves would hide one another. */
 const FEW_CHANGES = 4;
 const MOVES_A_TASK = 0.45;
 /** What a trial is worth beside its task's noise: on a task that could break, and on one that a change may have moved. */
-const WORTH = { passing: 0.02, doubt: 0.6, critical: 0.25 };
+const WORTH = { passing: 0.02, variance: 0.6, critical: 0.25 };
 
 /** An open change, with the share of the mixtures that is to carry it. */
 interface Planned {
@@ -44,12 +44,12 @@ function withShares(open: readonly ChangeStanding[]): Planned[] {
   const moves = ({ alone: { estimate } }: ChangeStanding) =>
     sum([...estimate.rose, ...estimate.fell]) / estimate.rose.length;
   const isCrowded = open.length > FEW_CHANGES;
-  const usual = Math.min(CARRIED.inDoubt, Math.max(CARRIED.suspect, MOVES_A_TASK / sum(open.map(moves))));
+  const usual = Math.min(CARRIED.unsettled, Math.max(CARRIED.suspect, MOVES_A_TASK / sum(open.map(moves))));
   return open.map((change) => {
-    const { isInDoubt, isChosen, alone } = change;
-    if (!isInDoubt && isChosen) return { change, share: CARRIED.chosen };
-    if (!isCrowded) return { change, share: CARRIED.inDoubt };
-    return { change, share: !isInDoubt || alone.estimate.breaksTasks >= SUSPECT_RISK ? CARRIED.suspect : usual };
+    const { isUnsettled, isChosen, alone } = change;
+    if (!isUnsettled && isChosen) return { change, share: CARRIED.chosen };
+    if (!isCrowded) return { change, share: CARRIED.unsettled };
+    return { change, share: !isUnsettled || alone.estimate.breaksTasks >= SUSPECT_RISK ? CARRIED.suspect : usual };
   });
 }
 
@@ -83,7 +83,9 @@ function assign(
   }));
   return trials.flatMap(([task, count]) => {
     let leads = planned.map((each) => leadOf(each, task));
-    const weights = planned.map(({ change }) => (!change.isInDoubt ? 0 : change.expectedFixes.includes(task) ? 3 : 1));
+    const weights = planned.map(({ change }) =>
+      !change.isUnsettled ? 0 : change.expectedFixes.includes(task) ? 3 : 1,
+    );
     const after = (steps: number[]) => leads.map((lead, at) => lead + (steps[at] ?? 0));
     return Array.from({ length: count }, () => {
       const costs = choices.map(({ steps, uses }) =>
@@ -120,13 +122,14 @@ function trialsByTask(
   random: Random,
 ): Map<string, number> {
   const { tasks, criticalTasks } = standings.fit.round;
-  const doubtful = standings.all.filter(({ isInDoubt }) => isInDoubt);
+  const unsettled = standings.all.filter(({ isUnsettled }) => isUnsettled);
   const givenUp = tasksGivenUp(lab.trials);
   const worths = standings.fit.base.rates().map(({ rate, noise }, task) => {
     const name = tasks[task] ?? '';
     if (givenUp.has(name)) return 0;
-    const doubt = sum(doubtful.map(({ grade }) => grade.estimate.doubt[task] ?? 0)) / Math.sqrt(doubtful.length);
-    return noise + rate * (criticalTasks.includes(name) ? WORTH.critical : WORTH.passing) + WORTH.doubt * doubt;
+    const variance =
+      sum(unsettled.map(({ grade }) => grade.estimate.variance[task] ?? 0)) / Math.sqrt(unsettled.length);
+    return noise + rate * (criticalTasks.includes(name) ? WORTH.critical : WORTH.passing) + WORTH.variance * variance;
   });
   return allocateTrials(size, tasks, worths, random);
 }

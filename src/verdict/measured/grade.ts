@@ -16,9 +16,9 @@ import type { Round } from '../policy.js';
 const CHANCE = { proven: 0.95, chosen: 0.61, staying: 0.3 };
 /** With few trials every chance stays near a half, so a lower one will do where this much is expected of the change. */
 const LARGE_GAIN = { chance: 0.56, worth: 0.005 };
-/** A proven change is left in peace only from here, so that a few more trials do not undo its proof. */
+/** A proven change is no longer tested only from here, so that a few more trials do not undo its proof. */
 const SETTLED = 0.975;
-/** A change that nothing is known of is about as likely to help, so its gain must also be this share of its own doubt. */
+/** A change that nothing is known of is about as likely to help, so its gain must also be this share of its own standard deviation. */
 const MARGIN = 0.1;
 /** A change that is this likely to break tasks is not chosen. */
 export const SUSPECT_CHANCE = 0.3;

@@ -97,7 +97,8 @@ function decide(
   { regressions, suspected }: Record<'regressions' | 'suspected', string[]>,
   finalStep?: FinalStep,
 ): Decision {
-  const { exit, record, alone, grade, isChosen, neededBy, conflicts, clash, obstacle, isInDoubt, isForCost } = standing;
+  const { exit, record, alone, grade, isChosen, neededBy, conflicts, clash, obstacle, isUnsettled, isForCost } =
+    standing;
   const revert = (outcome: Decision['outcome'], reason: string) => ({ verdict: 'revert' as const, outcome, reason });
   const blocked = (tasks: readonly string[]) => ({
     ...revert('unproven', `Unproven: errors left ${listSome(tasks)} unscored.`),
@@ -147,16 +148,16 @@ function decide(
   if (obstacle === 'overload')
     return revert('outdone', 'Outdone: a harness with all the helpful changes did worse than one with none.');
   const addsNothing = obstacle === 'no_own_gain' ? record.gained.size > 0 : alone.isChosen && !grade.isChosen;
-  if (addsNothing && !isInDoubt) return revert('outdone', `Outdone: it adds nothing ${beside}.`);
+  if (addsNothing && !isUnsettled) return revert('outdone', `Outdone: it adds nothing ${beside}.`);
   if (grade.isSuspect) {
     const names = suspected.map((task) => (round.criticalTasks.includes(task) ? `${task} (critical)` : task));
     const reason = `Unproven: it may break ${listSome(names) || 'other tasks'}.`;
-    return { ...revert('unproven', reason), isCutShort: isInDoubt, isSuspect: suspected.length > 0 };
+    return { ...revert('unproven', reason), isCutShort: isUnsettled, isSuspect: suspected.length > 0 };
   }
   const shortfall = obstacle
     ? `no task did better with it${addsNothing ? ` ${beside}` : ''}`
     : whyUnproven(grade, round.keep);
-  return { ...revert('unproven', `Unproven: ${shortfall}.`), isCutShort: isInDoubt };
+  return { ...revert('unproven', `Unproven: ${shortfall}.`), isCutShort: isUnsettled };
 }
 
 function whyUnproven({ estimate, chance, worth, isChosen, isPromising }: ChangeGrade, keep: string): string {

@@ -49,7 +49,7 @@ async function nextStep(round: Round, lab: Lab, hasBudget: boolean): Promise<Ord
   // If too few trials were had to choose any change, the last of them run the hopeful ones together, as the paper does.
   const members = standings.chosen.length > 0 ? standings.chosen : standings.promising;
   if (members.length === 0) {
-    // With no harness to run, the trials kept back for one go to the doubts that are left.
+    // With no harness to run, the trials kept back for one go to the changes that are still unsettled.
     const left = hasBudget && standings.hasUnsettled ? batchSize(tasks.length, lab.room, 0) : 0;
     const last = left > 0 ? await planChangeBatch(standings, lab, left) : [];
     return last.length > 0 ? last : finalRuling(standings, confirmation, standings.fit.kept);

@@ -26,7 +26,7 @@ export interface ChangeStanding extends OpenChange {
   obstacle?: 'no_own_gain' | 'overload';
   /** Why it leaves the run, if it does so now. */
   exit?: 'unsupported' | 'errors' | 'silent' | 'refuted' | 'outdone';
-  isInDoubt: boolean;
+  isUnsettled: boolean;
 }
 
 export class Standings {
@@ -40,7 +40,7 @@ export class Standings {
     this.all = openChanges.map((change) => {
       const needs = openChanges.filter(({ id }) => change.needs?.includes(id));
       const alone = fit.grade([change], fit.base.with(indexesOf(needs)));
-      return { ...change, alone, grade: alone, isChosen: false, neededBy: [], conflicts: [], isInDoubt: false };
+      return { ...change, alone, grade: alone, isChosen: false, neededBy: [], conflicts: [], isUnsettled: false };
     });
   }
 
@@ -60,13 +60,13 @@ export class Standings {
     return this.all.filter(({ isChosen }) => isChosen);
   }
 
-  /** Those in doubt that are untried, or more likely to help than not. */
+  /** The unsettled ones that are untried, or more likely to help than not. */
   get promising(): ChangeStanding[] {
-    return this.all.filter(({ isInDoubt, record, grade }) => isInDoubt && (!record.isScored || grade.chance > 0.5));
+    return this.all.filter(({ isUnsettled, record, grade }) => isUnsettled && (!record.isScored || grade.chance > 0.5));
   }
 
   get hasUnsettled(): boolean {
-    return this.all.some(({ isInDoubt }) => isInDoubt);
+    return this.all.some(({ isUnsettled }) => isUnsettled);
   }
 
   /** Whether a harness has all the changes that are kept for good, and otherwise only some that are still in play. */
@@ -181,7 +181,7 @@ export class Standings {
       // Harm is worth being sure of, as only a refuted change is barred.
       const mayHarm = each.grade.isSuspect || each.grade.estimate.fell.some((chance) => chance > 0.5 && chance < 0.9);
       const most = (mayHarm ? MOST_TRIALS_A_TASK : perTask) * rates.length;
-      each.isInDoubt = !each.exit && !each.grade.isSettled && each.record.age < most;
+      each.isUnsettled = !each.exit && !each.grade.isSettled && each.record.age < most;
     }
   }
 }

@@ -29,7 +29,7 @@ export function planTrials(size: RunSize): TrialPlan {
   return { rounds, perRound, closing: rounds > 0 ? Math.max(0, inAll - rounds * perRound) : 0 };
 }
 
-/** The next batch of a round that may have `allowed` trials. A scrap that is left over is not worth a batch. */
+/** The next batch of a round that may have `allowed` trials. A few trials that are left over are not worth a batch. */
 export function batchSize(tasks: number, allowed: number, spent: number): number {
   const left = allowed - spent;
   const usual = Math.max(Math.min(USUAL_BATCH_SIZE, 3 * tasks), 2 * tasks);

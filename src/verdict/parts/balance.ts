@@ -1,4 +1,4 @@
-// Which mixtures of a batch leave out which units. Over the whole study, a unit should be left out with no other unit,
+// Which mixtures of a batch leave out which units. Over all the trials, a unit should be left out with no other unit,
 // and on no task, more often than by chance: whatever it shares with them is lost to its own estimate.
 //
 // Every index here is in range by construction.

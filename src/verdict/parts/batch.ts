@@ -19,7 +19,7 @@ const FEW_UNITS = 4;
 /** Fewer units are left out at once where a mixture would otherwise be expected to break more than this share of tasks. */
 const MOST_BROKEN = 0.45;
 /** What a trial is worth beside its task's noise: on any task, a critical one, and one that a unit may have moved. */
-const WORTH = { any: 0.0005, critical: 0.04, doubt: 0.03 };
+const WORTH = { any: 0.0005, critical: 0.04, variance: 0.03 };
 /** How much the noisiest tasks are favoured. More would find a shift of all tasks sooner, and rest on very few of them. */
 const AIM = 3;
 /** A unit that is expected to fix or to break this many tasks hides what the others do to them. */
@@ -86,7 +86,7 @@ function tasksFor(
 ): number[] {
   const { tasks, criticalTasks } = fit.request;
   const givenUp = tasksGivenUp(fit.trials);
-  const variances = unsettled.map((unit) => fit.effectOfRemoving([unit]).doubt);
+  const variances = unsettled.map((unit) => fit.effectOfRemoving([unit]).variance);
   const worths = fit.ratesWithout(fit.harmful).map(({ rate }, task) => {
     const noise = noises[task] ?? 0;
     const name = tasks[task] ?? '';
@@ -96,7 +96,7 @@ function tasksFor(
     return (
       noise * (noise / Math.max(...noises)) ** AIM +
       WORTH.any +
-      WORTH.doubt * variance +
+      WORTH.variance * variance +
       (criticalTasks.includes(name) ? WORTH.critical * rate : 0)
     );
   });

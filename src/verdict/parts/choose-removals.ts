@@ -3,7 +3,7 @@
 import { average } from '../intervals.js';
 import { idsOf, type Lab, type Trial } from '../policy.js';
 import type { PartsFit } from './fit.js';
-import type { PrunedHarnessRuns } from './pruned-runs.js';
+import type { LeanHarnessRuns } from './lean-harness-runs.js';
 import { type ReasonToKeep, reasonToKeep, reasonToKeepIdle, savingAmong, savingOfGroup } from './removal.js';
 import { groupsIn, loadableAmong, type PartGroup, partAndItsRules, partIdsIn } from './units.js';
 
@@ -21,7 +21,7 @@ export interface RemovalPlan {
 
 interface RemovalContext {
   fit: PartsFit;
-  runs: PrunedHarnessRuns;
+  runs: LeanHarnessRuns;
   lab: Pick<Lab, 'compatibleAmong'>;
 }
 

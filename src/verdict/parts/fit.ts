@@ -1,4 +1,4 @@
-// The pooled model, fitted to a study's trials. Its "changes" are the units that a trial left out.
+// The pooled model, fitted to the trials of `measureParts`. Its "changes" are the units that a trial left out.
 
 import type { Interval } from '../../support/intervals.js';
 import { type CostEffect, CostModel } from '../effects/costs.js';
@@ -33,11 +33,11 @@ const RESOLUTION = 0.003;
 const CONCLUSIVE = 0.975;
 /** A part may be one of several that break a task, if leaving it out lifts the task by this many logits. */
 const LIFT = 2;
-/** A part that fires on no more than this share of the tasks is feared to be needed there. */
+/** A part that fires on no more than this share of the tasks may well be needed there. */
 const FEW_FIRINGS = 1 / 3;
 
 /** What leaving something out does, on these tasks. */
-export interface RemovalEffect extends Pick<EffectEstimate, 'rose' | 'fell' | 'doubt' | 'breaksCritical'> {
+export interface RemovalEffect extends Pick<EffectEstimate, 'rose' | 'fell' | 'variance' | 'breaksCritical'> {
   score: NormalMixture;
 }
 

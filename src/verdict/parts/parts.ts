@@ -5,8 +5,8 @@ import type { Lab, Order } from '../policy.js';
 import { planPartsBatch } from './batch.js';
 import { chooseRemovals, chooseTestedRemovals, removedGroups } from './choose-removals.js';
 import { PartsFit, SAMPLER_EFFORT } from './fit.js';
+import { LeanHarnessRuns } from './lean-harness-runs.js';
 import { mostTrials } from './plan.js';
-import { PrunedHarnessRuns } from './pruned-runs.js';
 import { REMOVAL_RISK } from './removal.js';
 import { toPartsResult } from './result.js';
 import type { PartsRequest, PartsResult } from './types.js';
@@ -16,9 +16,9 @@ import { unitsToSplit, unsettledUnits } from './unsettled.js';
 export { planParts } from './plan.js';
 export type * from './types.js';
 
-/** A batch is this share of the study's trials, within these bounds. */
+/** A batch is this share of all the trials, within these bounds. */
 const BATCH = { share: 0.08, least: 8, most: 128 };
-/** Kept back beside a run of the lean harness, for second looks: this share of its tasks, and at least this many. */
+/** Kept back beside a run of the lean harness, for repeat trials: this share of its tasks, and at least this many. */
 const REPEAT_TRIALS = { share: 0.1, least: 2 };
 /** A second run, in case the first falls short, is kept back too if both take no more than this share of the trials. */
 const TWO_RUNS = 0.12;
@@ -41,7 +41,7 @@ async function nextStep(request: PartsRequest, lab: Lab, hasBudget: boolean): Pr
     room: trials.length + lab.room,
   });
   const room = hasBudget ? Math.max(0, total - trials.length) : 0;
-  const runs = new PrunedHarnessRuns(request, trials);
+  const runs = new LeanHarnessRuns(request, trials);
   const rest = unfinishedRun(lab, runs);
   if (rest.length > 0 && rest.length <= room) return rest;
 
@@ -59,7 +59,7 @@ async function nextStep(request: PartsRequest, lab: Lab, hasBudget: boolean): Pr
 
   const hasUnsettled = async (fit: PartsFit) => (await findUnsettled(fit, lab)).unsettled.length > 0;
   const closingBatch = async (fit: PartsFit) => {
-    const checks = await prunedHarnessOrders(
+    const checks = await leanHarnessOrders(
       { fit, runs, lab },
       (await hasUnsettled(fit)) ? REMOVAL_RISK.tried : REMOVAL_RISK.removed,
       room,
@@ -94,7 +94,7 @@ async function findUnsettled(fit: PartsFit, lab: Lab): Promise<{ unsettled: Part
 }
 
 /** The trials that the run of the lean harness still needs, if there is room for them. */
-async function prunedHarnessOrders(
+async function leanHarnessOrders(
   context: Parameters<typeof chooseRemovals>[0],
   risk: number,
   room: number,
@@ -114,7 +114,7 @@ async function prunedHarnessOrders(
 }
 
 /** A run that `largestBatch` cut is finished before anything else, as a new fit might choose another harness. */
-function unfinishedRun({ trials, largestBatch }: Lab, runs: PrunedHarnessRuns): Order[] {
+function unfinishedRun({ trials, largestBatch }: Lab, runs: LeanHarnessRuns): Order[] {
   const latest = largestBatch === undefined || largestBatch < 2 ? [] : trials.slice(-largestBatch);
   const changes = latest[0]?.changes ?? [];
   const isRun = changes.length > 0 && latest.every((trial) => String(trial.changes) === String(changes));

@@ -1,11 +1,11 @@
-// How many trials a study of parts takes, and what they can find.
+// How many trials it takes to measure parts, and what they can find.
 
 import { Z } from '../intervals.js';
 import type { PartsPlan, PartsSize } from './types.js';
 
 /** With no budget: this many trials, or so many a task or a part if that is more. Few tasks need fewer. */
 const USUAL_TRIALS = { all: 600, task: 4, part: 8, mostOfATask: 50 };
-/** A budget that allows more is used up to this many times that, while parts are in doubt. */
+/** A budget that allows more is used up to this many times that, while parts are unsettled. */
 const WITH_BUDGET = 4;
 /** The variance of one trial where tasks' levels are spread as on Terminal-Bench 2. */
 const USUAL_NOISE = 0.1;

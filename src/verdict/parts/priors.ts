@@ -23,7 +23,7 @@ export function priorsFor(parts: number): Priors {
   return {
     shifts: SHIFTS,
     shiftWeights: usual.map((weight) => weight / sum(usual) + RARE),
-    // No wobbles: effects are stated for these tasks, so there is no need to tell them from shifts.
+    // No small moves: effects are stated for these tasks, so there is no need to tell them from shifts.
     moves: [-12, -6, -3, 0, 0, 0, 3, 6, 12],
     takesJointSteps: true,
     moveWeights: [0.35, 0.3, 0.35, 1, 0, 0, 0.35, 0.3, 0.35],

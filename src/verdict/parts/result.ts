@@ -1,4 +1,4 @@
-// What a study says of each part, in figures and in words.
+// What the trials say of each part, in figures and in words.
 
 import { chanceAbove } from '../effects/effects.js';
 import { scoredCount } from '../policy.js';

@@ -47,13 +47,13 @@ export interface MeasuredPart {
 }
 
 export interface PartsResult {
-  /** Every part of the study, in order. A section that was split is followed by its rules. */
+  /** Every part that was asked for, in order. A section that was split is followed by its rules. */
   parts: MeasuredPart[];
   /** The ids of the parts that have a `removal`. They can be left out together. */
   removed: string[];
   /** What leaving them all out does, so a cost under 0 is a saving. */
   lean?: { score: Interval; cost?: Interval };
-  /** The trials ran out while some part was in doubt. */
+  /** The trials ran out while some part was unsettled. */
   isCutShort: boolean;
 }
 

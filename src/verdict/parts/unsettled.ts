@@ -1,4 +1,4 @@
-// What more trials could still change: which units are in doubt, and which sections are worth splitting.
+// What more trials could still change: which units are unsettled, and which sections are worth splitting.
 
 import { chanceAbove } from '../effects/effects.js';
 import { tasksGivenUp } from '../measured/batch.js';
@@ -11,7 +11,7 @@ import { canSplit, type PartGroup } from './units.js';
 const SURE = { settled: 0.998, split: 0.985, onATask: 0.96, needed: 0.98 };
 /** A unit is known to be idle once it is this unlikely to move the score by this much, or by this much of a task. */
 const IDLE = { score: 0.02, task: 0.4, chance: 0.05 };
-/** The model is not trusted to end a study on fewer trials: of each task, and for each unit. */
+/** The model is not trusted to end the measuring on fewer trials: of each task, and for each unit. */
 const LEAST_TRIALS = { task: 6, unit: 4 };
 /** A unit is given up if this many trials without it all ended in errors. */
 const MOST_ERRORS = 8;

@@ -20,7 +20,7 @@ type Rates = readonly { rate: number; noise: number }[];
 
 const keyOf = (changes: readonly string[]) => JSON.stringify(changes.toSorted());
 
-export class PrunedHarnessRuns {
+export class LeanHarnessRuns {
   readonly #runs = new Map<string, { changes: readonly string[]; began: number; results: ResultsByTask }>();
   /** When each task first earned anything. */
   readonly #earned = new Map<string, number>();
@@ -88,7 +88,7 @@ export class PrunedHarnessRuns {
       return !mayBreak && isSure && this.#fell(task, results, expected);
     });
     if (broken.length > 0) return broken;
-    // Only failures get second looks, so only first trials are a fair sample.
+    // Only failures are repeated, so only first trials are a fair sample.
     const gaps = tasks.flatMap((task, at) => {
       const [[reward], { rate = 0, noise = 0 } = {}] = [results.rewardsOf(task), expected[at]];
       return reward === undefined ? [] : { task, gap: rate - reward, noise };
