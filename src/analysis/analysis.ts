@@ -41,8 +41,8 @@ export async function analyzeTrials(request: AnalysisRequest): Promise<{ analysi
 }
 
 /** Stores the diagnosis that a later analysis will ask for. `trialSet` has all that it will have of those tasks. */
-export async function diagnoseAhead(trialSet: TrialSet, setting: Omit<DebuggerContext, 'source'>): Promise<void> {
+export async function diagnoseAhead(trialSet: TrialSet, context: Omit<DebuggerContext, 'source'>): Promise<void> {
   const { diagnoseTask, trialsToShow } = await import('./debugger/diagnosis.js');
-  for (const task of (await firstPass(trialSet, setting)).tasks)
-    if (trialsToShow(task).length > 0) await diagnoseTask(task, { ...setting, source: trialSet.source });
+  for (const task of (await firstPass(trialSet, context)).tasks)
+    if (trialsToShow(task).length > 0) await diagnoseTask(task, { ...context, source: trialSet.source });
 }

@@ -82,13 +82,13 @@ export class ClaimChecker {
     return kept.join('').trim();
   }
 
-  /** Ends one check: throws a `ToolError`, or gives the number of claims dropped. `fatalFaults` cannot be mended by dropping. */
+  /** Ends one check: throws a `ToolError`, or gives the number of claims dropped. `fatalFaults` cannot be fixed by dropping. */
   finishCheck(fatalFaults: readonly (string | false)[] = []): number {
     const faults = this.#faults.splice(0);
     const fatal = fatalFaults.filter((each) => each !== false);
     if (fatal.length === 0 && (faults.length === 0 || this.#hasSentBack)) return faults.length;
     this.#hasSentBack = true;
-    throw new ToolError(`Mend these, and hand it in again:\n${bullets([...faults, ...fatal])}`);
+    throw new ToolError(`Fix these, and hand it in again:\n${bullets([...faults, ...fatal])}`);
   }
 
   async #checkBlamedRule({ effect, ...cited }: SubmittedRule): Promise<BlamedRule[]> {

@@ -34,7 +34,7 @@ export async function runDebugger(
   request: DebuggerRequest,
 ): Promise<DebuggerResult> {
   const { trialSet, iteration, previous, emit } = request;
-  const setting = { ...request, source: trialSet.source, harnessOf: trialSet.harnessOf };
+  const context = { ...request, source: trialSet.source, harnessOf: trialSet.harnessOf };
   const tasks = analyzed.map((task) => ({ ...task }));
   const failing = tasks.filter((task) => trialsToShow(task).length > 0);
   emit({ type: 'analysis_started', iteration, tasks: failing.length });
@@ -45,7 +45,7 @@ export async function runDebugger(
     return stoppedBy instanceof BudgetSpent ? 'the budget ran out' : 'its model stopped answering';
   };
   await mapInParallel(failing, request, async (task, signal) => {
-    const own = { ...setting, signal };
+    const own = { ...context, signal };
     // Tasks under way are left to finish, as they are half paid for.
     const { answer, shortfall } = stoppedBy
       ? { answer: undefined, shortfall: stop(stoppedBy) }
@@ -63,7 +63,7 @@ export async function runDebugger(
     emit({ type: 'task_analyzed', task: task.task });
   });
   const grouping = new DiagnosisGrouper(tasks, previous);
-  const groupingStopped = stoppedBy ? stop(stoppedBy) : await grouping.groupAll(setting).catch(stop);
+  const groupingStopped = stoppedBy ? stop(stoppedBy) : await grouping.groupAll(context).catch(stop);
   return { tasks, groups: grouping.groups, groupingShortfall: groupingStopped ?? grouping.shortfall, stoppedBy };
 }
 

@@ -87,20 +87,20 @@ export function trialsToShow({ rollouts: trials }: TaskAnalysis): TrialAnalysis[
   return failing.length > 0 ? [...failing, ...traced.filter(({ status }) => status === 'pass').slice(0, 1)] : [];
 }
 
-export async function diagnoseTask(task: TaskAnalysis, setting: DebuggerContext): Promise<Submission<TaskDiagnosis>> {
-  const { source, secrets } = setting;
+export async function diagnoseTask(task: TaskAnalysis, context: DebuggerContext): Promise<Submission<TaskDiagnosis>> {
+  const { source, secrets } = context;
   const traces = new TraceReader(source, { secrets });
   const shown = await traces.openAll(
     trialsToShow(task)
       .map(({ link }) => link)
       .join(' '),
   );
-  const rules = await TrialRules.of(setting, shown);
+  const rules = await TrialRules.of(context, shown);
   const claims = new ClaimChecker(traces, shown, rules);
-  const brief = (scale: number) => {
+  const prompt = (scale: number) => {
     const reader = traces.scaled(scale);
     return {
-      instruction: openingMessage(task, shown, reader, describeHarness(rules, setting, scale), scale),
+      instruction: openingMessage(task, shown, reader, describeHarness(rules, context, scale), scale),
       tools: [reader.tool(), searchTool(shown, rules, scale), ...rules.tools(scale)],
     };
   };
@@ -110,13 +110,13 @@ export async function diagnoseTask(task: TaskAnalysis, setting: DebuggerContext)
     trajectory,
     verifierLog,
   ]);
-  const inquiry = {
+  const request = {
     system: renderPrompt('debugger/system'),
-    brief,
-    form: submitTool,
+    prompt,
+    submitTool,
     accept: (said: SubmittedDiagnosis) => claims.checkDiagnosis(said),
   };
-  return cachedDiagnosis(facts, setting, () => collectSubmission(inquiry, setting));
+  return cachedDiagnosis(facts, context, () => collectSubmission(request, context));
 }
 
 /** The harness comes first, as it is what the requests about different tasks have in common for a server to cache. */

@@ -53,14 +53,14 @@ export class DiagnosisGrouper {
   }
 
   /** Each batch fits the model's window, and sees the patterns of those before it. */
-  async groupAll(setting: DebuggerContext): Promise<void> {
+  async groupAll(context: DebuggerContext): Promise<void> {
     const placed = new Set(this.groups.flatMap(({ tasks }) => tasks));
     const waiting = this.tasks.filter(({ task, diagnosis }) => diagnosis && !placed.has(task));
     while (waiting.length > 0) {
       const batch = new Map(
-        waiting.splice(0, Math.ceil(TASKS_IN_A_BATCH * textScaleFor(setting))).map((task) => [labelOf(task), task]),
+        waiting.splice(0, Math.ceil(TASKS_IN_A_BATCH * textScaleFor(context))).map((task) => [labelOf(task), task]),
       );
-      const { answer = [], shortfall } = await this.#ask(batch, setting);
+      const { answer = [], shortfall } = await this.#ask(batch, context);
       this.shortfall ??= shortfall;
       for (const proposal of answer)
         this.#addProposal(
@@ -70,9 +70,9 @@ export class DiagnosisGrouper {
     }
   }
 
-  async #ask(batch: ReadonlyMap<string, TaskAnalysis>, setting: DebuggerContext) {
-    const rules = await TrialRules.of(setting);
-    const claims = new ClaimChecker(new TraceReader(setting.source, setting));
+  async #ask(batch: ReadonlyMap<string, TaskAnalysis>, context: DebuggerContext) {
+    const rules = await TrialRules.of(context);
+    const claims = new ClaimChecker(new TraceReader(context.source, context));
     const accept = async ({ patterns }: { patterns: Proposal[] }) => {
       const checked = [];
       for (const each of patterns) {
@@ -91,18 +91,18 @@ export class DiagnosisGrouper {
       ]);
       return checked;
     };
-    const brief = (scale: number) => ({
-      instruction: this.#openingMessage(batch, describeHarness(rules, setting, scale), scale),
+    const prompt = (scale: number) => ({
+      instruction: this.#openingMessage(batch, describeHarness(rules, context, scale), scale),
       tools: [],
     });
     const inputSchema = { type: 'object', required: ['patterns'], properties: { patterns: proposalsSchema } };
-    const form = {
+    const submitTool = {
       name: 'submit_patterns',
       description: 'Hands in the failure patterns and ends your work.',
       inputSchema,
     };
-    const inquiry = { system: renderPrompt('debugger/patterns'), brief, form, accept };
-    return cachedPatterns(brief(1).instruction, setting, () => collectSubmission(inquiry, setting));
+    const request = { system: renderPrompt('debugger/patterns'), prompt, submitTool, accept };
+    return cachedPatterns(prompt(1).instruction, context, () => collectSubmission(request, context));
   }
 
   #openingMessage(batch: ReadonlyMap<string, TaskAnalysis>, harness: string, scale: number): string {

@@ -38,8 +38,8 @@ export class TrialRules {
   private constructor(private readonly versions: readonly RulesVersion[]) {}
 
   /** With no traces, those of the harness that is being analyzed. */
-  static async of(setting: DebuggerContext, shown: readonly OpenTrace[] = []): Promise<TrialRules> {
-    const { harness: analyzed, harnessOf, secrets } = setting;
+  static async of(context: DebuggerContext, shown: readonly OpenTrace[] = []): Promise<TrialRules> {
+    const { harness: analyzed, harnessOf, secrets } = context;
     if (!analyzed) return new TrialRules(shown.map((trace) => ({ files: ruleFilesOfTrace(trace), traces: [trace] })));
     const versions: RulesVersion[] = [];
     for (const id of new Set(shown.length > 0 ? shown.map(({ link }) => link.harness) : [analyzed.id])) {

@@ -18,40 +18,40 @@ export const componentAtFault = {
 interface SubmissionRequest<Submitted, Answer> {
   system: string;
   /** The opening message and the tools, sized for a model with this share of the usual room. */
-  brief(scale: number): { instruction: string; tools: readonly AgentTool[] };
-  form: { name: string; description: string; inputSchema: Record<string, unknown> };
-  /** Gives what is to be kept, or throws a `Refusal` to send the form back. */
+  prompt(scale: number): { instruction: string; tools: readonly AgentTool[] };
+  submitTool: { name: string; description: string; inputSchema: Record<string, unknown> };
+  /** Gives what is to be kept, or throws a `ToolError` to send the submission back. */
   accept(submitted: Submitted): Promise<Answer>;
 }
 
 export type Submission<Answer> = { answer: Answer; shortfall?: never } | { answer?: never; shortfall: string };
 
-/** Has the debugger work until it hands in a form that is accepted. */
+/** Has the debugger work until it makes a submission that is accepted. */
 export async function collectSubmission<Submitted, Answer>(
-  inquiry: SubmissionRequest<Submitted, Answer>,
-  setting: DebuggerContext,
+  request: SubmissionRequest<Submitted, Answer>,
+  context: DebuggerContext,
 ): Promise<Submission<Answer>> {
   let answer: Answer | undefined;
-  const submit = hostTool<Submitted>(inquiry.form, async (submitted) => {
-    answer = scrubAll(await inquiry.accept(submitted), setting.secrets);
+  const submit = hostTool<Submitted>(request.submitTool, async (submitted) => {
+    answer = scrubAll(await request.accept(submitted), context.secrets);
     return 'Recorded.';
   });
-  const attempt = (scale: number) => {
-    const { instruction, tools } = inquiry.brief(scale);
+  const runAt = (scale: number) => {
+    const { instruction, tools } = request.prompt(scale);
     const assignment = {
-      system: inquiry.system,
+      system: request.system,
       instruction,
       tools: [...tools, submit],
       closingTool: submit.name,
       isDone: () => answer !== undefined,
       reminder: () => renderPrompt('debugger/reminder', { tool: submit.name }),
     };
-    return runAssistant({ role: 'debugger', ...assignment }, setting);
+    return runAssistant({ role: 'debugger', ...assignment }, context);
   };
-  let outcome = await attempt(textScaleFor(setting));
+  let outcome = await runAt(textScaleFor(context));
   // Only the server's refusal tells of a window that ahe.yaml does not give, and compaction keeps the opening whole.
   if (outcome.ending === 'context_length' && outcome.recorder.agentSteps === 0)
-    outcome = await attempt(textScaleFor(setting) / 8);
+    outcome = await runAt(textScaleFor(context) / 8);
   if (answer !== undefined) return { answer };
   return { shortfall: outcome.shortfall ?? `it stopped without calling ${submit.name}` };
 }
@@ -65,12 +65,12 @@ export function answerCache<Answer>(answerSchema: object) {
   });
   return async (
     facts: unknown,
-    setting: DebuggerContext,
+    context: DebuggerContext,
     ask: () => Promise<Submission<Answer>>,
   ): Promise<Submission<Answer>> => {
     const file = path.join(
-      setting.answersDir,
-      `${sha256(JSON.stringify([setting.model.name, facts])).slice(0, 32)}.json`,
+      context.answersDir,
+      `${sha256(JSON.stringify([context.model.name, facts])).slice(0, 32)}.json`,
     );
     const known = await readStored(file, format).catch(() => undefined);
     if (known) return { answer: known.answer };
