@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 
 export const CHARS_PER_TOKEN = 4;
-const ROLLOUTS_PER_TASK = 2;
+const TRIALS_PER_TASK = 2;
 const WORDS = 'parse config result value index buffer record token stream cache order total error path item'.split(' ');
 const FAULTS = ['unverified_finish', 'ignored_error', 'repeated_command', 'command_timeout', 'flooded_context'];
 
@@ -95,7 +95,7 @@ export function writeJob(dir, traces, tokens) {
     writeFileSync(path.join(dir, file), typeof content === 'string' ? content : JSON.stringify(content, null, 2));
   };
   for (let n = 0; n < traces; n += 1) {
-    const task_name = `task-${Math.floor(n / ROLLOUTS_PER_TASK)}`;
+    const task_name = `task-${Math.floor(n / TRIALS_PER_TASK)}`;
     const trial_name = `${task_name}__${n}`;
     const fault = below(2) === 0 ? 'none' : FAULTS[below(FAULTS.length)];
     const share = (tokens * CHARS_PER_TOKEN - held.chars) / (traces - n);

@@ -33,13 +33,13 @@ function medians(samples) {
 
 /** A quick analysis counts only if it read every step and found every fault. */
 function checkAnalysis({ steps, planted }) {
-  const rollouts = JSON.parse(readFileSync(path.join(out, 'analysis.json'), 'utf8')).tasks.flatMap(
+  const trials = JSON.parse(readFileSync(path.join(out, 'analysis.json'), 'utf8')).tasks.flatMap(
     (task) => task.rollouts,
   );
-  const having = (kind) => rollouts.filter(({ findings }) => findings.some((each) => each.kind === kind)).length;
+  const having = (kind) => trials.filter(({ findings }) => findings.some((each) => each.kind === kind)).length;
   deepStrictEqual(Object.fromEntries(Object.keys(planted).map((kind) => [kind, having(kind)])), planted);
   deepStrictEqual(
-    rollouts.reduce((sum, each) => sum + each.steps, 0),
+    trials.reduce((sum, each) => sum + each.steps, 0),
     steps,
   );
 }
@@ -63,7 +63,7 @@ function compare({ traces, tokens, repeats }) {
   return result;
 }
 
-/** Each log is read twice: once to find the copies among them, and once to study it. */
+/** Each log is read twice: once to find the copies among them, and once to analyze it. */
 function measureSessions(count) {
   rmSync(job, { recursive: true, force: true });
   const tokens = writeSessions(job, count);

@@ -8,7 +8,7 @@ import { sumStatedUsage } from '../trace/usage.js';
 
 export const ANALYSIS_FILE = 'analysis.json';
 export const DETAILS_FOLDER = 'detail';
-/** In the order that tasks are studied and listed. A rollout that passed is the best evidence about one that failed. */
+/** In the order that tasks are analyzed and listed. A trial that passed is the best evidence about one that failed. */
 export const TASK_OUTCOMES = ['mixed', 'failed', 'unscored', 'errored', 'passed'] as const;
 
 const text = { type: 'string' } as const;
@@ -160,27 +160,27 @@ export type BlamedRule = FromSchema<typeof blamedRule>;
 export type SkippedInputs = FromSchema<typeof leftOut>;
 export type Pattern = FromSchema<typeof pattern>;
 
-/** A rollout that has something to teach: it failed, or nothing says that it passed. */
+/** A trial that has something to teach: it failed, or nothing says that it passed. */
 export function mayHaveFailed({ status }: Pick<TrialAnalysis, 'status'>): boolean {
   return status === 'fail' || status === 'unscored';
 }
 
 export function analysisTotals(tasks: readonly TaskAnalysis[]) {
-  const rollouts = tasks.flatMap((each) => each.rollouts);
-  const having = (status: string) => rollouts.filter((each) => each.status === status).length;
-  const traces = rollouts.filter(({ steps }) => steps > 0).length;
-  const copied = rollouts.reduce((sum, { copied_steps = 0 }) => sum + copied_steps, 0);
+  const trials = tasks.flatMap((each) => each.rollouts);
+  const having = (status: string) => trials.filter((each) => each.status === status).length;
+  const traces = trials.filter(({ steps }) => steps > 0).length;
+  const copied = trials.reduce((sum, { copied_steps = 0 }) => sum + copied_steps, 0);
   return {
-    rollouts: rollouts.length,
+    rollouts: trials.length,
     passes: having('pass'),
     failures: having('fail'),
     errors: having('error'),
     unscored: having('unscored'),
     traces,
-    untraced: rollouts.length - traces,
-    steps: rollouts.reduce((sum, { steps }) => sum + steps, 0) - copied,
+    untraced: trials.length - traces,
+    steps: trials.reduce((sum, { steps }) => sum + steps, 0) - copied,
     copied_steps: copied,
-    usage: sumStatedUsage(rollouts.map(({ usage }) => usage)),
-    unpriced: rollouts.filter(({ usage }) => usage.cost_usd === null).length,
+    usage: sumStatedUsage(trials.map(({ usage }) => usage)),
+    unpriced: trials.filter(({ usage }) => usage.cost_usd === null).length,
   };
 }

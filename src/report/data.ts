@@ -21,7 +21,7 @@ export type TrialCellStatus = TraceResult['status'];
 export interface TrialCell {
   n: number;
   status: TrialCellStatus;
-  /** In a column of mixtures, where each rollout has its own. */
+  /** In a column of mixtures, where each trial has its own. */
   harness?: string;
 }
 

@@ -18,7 +18,7 @@ export interface TraceResult {
 /** Wherever `trace://` links lead: a run's trials, a Harbor job or trace files. */
 export interface TraceSource {
   result(link: TraceLink): Promise<TraceResult | undefined>;
-  /** Nothing, for a rollout that left no trace. Throws an `InputError` for one that is damaged. */
+  /** Nothing, for a trial that left no trace. Throws an `InputError` for one that is damaged. */
   trajectory(link: TraceLink): Promise<Trajectory | undefined>;
   verifierLog(link: TraceLink): Promise<string>;
 }

@@ -18,7 +18,7 @@ const HARD = 'org/Hard task';
 const failWith = (kind: ModelError['kind']) => () => Promise.reject(new ModelError(kind, `it is ${kind}`));
 const [LOOK, STRAY] = [shell('ls'), shell('echo needle-$((6 * 7))')];
 /** What the agent does in each task's first trial, and in its second. */
-const ROLLOUTS: Record<string, Script[]> = {
+const SCRIPTS: Record<string, Script[]> = {
   easy: [[SOLVE], [SOLVE]],
   flaky: [
     [LOOK, SOLVE],
@@ -40,8 +40,8 @@ let source: TrialStore;
 
 beforeAll(async () => {
   const { run, store } = open();
-  tasks = await tasksNamed(...Object.keys(ROLLOUTS));
-  trials = await run(agentOn(modelPlaying((task, earlier) => ROLLOUTS[task][Math.min(earlier, 1)])), tasks, 2);
+  tasks = await tasksNamed(...Object.keys(SCRIPTS));
+  trials = await run(agentOn(modelPlaying((task, earlier) => SCRIPTS[task][Math.min(earlier, 1)])), tasks, 2);
   traces = new TraceReader(store);
   source = store;
 });
@@ -169,7 +169,7 @@ describe('an analysis', () => {
   });
 });
 
-describe('where rollouts part', () => {
+describe('where trials first differ', () => {
   it('is the first step at which they act differently, told to the debugger and to the reader', async () => {
     const explained = diagnosis(link('flaky', 2, 4), { divergence: 'Only one made the file.' });
     const { heard, files } = await analyzed(['flaky'], [explained, GROUPED]);
@@ -179,13 +179,15 @@ describe('where rollouts part', () => {
     );
   });
 
-  it('is the last step of a rollout that was cut short', async () => {
+  it('is the last step of a trial that was cut short', async () => {
     const { files } = await analyzed(['cut'], []);
     expect(files['detail/cut.md']).toContain(`at ${link('cut', 1, 3)}, the passing one at ${link('cut', 2, 4)}.`);
   });
 
   it('is left out when none passed', async () => {
-    expect((await analyzed([HARD], [])).files[`detail/${slugOf(HARD)}.md`]).not.toContain('Where the rollouts part');
+    expect((await analyzed([HARD], [])).files[`detail/${slugOf(HARD)}.md`]).not.toContain(
+      'Where the trials first differ',
+    );
   });
 });
 
@@ -206,7 +208,7 @@ describe('what is sent back', () => {
     ['a trial that was never run', diagnosis(link('flaky', 3, 1)), 'names no trial'],
     ['a step past the end', diagnosis(link('flaky', 2, 99)), 'steps 1 to 5'],
     ['no step', diagnosis(link('flaky', 2)), NEEDS_A_STEP],
-    ['only a rollout that passed', diagnosis(link('flaky', 1, 4)), NEEDS_A_STEP],
+    ['only a trial that passed', diagnosis(link('flaky', 1, 4)), NEEDS_A_STEP],
     ['only another task', diagnosis(link(HARD, 1, 3)), NEEDS_A_STEP],
     ['a bad link in its prose', diagnosis(link('flaky', 2, 4), { root_cause: link('flaky', 2, 99) }), 'steps 1 to 5'],
     ['an unknown component', diagnosis(link('flaky', 2, 4), { component: 'model' }), 'component must be one of'],

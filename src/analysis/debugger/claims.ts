@@ -63,7 +63,7 @@ export class ClaimChecker {
       .map(({ link }) => `${formatLink(link)}#`);
     const fatalFaults = [
       !evidence.some(({ link }) => failingLinks.some((start) => link.startsWith(start))) &&
-        'The evidence must link to at least one step (#step=N) of a failing rollout of this task, and quote from it.',
+        'The evidence must link to at least one step (#step=N) of a failing trial of this task, and quote from it.',
       !(checked.summary && checked.root_cause) && 'Nothing that holds is left of the summary or the root cause.',
     ];
     return { ...checked, dropped_claims: this.finishCheck(fatalFaults) || undefined };
@@ -94,9 +94,7 @@ export class ClaimChecker {
   async #checkBlamedRule({ effect, ...cited }: SubmittedRule): Promise<BlamedRule[]> {
     const place = this.rules?.locate(cited);
     if (place) return [{ ...place, effect: await this.checkProse(effect) }];
-    this.#faults.push(
-      `"${oneLine(cited.quote, 80)}" is not in the rules that a failing rollout had. Copy their words.`,
-    );
+    this.#faults.push(`"${oneLine(cited.quote, 80)}" is not in the rules that a failing trial had. Copy their words.`);
     return [];
   }
 
@@ -119,7 +117,7 @@ export class ClaimChecker {
     return [];
   }
 
-  /** The nearest step of the same rollout that has the words, or else its verifier's output. */
+  /** The nearest step of the same trial that has the words, or else its verifier's output. */
   #relocate(quote: string, { link, steps, trajectory, verifierLog }: OpenTrace): string | undefined {
     if (quote.trim().length < SHORTEST_TO_RELOCATE) return undefined;
     const distance = ({ step_id }: Step) => Math.abs(step_id - (link.step ?? 0));

@@ -11,7 +11,7 @@ export interface DebuggerContext extends AssistantOptions {
   source: TraceSource;
   /** Absent for traces from elsewhere. */
   harness?: Outline;
-  /** That of a rollout which had another, by its id. */
+  /** That of a trial which had another, by its id. */
   harnessOf?(id: string): Promise<Outline>;
   /** What a trial may use, in words. Known only within a run. */
   trialLimits?: string;

@@ -71,7 +71,7 @@ const submitTool = {
       divergence: {
         type: 'string',
         maxLength: 1500,
-        description: 'If a rollout passed: the choice that set it apart, with links.',
+        description: 'If a trial passed: the choice that set it apart, with links.',
       },
       suggestion: textField('A general change to the harness that would have prevented it.'),
     },
@@ -127,11 +127,13 @@ function openingMessage(
   harness: string,
   scale: number,
 ) {
-  const parts = findLinks(Object.values(task.parting ?? {}).join(' '));
+  const differences = findLinks(Object.values(task.parting ?? {}).join(' '));
   const trials = shown.map((trace) => {
     const link = formatLink(trace.link);
     const { findings = [], assertions = [] } = task.rollouts.find((each) => each.link === link) ?? {};
-    const notable = [...parts.filter(({ n }) => n === trace.link.n), ...findings].flatMap(({ step }) => step ?? []);
+    const notable = [...differences.filter(({ n }) => n === trace.link.n), ...findings].flatMap(
+      ({ step }) => step ?? [],
+    );
     const noticed = bullets([
       ...findings.map((each) => describeFinding(link, each)),
       ...assertions.map((each) => `The verifier: ${oneLine(each, 300)}`),
@@ -143,9 +145,9 @@ function openingMessage(
     task: JSON.stringify(oneLine(task.task, 200)),
     instruction: fenced(clip(userRequestText(shown[0]?.steps ?? []), INSTRUCTION_CHARS * scale)),
     harness,
-    rollouts: trials.join('\n\n'),
-    parting: task.parting
-      ? renderPrompt('debugger/parting', { failing: task.parting.failing, passing: task.parting.passing })
+    trials: trials.join('\n\n'),
+    first_difference: task.parting
+      ? renderPrompt('debugger/first-difference', { failing: task.parting.failing, passing: task.parting.passing })
       : '',
   });
 }
@@ -162,7 +164,7 @@ function searchTool(shown: readonly OpenTrace[], rules: TrialRules, scale: numbe
   const definition = {
     name: 'search_traces',
     description:
-      "Searches every step of this task's rollouts and every file of the harness, in full, and says where each match is.",
+      "Searches every step of this task's trials and every file of the harness, in full, and says where each match is.",
     inputSchema: { type: 'object', required: ['pattern'], properties: { pattern: patternSchema } },
   };
   return hostTool<{ pattern: string }>(definition, ({ pattern }) => {

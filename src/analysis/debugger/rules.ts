@@ -20,7 +20,7 @@ const LABELS = {
   in_folder: ', only for work in its folder',
 };
 
-/** The rules that some of the rollouts had. */
+/** The rules that some of the trials had. */
 interface RulesVersion {
   harness?: Outline;
   files: RuleFile[];
@@ -33,7 +33,7 @@ export interface RulePlace {
   quote: string;
 }
 
-/** The rules of each rollout that the debugger is shown, to read, search and cite. The first rollout's are shown whole. */
+/** The rules of each trial that the debugger is shown, to read, search and cite. The first trial's are shown whole. */
 export class TrialRules {
   private constructor(private readonly versions: readonly RulesVersion[]) {}
 
@@ -96,7 +96,7 @@ export class TrialRules {
           file: { type: 'string' },
           line: { type: 'integer', minimum: 1, description: 'The line to start from.' },
           offset: { type: 'integer', minimum: 0, description: 'Or the character, as the page before says.' },
-          rollout: { type: 'string', description: "A rollout's link, for its version of the file." },
+          rollout: { type: 'string', description: "A trial's link, for its version of the file." },
         },
       },
     };
@@ -117,12 +117,12 @@ export class TrialRules {
     return [tool];
   }
 
-  /** Whether any rollout's rules have these words. */
+  /** Whether any trial's rules have these words. */
   contains(quote: string): boolean {
     return locateIn(this.versions, { quote }) !== undefined;
   }
 
-  /** Where a failing rollout's rules have these words. A wrong file or line is put right. */
+  /** Where a failing trial's rules have these words. A wrong file or line is put right. */
   locate(cited: Partial<RulePlace> & { quote: string }): RulePlace | undefined {
     const failing = this.versions.filter(({ traces }) => traces.some(({ result }) => mayHaveFailed(result)));
     return locateIn(failing, cited);
@@ -179,7 +179,7 @@ function firstLines(lines: readonly string[], room: number): string {
   return `${start}\n[lines ${next} to ${lines.length} are not shown here, but the agent had them]`;
 }
 
-/** What another rollout's harness had that the first's lacked, and the other way round. */
+/** What another trial's harness had that the first's lacked, and the other way round. */
 function differences(first: RulesVersion, other: RulesVersion, room: number): string[] {
   const beyond = (one: RulesVersion, rest: RulesVersion) =>
     one.files.flatMap(({ file, text }) => {

@@ -5,7 +5,7 @@ import { escapeMarkdown } from './markdown.js';
 export interface RuleBlame {
   rule: BlamedRule;
   tasks: string[];
-  /** For each task, a step of a rollout that the rule misled. */
+  /** For each task, a step of a trial that the rule misled. */
   links: string[];
 }
 

@@ -7,7 +7,7 @@ import { escapeMarkdown, markdownDocument, QUOTES_ARE_DATA_NOTE } from './markdo
 
 export function renderDetail({ task, rollouts, parting, diagnosis, shortfall }: TaskAnalysis): string {
   const divergence = parting && [
-    '## Where the rollouts part',
+    '## Where the trials first differ',
     `The failing trial first differs at ${parting.failing}, the passing one at ${parting.passing}.`,
     diagnosis?.divergence && escapeMarkdown(diagnosis.divergence),
   ];
@@ -16,7 +16,7 @@ export function renderDetail({ task, rollouts, parting, diagnosis, shortfall }: 
     shortfall && `The debugger gave no diagnosis: ${escapeMarkdown(shortfall)}. The first pass stands.`,
     ...(diagnosis ? renderDiagnosis(diagnosis) : []),
     ...(divergence ?? []),
-    '## Rollouts',
+    '## Trials',
     QUOTES_ARE_DATA_NOTE,
     ...rollouts.flatMap(renderTrial),
   ]);

@@ -13,7 +13,7 @@ export function analysisHeadline({ tasks }: Analysis): string {
   const [first = ''] = harnesses;
   const subject = harnesses.size === 1 && /^[0-9a-f]{8,}$/.test(first) ? `Harness ${first}` : 'The agent';
   const tallies = tasks.map((task) => analysisTotals([task])).filter((each) => each.rollouts > each.unscored);
-  // A run spends more trials on the tasks that it doubts, which would pull a pooled rate away from its score.
+  // A run spends more trials on the tasks that it is unsure of, which would pull a pooled rate away from its score.
   const byTask = tallies.reduce((sum, each) => sum + each.passes / (each.rollouts - each.unscored), 0) / tallies.length;
   const [pooled, even] = [percent(passes / scored), percent(byTask)];
   const areTraced = tasks.every((task) => task.rollouts.every((each) => each.status !== 'unscored' || each.steps > 0));

@@ -24,7 +24,7 @@ interface ComparableTrial {
   steps: ComparableTrace;
 }
 
-/** Studies every rollout with no model. Tasks come back in the order of `TASK_OUTCOMES`. */
+/** Reads every trial with no model. Tasks come back in the order of `TASK_OUTCOMES`. */
 export async function firstPass(trialSet: TrialSet, options: FirstPassOptions) {
   const groups = new Map<string, ListedTrial[]>();
   for (const trial of trialSet.trials) {

@@ -20,7 +20,7 @@ export interface TrialRecord {
   verifierLog: string;
 }
 
-/** All that can be told of one rollout without a model. */
+/** All that can be told of one trial without a model. */
 export function inspectTrial(
   { result, trajectory, verifierLog }: TrialRecord,
   secrets: readonly string[],

@@ -36,7 +36,7 @@ export const FINDING_KINDS = {
   },
   slow_step: {
     title: 'One step takes much of the time',
-    explanation: 'A single call or reply took a large share of the rollout.',
+    explanation: 'A single call or reply took a large share of the trial.',
     component: 'system_rules',
     suggestion: 'Have the agent run the narrowest check first, and long jobs in the background.',
   },

@@ -1,4 +1,4 @@
-// Where a rollout's time went. Traces give only one moment for each step, and for some calls how long they took.
+// Where a trial's time went. Traces give only one moment for each step, and for some calls how long they took.
 
 import type { TraceResult } from '../../trace/source.js';
 import { findSubAgentTrace, type Step, type Trajectory } from '../../trace/trace.js';

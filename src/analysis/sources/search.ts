@@ -7,7 +7,7 @@ import type { Trajectory } from '../../trace/trace.js';
 import type { ListedTrial } from '../trial-set.js';
 import type { SkippedInputCounter } from './skipped.js';
 
-/** A rollout that has been listed, and not yet read. */
+/** A trial that has been listed, and not yet read. */
 export interface FoundTrial extends Pick<ListedTrial, 'usage' | 'isTraceOnly'> {
   result: TraceResult;
   harness: string;

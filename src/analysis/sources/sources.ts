@@ -21,7 +21,7 @@ import { type TraceFile, traceFilesAmong } from './trace-files.js';
 
 const AGENT_FOLDER = /^.*[/\\]agent[/\\]/;
 
-/** Lists the rollouts in a trace file or a folder. `skip` is where the digests go. */
+/** Lists the trials in a trace file or a folder. `skip` is where the digests go. */
 export async function discoverTrials(
   target: string,
   { skip, signal }: { skip?: string; signal?: AbortSignal } = {},

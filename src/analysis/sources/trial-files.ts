@@ -11,7 +11,11 @@ const VERIFIER_LOG_BYTES = 2 ** 20;
 /** A trial's `result.json` or `config.json`. */
 export function readTrialRecord(file: string): JsonObject {
   if (statSync(file).size > LARGEST_RECORD_MEGABYTES * 2 ** 20) {
-    throw traceFault(file, `it is larger than ${LARGEST_RECORD_MEGABYTES} MB`, 'Leave out its rollout details.');
+    throw traceFault(
+      file,
+      `it is larger than ${LARGEST_RECORD_MEGABYTES} MB`,
+      'Delete its "rollout_details" key, which ahe does not read.',
+    );
   }
   const record = parseJsonObject(decodeText(readFileSync(file)));
   if (!record) throw traceFault(file, 'it is not a valid JSON object', 'Restore it, or run the trial again.');

@@ -34,7 +34,7 @@ export function Loading() {
   );
 }
 
-/** A rollout, as a square that opens its trace. Its sign tells the status apart without colour. */
+/** A trial, as a square that opens its trace. Its sign tells the status apart without colour. */
 export function TrialSquare(props: TraceLink & TrialCell & { mixture?: string; isCurrent?: boolean }) {
   const { harness, task, n, status, mixture, isCurrent } = props;
   const { word, sign, tone } = STATUSES[status];

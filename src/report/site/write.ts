@@ -84,7 +84,7 @@ async function* dataBlocks(
   yield dataBlock(DATA_PATHS.report, report) + dataBlock(DATA_PATHS.packing, contents);
 }
 
-/** Every rollout: the cited ones, then those that did not pass, and within each kind the newest harness's first. */
+/** Every trial: the cited ones, then those that did not pass, and within each kind the newest harness's first. */
 function tracesByPriority({ grids, run }: ReportData, cited: readonly TraceLink[]): TraceLink[] {
   const trials = grids.toReversed().flatMap(({ tasks, columns }) =>
     columns

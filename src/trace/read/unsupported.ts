@@ -19,7 +19,8 @@ export interface UnsupportedFormat {
   recognises?(value: JsonObject, file: string): boolean;
 }
 
-const JQ_ADVICE = 'The guide docs/reference/traces.md has a `jq` command that turns it into a list of messages.';
+const JQ_ADVICE =
+  "Convert it with a `jq` program from ahe's examples/trace-converters, as docs/reference/traces.md shows.";
 
 const UNSUPPORTED_FORMATS: readonly UnsupportedFormat[] = [
   {

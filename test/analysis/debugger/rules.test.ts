@@ -123,7 +123,7 @@ describe('the debugger', () => {
     expect(heard[0]).toContain('2| Only the first.');
     expect(heard[0]).toContain(`trace://${second.id}/one/1 also had:\n\`\`\`\nAGENTS.md:2| ${WRONG}`);
     expect(heard[0]).not.toContain('Never tried');
-    expect(heard[1]).toContain('is not in the rules that a failing rollout had');
+    expect(heard[1]).toContain('is not in the rules that a failing trial had');
     expect(diagnosis.misleading_rules).toMatchObject([{ file: 'AGENTS.md', line: 2 }]);
   });
 
