@@ -76,11 +76,9 @@ const GROUPED = patterns(pattern('Stops early', ['flaky']));
 async function analyzed(names: string[], script: Script, { answersDir = folderWith(), ...more } = {}) {
   const model = scriptedModel(script);
   const events: AheEvent[] = [];
-  const rollouts = trials
-    .filter(({ task }) => names.includes(task))
-    .map((trial) => ({ ...trial, link: linkTo(trial) }));
+  const listed = trials.filter(({ task }) => names.includes(task)).map((trial) => ({ ...trial, link: linkTo(trial) }));
   const { analysis, stoppedBy } = await analyzeTrials({
-    trialSet: { source, trials: rollouts, damaged: [] },
+    trialSet: { source, trials: listed, damaged: [] },
     debuggerOptions: {
       model,
       harness: await builtInLayout.load(SEED_HARNESS.files),
@@ -134,22 +132,25 @@ describe('an analysis', () => {
   });
 
   it("gives the verifier's assertions for a failure that left no trace", async () => {
-    const corpus = {
-      rollouts: [{ task: 'bare', status: 'fail', link: { harness: 'h', task: 'bare', n: 1 } }],
+    const trialSet = {
+      trials: [{ task: 'bare', status: 'fail', link: { harness: 'h', task: 'bare', n: 1 } }],
       source: {
         trajectory: async () => undefined,
         verifierLog: async () => 'FAILED test_a.py::test_sum - assert 2 == 3\n',
       },
       damaged: [],
     };
-    expect((await analyzed([], [], { corpus })).files['detail/bare.md']).toContain('assert 2 == 3');
+    expect((await analyzed([], [], { trialSet })).files['detail/bare.md']).toContain('assert 2 == 3');
   });
 
   it('also gives the rate by task when some tasks had more trials', async () => {
-    const rollouts = trials
+    const listed = trials
       .filter(({ task, n }) => task === HARD || (task === 'easy' && n === 1))
       .map((trial) => ({ ...trial, link: linkTo(trial) }));
-    const { overview } = await analyzed([], [], { corpus: { source, rollouts, damaged: [] }, consultation: undefined });
+    const { overview } = await analyzed([], [], {
+      trialSet: { source, trials: listed, damaged: [] },
+      debuggerOptions: undefined,
+    });
     expect(overview).toContain('passed 1 of 3 trials (33.3%, or 50.0% with every task counted alike).');
   });
 
@@ -297,7 +298,7 @@ describe('from round to round', () => {
 
   it('a pattern is not called gone when the model has not looked for it', async () => {
     const { analysis: previous } = await analyzed(['flaky'], [FLAKY, GROUPED]);
-    const unasked = await analyzed(['flaky'], [], { iteration: 2, previous, consultation: undefined });
+    const unasked = await analyzed(['flaky'], [], { iteration: 2, previous, debuggerOptions: undefined });
     expect(unasked.overview).not.toContain('Stops early');
     const unanswered = await analyzed(['flaky'], [failWith('rejected')], { iteration: 2, previous });
     expect(unanswered.overview).toContain('Not seen, though some failures are unexplained: P1 Stops early.');

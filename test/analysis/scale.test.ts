@@ -27,17 +27,17 @@ function traceOf(outputs: string[]) {
 }
 
 async function consulted(trajectory, model, { names = ['big'], ...limits } = {}) {
-  const rollouts = names.map((task) => ({
+  const trials = names.map((task) => ({
     task,
     status: 'fail',
     link: { harness: 'files', task: slugOf(task), n: 1 },
   }));
   const source = {
-    result: async (link) => rollouts.find((each) => each.link.task === link.task),
+    result: async (link) => trials.find((each) => each.link.task === link.task),
     trajectory: async () => trajectory,
     verifierLog: async () => 'E   assert 1 == 2\n'.repeat(2000),
   };
-  const consultation = {
+  const debuggerOptions = {
     model,
     answersDir: folderWith(),
     concurrency: 1,
@@ -46,11 +46,11 @@ async function consulted(trajectory, model, { names = ['big'], ...limits } = {})
     signal: NEVER,
     ...limits,
   };
-  const corpus = { source, rollouts, damaged: [] };
+  const trialSet = { source, trials, damaged: [] };
   return (
     await analyzeTrials({
-      trialSet: corpus,
-      debuggerOptions: consultation,
+      trialSet,
+      debuggerOptions,
       secrets: ['our-own-model-key'],
       signal: NEVER,
     })

@@ -41,14 +41,14 @@ const blame = (file: string, quote = WRONG) => ({ misleading_rules: [{ file, lin
 /** `had` are the harnesses of the task's failing trials. */
 async function debug(script, { harness, had = [harness], prompt = 'Be good.', contextTokens } = {}) {
   const model = { ...scriptedModel(script), contextTokens };
-  const rollouts = had.map((each) => ({
+  const trials = had.map((each) => ({
     task: 'one',
     status: 'fail',
     link: { harness: each?.id ?? 'h', task: 'one', n: 1 },
   }));
   const harnessOf = async (id: string) => had.find((each) => each.id === id);
   const { analysis } = await analyzeTrials({
-    trialSet: { source: sourceWith(prompt), trials: rollouts, harnessOf, damaged: [] },
+    trialSet: { source: sourceWith(prompt), trials, harnessOf, damaged: [] },
     debuggerOptions: {
       model,
       harness,

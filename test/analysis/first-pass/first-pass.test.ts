@@ -309,10 +309,10 @@ describe('findings', () => {
 });
 
 describe('a task', () => {
-  async function run(...rollouts) {
-    const corpus = {
+  async function run(...trials) {
+    const trialSet = {
       damaged: [],
-      rollouts: rollouts.map(([status], index) => ({
+      trials: trials.map(([status], index) => ({
         task: 't',
         status,
         link: { harness: 'h', task: 't', n: index + 1 },
@@ -320,18 +320,18 @@ describe('a task', () => {
       source: {
         verifierLog: async () => 'FAIL: wrong sum',
         trajectory: async ({ n }) => {
-          if (!rollouts[n - 1][1]) throw new InputError('trace.json is cut short');
-          return traceOf(rollouts[n - 1][1]);
+          if (!trials[n - 1][1]) throw new InputError('trace.json is cut short');
+          return traceOf(trials[n - 1][1]);
         },
       },
     };
-    return firstPass(corpus, { secrets: [], signal: new AbortController().signal });
+    return firstPass(trialSet, { secrets: [], signal: new AbortController().signal });
   }
-  const parting = async (...rollouts) => Object.values((await run(...rollouts)).tasks[0].parting ?? {});
+  const divergence = async (...trials) => Object.values((await run(...trials)).tasks[0].parting ?? {});
   const at = (n, step) => `trace://h/t/${n}#step=${step}`;
   const nudge = { source: 'user', message: 'Mind the time.' };
 
-  it('parts at a different step in each rollout, past plans, looks and cosmetics', async () => {
+  it('diverges at a different step in each trial, past plans, looks and cosmetics', async () => {
     const build = (id) => SHELLS.Bash(`make  OUT=/tmp/tmp.${id}`, '', 0);
     const failure = [sh('ls'), build('a1b2c3d4'), edit(), say()];
     const pass = [
@@ -344,13 +344,16 @@ describe('a task', () => {
       passing,
       say(),
     ];
-    expect(await parting(['fail', failure], ['pass', pass])).toEqual([at(1, 5), at(2, 8)]);
+    expect(await divergence(['fail', failure], ['pass', pass])).toEqual([at(1, 5), at(2, 8)]);
   });
 
-  it('parts at a look if nothing else differs, and nowhere if nothing does', async () => {
-    expect(await parting(['fail', [read('a'), edit()]], ['pass', [read('b'), edit()]])).toEqual([at(1, 2), at(2, 2)]);
+  it('diverges at a look if nothing else differs, and nowhere if nothing does', async () => {
+    expect(await divergence(['fail', [read('a'), edit()]], ['pass', [read('b'), edit()]])).toEqual([
+      at(1, 2),
+      at(2, 2),
+    ]);
     const reordered = call('edit', { new_text: 'x', description: 'Mend', path: 'app.py' }, 'Edited.');
-    expect(await parting(['fail', [edit(), say('a')]], ['pass', [reordered, say('b')]])).toEqual([]);
+    expect(await divergence(['fail', [edit(), say('a')]], ['pass', [reordered, say('b')]])).toEqual([]);
   });
 
   const installed = (speed) => sh('pip install x', `Downloading x ${speed}`);
@@ -360,8 +363,8 @@ describe('a task', () => {
     ['what a look shows', [read('a', 'x = 1'), edit('a')], [sh('ls'), read('a', 'x = 2'), edit('b')], [2, 3]],
     ['no order of a listing', [sh('find .', 'a\nb'), edit('a')], [sh('find .', 'b\na'), edit('b')], [3, 3]],
     ['nothing that an installer prints', [installed('━╸'), edit('a')], [installed('━━'), edit('b')], [3, 3]],
-  ])('parts at %s', async (_, failure, pass, [ours, theirs]) => {
-    expect(await parting(['fail', failure], ['pass', pass])).toEqual([at(1, ours), at(2, theirs)]);
+  ])('diverges at %s', async (_, failure, pass, [ours, theirs]) => {
+    expect(await divergence(['fail', failure], ['pass', pass])).toEqual([at(1, ours), at(2, theirs)]);
   });
 
   it.each([
@@ -371,16 +374,16 @@ describe('a task', () => {
     ['[main 3f2a9c1] <Row at 0x7f01ab22>', '[main b81e0d4] <Row at 0x7fe9c310>'],
     ['/tmp/pytest-of-root/pytest-0/a.txt', '/tmp/pytest-of-root/pytest-3/a.txt'],
   ])('takes %s for the same result as %s', async (ours, theirs) => {
-    expect(await parting(['fail', [sh('make', ours)]], ['pass', [sh('make', theirs)]])).toEqual([]);
+    expect(await divergence(['fail', [sh('make', ours)]], ['pass', [sh('make', theirs)]])).toEqual([]);
   });
 
-  it('compares the two rollouts that stay together longest', async () => {
-    const rollouts = [
+  it('compares the two trials that stay together longest', async () => {
+    const trials = [
       ['fail', [edit('b.py')]],
       ['fail', [edit(), edit('c.py')]],
       ['pass', [edit(), passing]],
     ];
-    expect(await parting(...rollouts)).toEqual([at(2, 3), at(3, 3)]);
+    expect(await divergence(...trials)).toEqual([at(2, 3), at(3, 3)]);
   });
 
   it('goes on past a damaged trace', async () => {

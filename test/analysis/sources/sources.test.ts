@@ -10,8 +10,8 @@ import { atif, CHAT, CLAUDE, codex, EVERY_FORMAT, jsonl, sidechain } from '../..
 
 const samples = samplesFor('the listing of sample traces');
 const json = JSON.stringify;
-const linksOf = ({ rollouts }) => rollouts.map(({ link }) => formatLink(link).replace('trace://', ''));
-const tracesOf = ({ rollouts, source }) => Promise.all(rollouts.map(({ link }) => source.trajectory(link)));
+const linksOf = ({ trials }) => trials.map(({ link }) => formatLink(link).replace('trace://', ''));
+const tracesOf = ({ trials, source }) => Promise.all(trials.map(({ link }) => source.trajectory(link)));
 const saying = (message: string) => atif([{ source: 'agent', message }]);
 
 describe('trace files', () => {
@@ -24,16 +24,16 @@ describe('trace files', () => {
       'node_modules/a.json': atif(),
       'out/a.json': atif(),
     });
-    const corpus = await discoverTrials(dir, { skip: path.join(dir, 'out') });
+    const trialSet = await discoverTrials(dir, { skip: path.join(dir, 'out') });
     const names = [...Object.keys(EVERY_FORMAT), 'late.json'].sort().map((name) => path.parse(name).name);
-    expect(linksOf(corpus)).toEqual(names.map((name) => `files/${name}/1`));
-    expect(corpus.damaged).toEqual([]);
-    expect((await tracesOf(corpus)).map(({ steps }) => steps.length)).toEqual([2, 4, 5, 4, 3, 1, 4, 4, 4]);
+    expect(linksOf(trialSet)).toEqual(names.map((name) => `files/${name}/1`));
+    expect(trialSet.damaged).toEqual([]);
+    expect((await tracesOf(trialSet)).map(({ steps }) => steps.length)).toEqual([2, 4, 5, 4, 3, 1, 4, 4, 4]);
   });
 
   it('leave out the parts and second forms of another trace', async () => {
     const refs = [{ trajectory_path: '../parts/sub.json' }];
-    const corpus = await discoverTrials(
+    const trialSet = await discoverTrials(
       folderWith({
         'a/trajectory.json': atif(
           [{ source: 'system', observation: { results: [{ subagent_trajectory_ref: refs }] } }],
@@ -54,33 +54,33 @@ describe('trace files', () => {
         'talk/conversation.json': json({ messages: CHAT }),
       }),
     );
-    expect(corpus.trials.map(({ task }) => task)).toEqual(['loop1', 'n.cleaned', 's1', 'a', 'talk']);
-    expect((await tracesOf(corpus))[3]).toMatchObject({ steps: [{}, {}], subagent_trajectories: [{}] });
+    expect(trialSet.trials.map(({ task }) => task)).toEqual(['loop1', 'n.cleaned', 's1', 'a', 'talk']);
+    expect((await tracesOf(trialSet))[3]).toMatchObject({ steps: [{}, {}], subagent_trajectories: [{}] });
   });
 
-  it('give a rollout for each line that is a whole conversation', async () => {
+  it('give a trial for each line that is a whole conversation', async () => {
     const text = `\ufeff${jsonl([{ messages: CHAT }])}\r\n${jsonl([{ messages: CHAT.slice(0, 2) }])}`;
-    const corpus = await discoverTrials(path.join(folderWith({ 'set.jsonl': text }), 'set.jsonl'));
-    expect(linksOf(corpus)).toEqual(['files/set-1/1', 'files/set-3/1']);
-    expect((await tracesOf(corpus)).map(({ steps }) => steps.length)).toEqual([4, 2]);
+    const trialSet = await discoverTrials(path.join(folderWith({ 'set.jsonl': text }), 'set.jsonl'));
+    expect(linksOf(trialSet)).toEqual(['files/set-1/1', 'files/set-3/1']);
+    expect((await tracesOf(trialSet)).map(({ steps }) => steps.length)).toEqual([4, 2]);
   });
 
   it('get distinct links that fit, whatever their names', async () => {
     const names = ['a.json', 'a.jsonl', 'A.json', '<b> é.json', `${'x'.repeat(200)}.json`, '...json', 'd/a.json'];
     const { trials } = await discoverTrials(folderWith(Object.fromEntries(names.map((name) => [name, atif()]))));
-    expect(new Set(linksOf({ rollouts: trials })).size).toBe(names.length);
+    expect(new Set(linksOf({ trials })).size).toBe(names.length);
     for (const { link } of trials) expect(findLinks(formatLink(link))).toEqual([link]);
   });
 
   it('go on past those that are damaged', async () => {
-    const corpus = await discoverTrials(
+    const trialSet = await discoverTrials(
       folderWith({ 'cut.json': atif().slice(0, -9), 'junk.json': 'oops', 'ok.json': atif() }),
     );
-    expect(corpus.damaged).toEqual([expect.stringMatching(/junk\.json: it is not valid JSON\. If/)]);
-    const [cut, ok] = corpus.trials.map(({ link }) => link);
-    await expect(corpus.source.trajectory(cut)).rejects.toThrow(/cut\.json: its JSON is cut short\. Restore/);
-    expect((await corpus.source.trajectory({ ...ok, step: 1 })).steps).toHaveLength(1);
-    expect(await corpus.source.result({ ...ok, n: 2 })).toBeUndefined();
+    expect(trialSet.damaged).toEqual([expect.stringMatching(/junk\.json: it is not valid JSON\. If/)]);
+    const [cut, ok] = trialSet.trials.map(({ link }) => link);
+    await expect(trialSet.source.trajectory(cut)).rejects.toThrow(/cut\.json: its JSON is cut short\. Restore/);
+    expect((await trialSet.source.trajectory({ ...ok, step: 1 })).steps).toHaveLength(1);
+    expect(await trialSet.source.result({ ...ok, n: 2 })).toBeUndefined();
   });
 
   it.each([
@@ -125,11 +125,11 @@ describe('a Harbor job', () => {
   };
 
   it('lists each trial by its task, in the order of finishing', async () => {
-    const corpus = await discoverTrials(folderWith(JOB));
-    expect(linksOf(corpus)).toEqual(
+    const trialSet = await discoverTrials(folderWith(JOB));
+    expect(linksOf(trialSet)).toEqual(
       [1, 2, 3, 4].map((n) => `harbor/fix/${n}`).concat('harbor/other/1', 'harbor/fix/5'),
     );
-    expect(corpus.trials).toMatchObject([
+    expect(trialSet.trials).toMatchObject([
       { status: 'pass' },
       { status: 'fail', ending: 'timeout', reason: 'AgentTimeoutError: Oh no' },
       { status: 'error', ending: undefined },
@@ -137,12 +137,12 @@ describe('a Harbor job', () => {
       { status: 'unscored' },
       { status: 'unscored' },
     ]);
-    expect(corpus.damaged).toEqual([expect.stringMatching(/u__6.result\.json: it is not a valid JSON object/)]);
+    expect(trialSet.damaged).toEqual([expect.stringMatching(/u__6.result\.json: it is not a valid JSON object/)]);
   });
 
   it('reads traces, native logs, steps and the output of tests', async () => {
-    const corpus = await discoverTrials(folderWith(JOB));
-    const [counted, native, none, stepped] = await tracesOf(corpus);
+    const trialSet = await discoverTrials(folderWith(JOB));
+    const [counted, native, none, stepped] = await tracesOf(trialSet);
     expect(counted.final_metrics).toEqual({
       total_prompt_tokens: 70,
       total_cached_tokens: 0,
@@ -155,7 +155,7 @@ describe('a Harbor job', () => {
       '3 Task step: build',
       '4 Built.',
     ]);
-    const logs = await Promise.all(corpus.trials.slice(0, 4).map(({ link }) => corpus.source.verifierLog(link)));
+    const logs = await Promise.all(trialSet.trials.slice(0, 4).map(({ link }) => trialSet.source.verifierLog(link)));
     expect(logs).toEqual(['', 'FAILED test_a\n', '', 'Task step: build\nFAILED test_b']);
   });
 
@@ -183,7 +183,7 @@ it("keeps the links of ahe's trials, and stays out of a run's held-out ones", as
     [`${dir}/h1/${task}/${n}/result.json`]: json({ format_version: 1, harness: 'h1', task, n, status: 'fail' }),
     [`${dir}/h1/${task}/${n}/agent/trajectory.json`]: saying(dir),
   });
-  const corpus = await discoverTrials(
+  const trialSet = await discoverTrials(
     folderWith({
       'a/run.json': '{}',
       ...trial('a/trials', 'fix', 1),
@@ -194,19 +194,19 @@ it("keeps the links of ahe's trials, and stays out of a run's held-out ones", as
       ...trial('b', 'fix', 2),
     }),
   );
-  expect(linksOf(corpus)).toEqual(['h1/fix/1', 'h1/fix/2', 'h1/fix/3']);
-  expect((await tracesOf(corpus)).map(({ steps }) => steps[0].message)).toEqual(['a/trials', 'b', 'b']);
+  expect(linksOf(trialSet)).toEqual(['h1/fix/1', 'h1/fix/2', 'h1/fix/3']);
+  expect((await tracesOf(trialSet)).map(({ steps }) => steps[0].message)).toEqual(['a/trials', 'b', 'b']);
 });
 
 it.skipIf(!samples)('lists and reads every sample', async () => {
-  const corpus = await discoverTrials(samples);
-  expect(corpus.damaged).toEqual([]);
+  const trialSet = await discoverTrials(samples);
+  expect(trialSet.damaged).toEqual([]);
   expect(
-    corpus.trials
+    trialSet.trials
       .filter(({ status }) => status === 'pass')
       .map(({ task }) => task)
       .sort(),
   ).toEqual(['t01', 't02']);
   // 12 ATIF traces and 2 logs. The oracle's trials have no trace, and 3 files are sub-agents.
-  expect((await tracesOf(corpus)).filter(Boolean)).toHaveLength(14);
+  expect((await tracesOf(trialSet)).filter(Boolean)).toHaveLength(14);
 });

@@ -15,8 +15,8 @@ const json = JSON.stringify;
 const at = (minute: number) => new Date(Date.UTC(2026, 0, 1, 0, minute)).toISOString();
 
 async function analyzed(files: Record<string, string>, target = '.') {
-  const corpus = await discoverTrials(path.join(folderWith(files), target));
-  const { analysis } = await analyzeTrials({ trialSet: corpus, secrets: [], signal: new AbortController().signal });
+  const trialSet = await discoverTrials(path.join(folderWith(files), target));
+  const { analysis } = await analyzeTrials({ trialSet, secrets: [], signal: new AbortController().signal });
   expect(analysisFormat.problems(JSON.parse(json(analysis)))).toEqual([]);
   const totals = analysisTotals(analysis.tasks);
   const { input_tokens, cached_tokens, output_tokens, cost_usd } = totals.usage;
@@ -27,7 +27,7 @@ async function analyzed(files: Record<string, string>, target = '.') {
     inputs: Object.fromEntries(
       analysis.tasks.map(({ task, rollouts }) => [task, analysisTotals([{ rollouts }]).usage.input_tokens]),
     ),
-    trace: (index = 0) => corpus.source.trajectory(corpus.trials[index].link),
+    trace: (index = 0) => trialSet.source.trajectory(trialSet.trials[index].link),
   };
 }
 
