@@ -7,7 +7,7 @@ import { parseJson } from '../../support/json.js';
 import { isTooDeep, MAX_JSON_DEPTH, parseJsonObject } from '../../support/lenient-json.js';
 
 const LARGEST_TRACE_MEGABYTES = 128;
-const RESTORE = 'Restore it, or move it out of the folder.';
+export const RESTORE_ADVICE = 'Restore it, or move it out of the folder.';
 
 /** One line of a file that holds a trace on each. `start` and `end` count bytes. */
 export interface LineRange {
@@ -16,7 +16,7 @@ export interface LineRange {
   end: number;
 }
 
-export function traceFault(file: string, problem: string, fix = RESTORE, line?: number): FileFault {
+export function traceFault(file: string, problem: string, fix = RESTORE_ADVICE, line?: number): FileFault {
   return new FileFault(displayPath(file), problem, fix, { line });
 }
 

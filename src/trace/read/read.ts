@@ -2,13 +2,25 @@ import path from 'node:path';
 import type { FileFault } from '../../support/faults.js';
 import { withDamage } from '../builder/builder.js';
 import { CompanionFiles } from '../files/companions.js';
-import { asUnreadableFault, type LineRange, readJsonValues, traceFault, traceFileSize } from '../files/files.js';
+import {
+  asUnreadableFault,
+  type LineRange,
+  RESTORE_ADVICE,
+  readJsonValues,
+  traceFault,
+  traceFileSize,
+} from '../files/files.js';
 import { findTraceFormat, SUPPORTED_FORMATS_HINT } from '../formats/registry.js';
 import type { Trajectory } from '../trace.js';
 import { detectFormat, type FileHead, sniffFile } from './detect.js';
 import { unsupportedFault } from './unsupported.js';
 
-export const NO_STEPS = 'it has no steps';
+/** The file is of a known format, and holds no steps. */
+export class EmptyTraceFault extends FileFault {
+  constructor(file: string, line?: number) {
+    super(displayPath(file), 'it has no steps', RESTORE_ADVICE, { line });
+  }
+}
 
 export interface ReadTraceOptions {
   /** The files that a trace names must be inside this folder. The default is the trace's own. */
@@ -44,7 +56,7 @@ export async function traceFromValues(
     throw traceFault(file, `it holds ${traces.length} traces`, 'Run `ahe analyze` on it, and use the link of one.');
   }
   const trajectory = await format.read(values, file, new CompanionFiles(root ?? path.dirname(file)));
-  if (trajectory.steps.length === 0) throw traceFault(file, NO_STEPS, undefined, line?.number);
+  if (trajectory.steps.length === 0) throw new EmptyTraceFault(file, line?.number);
   return trajectory;
 }
 

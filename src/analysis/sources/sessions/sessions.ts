@@ -1,9 +1,8 @@
 import path from 'node:path';
 import { InputError } from '../../../support/errors.js';
-import { FileFault } from '../../../support/faults.js';
 import { isInside } from '../../../support/files.js';
 import { findTraceFormat } from '../../../trace/formats/registry.js';
-import { NO_STEPS, readTrace } from '../../../trace/read/read.js';
+import { EmptyTraceFault, readTrace } from '../../../trace/read/read.js';
 import type { Trajectory } from '../../../trace/trace.js';
 import type { TraceSearch } from '../search.js';
 import { findCopies } from './copies.js';
@@ -35,7 +34,7 @@ export async function listSessions(logs: readonly SessionLog[], search: TraceSea
     } catch (error) {
       if (!(error instanceof InputError)) throw error;
       // A CLI that is opened and closed again leaves a log with only its heading.
-      if (error instanceof FileFault && error.problem === NO_STEPS) search.leftOut.notTraces += 1;
+      if (error instanceof EmptyTraceFault) search.leftOut.notTraces += 1;
       else search.onDamage(error.message);
     }
   }

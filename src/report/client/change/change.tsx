@@ -62,7 +62,7 @@ function ChangePage({ round, change }: { round: ReportRound; change: Change }) {
         <h2>Verdict{judgedIn !== undefined && ` in round ${judgedIn}`}</h2>
         <p class={`headline verdict ${tone}`}>
           {word}
-          {verdict === 'revert' && word !== 'reverted' && ', so reverted'}
+          {verdict === 'revert' && change.outcome && ', so reverted'}
         </p>
         <p>
           <LinkedText text={withBoundedCosts(change.verdict_reason ?? 'It has not been judged yet.')} />
