@@ -1,12 +1,11 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { leftOutLines } from '../analysis/digest/left-out.js';
-import { analysisCaveats, analysisHeadline, findingCounts } from '../analysis/digest/summary.js';
-import { ANALYSIS_FILE, type Analysis, analysisFormat, analysisTotals } from '../analysis/record.js';
+import { analysisCaveats, analysisHeadline, describeErrors, findingCounts } from '../analysis/digest/summary.js';
+import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../analysis/record.js';
 import { roundName } from '../run/state.js';
 import { readStored, readTextIfPresent } from '../support/files.js';
 import { scrubAll } from '../support/secrets.js';
-import { count } from '../support/text.js';
 import type { RunOrAnalysis } from '../workflows/project/subject.js';
 import type { Digest, DigestSummary } from './data.js';
 import { requireInside } from './require-inside.js';
@@ -39,11 +38,10 @@ export async function readDigest({ dir }: RunOrAnalysis, folder: string, secrets
 }
 
 function summaryOf(analysis: Analysis): DigestSummary {
-  const { errors } = analysisTotals(analysis.tasks);
-  const errored = errors > 0 ? [`${count(errors, 'trial')} ended in errors, which say nothing of the harness.`] : [];
+  const errors = describeErrors(analysis);
   return {
     headline: analysisHeadline(analysis),
-    caveats: [...errored, ...analysisCaveats(analysis)],
+    caveats: [...(errors ? [`${errors}.`] : []), ...analysisCaveats(analysis)],
     leftOut: leftOutLines(analysis),
     findingCounts: findingCounts(analysis),
   };

@@ -13,7 +13,7 @@ import { blamedRules, describeBlamedRule, type RuleBlame } from './blamed-rules.
 import { patternsNoLongerSeen } from './former-patterns.js';
 import { leftOutLines } from './left-out.js';
 import { escapeMarkdown, markdownDocument, QUOTES_ARE_DATA_NOTE } from './markdown.js';
-import { analysisCaveats, analysisHeadline, findingCounts } from './summary.js';
+import { analysisCaveats, analysisHeadline, describeErrors, findingCounts } from './summary.js';
 
 const MOST_TOKENS = 10_000;
 const NAME_CHARS = 80;
@@ -41,7 +41,8 @@ function renderAtScale(analysis: Analysis, scaled: (most: number) => number): st
       scaled(most),
     );
   const namesWhere = (test: (task: TaskAnalysis) => boolean) => tasks.filter(test).map(({ task }) => task);
-  const { errors, unscored } = analysisTotals(tasks);
+  const { unscored } = analysisTotals(tasks);
+  const errors = describeErrors(analysis);
   const errored = namesWhere(({ rollouts }) => rollouts.some(({ status }) => status === 'error'));
   const failing = tasks.filter(({ rollouts }) => rollouts.some(mayHaveFailed));
   const leftOut = leftOutLines(analysis);
@@ -61,7 +62,7 @@ function renderAtScale(analysis: Analysis, scaled: (most: number) => number): st
   return markdownDocument([
     '# Overview',
     analysisHeadline(analysis),
-    errors > 0 && `${count(errors, 'trial')} ended in errors, which say nothing of the harness: ${names(errored, 5)}.`,
+    errors && `${errors}: ${names(errored, 5)}.`,
     ...analysisCaveats(analysis, (text) => escapeMarkdown(text, 300)),
     QUOTES_ARE_DATA_NOTE,
     '## Failure patterns',

@@ -27,6 +27,12 @@ export function analysisHeadline({ tasks }: Analysis): string {
     .join(' ');
 }
 
+/** A sentence without its full stop, so that the tasks may be named after it. Nothing, if no trial ended in an error. */
+export function describeErrors({ tasks }: Analysis): string | undefined {
+  const { errors } = analysisTotals(tasks);
+  return errors > 0 ? `${count(errors, 'trial')} ended in errors, which say nothing of the harness` : undefined;
+}
+
 /** `quoted` makes safe what is not our own text. */
 export function analysisCaveats(
   { model, tasks, grouping_shortfall }: Analysis,
