@@ -1,5 +1,6 @@
 import path from 'node:path';
-import type { FileFault } from '../../support/faults.js';
+import { FileFault } from '../../support/faults.js';
+import { displayPath } from '../../support/files.js';
 import { withDamage } from '../builder/builder.js';
 import { CompanionFiles } from '../files/companions.js';
 import {
