@@ -63,12 +63,12 @@ function labIn(world: World, stored: readonly Trial[] = []) {
       return trials.slice(-batch.length);
     },
   };
-  return { lab, batches, study: { parts, tasks, criticalTasks: world.criticalTasks ?? [], costPercentPerPoint: 10 } };
+  return { lab, batches, request: { parts, tasks, criticalTasks: world.criticalTasks ?? [], costPercentPerPoint: 10 } };
 }
 
 async function measure(world: World, stored?: readonly Trial[]) {
-  const { lab, batches, study } = labIn(world, stored);
-  const result = await measureParts(study, lab);
+  const { lab, batches, request } = labIn(world, stored);
+  const result = await measureParts(request, lab);
   expect(lab.room).toBeGreaterThanOrEqual(0);
   return { result, batches, trials: lab.trials, byId: Object.fromEntries(result.parts.map((row) => [row.id, row])) };
 }

@@ -32,7 +32,7 @@ async function openPair(failure: object[], pass: object[], system?: string) {
   await go(opened.page, '#/tasks');
   await opened.page.getByLabel('alpha #1: failed').first().click();
   await opened.page.getByText('Beside a passing trial').click();
-  return { ...opened, parting: opened.page.locator('.row[aria-current=step][tabindex="-1"]') };
+  return { ...opened, divergence: opened.page.locator('.row[aria-current=step][tabindex="-1"]') };
 }
 
 /** The step numbers in each row on show. */
@@ -46,17 +46,17 @@ const rowsOf = (page: Page) =>
   );
 
 inChromium('two trials side by side', () => {
-  test('a middleware step on one side is the parting, is shown whole, and leaves 300 later steps in line', async () => {
+  test('a middleware step on one side is the divergence, is shown whole, and leaves 300 later steps in line', async () => {
     const work = numbered(300, 'make part').map((command) => ran(command));
     const nudge = { source: 'user', message: numbered(60, 'Rule').join('\n'), extra: { middleware: 'gate' } };
-    const { page, parting, complaints } = await openPair(
+    const { page, divergence, complaints } = await openPair(
       [ran('ls'), ran('make', 'built in 0.2s'), ...work.slice(0, 100), ran('make extra'), ...work.slice(100), done],
       [ran('pwd'), ran('ls'), ran('make', 'built in 3.1s'), nudge, ...work, done],
       'Be thorough.',
     );
     await sees(page, 'They first differ at step 6 of the passing trial: gate sent a message only in that trial.');
     await sees(page, 'Their system prompts differ.');
-    expect(await parting.innerText()).toContain(nudge.message);
+    expect(await divergence.innerText()).toContain(nudge.message);
     expect(await rowsOf(page)).toEqual(['1 1', '- 3', '4 5', '- 6', '105 -', '306 307']);
     await page.keyboard.press('j');
     await page.locator('.row:focus').getByLabel('Step 105').waitFor();
@@ -70,11 +70,11 @@ inChromium('two trials side by side', () => {
     expect(complaints).toEqual([]);
   });
 
-  test('a different result is the parting, and only its common lines are folded, at 390 px too', async () => {
+  test('a different result is the divergence, and only its common lines are folded, at 390 px too', async () => {
     const log = (middle: string, seconds: number) =>
       [...numbered(200, 'before'), middle, ...numbered(200, 'after'), `took ${seconds}s`].join('\n');
     const command = `pytest ${'x'.repeat(300)}`;
-    const { page, parting } = await openPair(
+    const { page, divergence } = await openPair(
       [ran(command, log('<img src=x> FAILED', 1), {}, true), ran('make a')],
       [ran(command, log('<img src=x> PASSED', 2)), ran('make b')],
     );
@@ -82,20 +82,23 @@ inChromium('two trials side by side', () => {
       page,
       `They first differ at step 3: “${command.slice(0, 60)}…” gives an error only in the failing trial.`,
     );
-    expect(await parting.locator('mark').allTextContents()).toEqual(['<img src=x> FAILED\n', '<img src=x> PASSED\n']);
-    expect(await parting.innerText()).not.toContain('before 100');
-    await parting.getByText('Show 196 common lines').first().click();
+    expect(await divergence.locator('mark').allTextContents()).toEqual([
+      '<img src=x> FAILED\n',
+      '<img src=x> PASSED\n',
+    ]);
+    expect(await divergence.innerText()).not.toContain('before 100');
+    await divergence.getByText('Show 196 common lines').first().click();
     await sees(page, 'before 100');
 
     await page.setViewportSize({ width: 390, height: 800 });
     expect(await page.evaluate(() => document.documentElement.scrollWidth)).toBe(390);
-    expect((await parting.locator('.step').first().boundingBox()).width).toBeGreaterThan(300);
+    expect((await divergence.locator('.step').first().boundingBox()).width).toBeGreaterThan(300);
   });
 
-  test('an intervention on one side is the parting, and one that both have on every step is not', async () => {
+  test('an intervention on one side is the divergence, and one that both have on every step is not', async () => {
     const routine = { interventions: ['cache changed the request to the model'] };
     const shortened = { interventions: [...routine.interventions, 'trim changed the result of bash'] };
-    const { page, parting } = await openPair(
+    const { page, divergence } = await openPair(
       [ran('ls', 'ok', routine), ran('cat log', 'line 0', shortened), ran('make a')],
       [ran('cat log', numbered(900, 'line').join('\n'), routine), ...numbered(70, 'make').map((each) => ran(each))],
     );
@@ -103,7 +106,7 @@ inChromium('two trials side by side', () => {
       page,
       'step 4 of the failing trial and step 3 of the passing trial: trim changed the result of bash only in the failing trial',
     );
-    expect(await parting.locator('mark').textContent()).toBe(`${numbered(900, 'line').slice(1).join('\n')}\n`);
+    expect(await divergence.locator('mark').textContent()).toBe(`${numbered(900, 'line').slice(1).join('\n')}\n`);
     await page.getByText('Show all').click();
     await sees(page, 'make 69');
   });
