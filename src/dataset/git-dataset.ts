@@ -1,12 +1,11 @@
-import { execFile } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { realpath, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { promisify } from 'node:util';
 import { cacheFolder, moveIntoCache, withDownloadFolder } from '../support/cache.js';
 import { type GitSource, withoutLogins } from '../support/dataset-source.js';
-import { hasCode, InfrastructureError, InputError, messageOf } from '../support/errors.js';
+import { InfrastructureError, InputError } from '../support/errors.js';
 import { ifPresent, isInside, sha256, walk } from '../support/files.js';
+import { fetchEnvironment, GitFailure, gitIn } from '../support/git.js';
 import { oneLine } from '../support/text.js';
 
 const COMMIT = /^[0-9a-f]{40}$/;
@@ -19,8 +18,6 @@ const SETTINGS = [
   'maintenance.auto=false',
 ];
 const STALL_LIMIT = ['http.lowSpeedLimit=1', 'http.lowSpeedTime=120'];
-/** Set inside a git hook, where they would aim these commands at the user's own repository. */
-const OWN_REPOSITORY = /^GIT_(DIR|COMMON_DIR|WORK_TREE|INDEX_FILE|OBJECT_DIRECTORY|ALTERNATE_OBJECT_DIRECTORIES)$/;
 const NO_SUCH_REF = /couldn't find remote ref|not our ref|unadvertised object|Unable to find/i;
 const OUTAGE =
   /resolve host|Failed to connect|Connection (refused|reset|timed out)|too slow|early EOF|error: (429|5\d\d)/i;
@@ -41,7 +38,7 @@ interface FetchOptions {
   onFetch(): void;
 }
 
-type Git = (...args: string[]) => Promise<string>;
+type GitCommand = (...args: string[]) => Promise<string>;
 
 /** Downloads one folder of one commit, once. A ref that is a commit in the cache needs no network. */
 export async function fetchGitDataset(source: GitSource, { signal, onFetch }: FetchOptions): Promise<Checkout> {
@@ -62,15 +59,18 @@ export async function fetchGitDataset(source: GitSource, { signal, onFetch }: Fe
   });
 }
 
-/** With no history and no files yet, as a repository of many datasets is gigabytes. */
-async function fetchCommit(git: Git, { url, ref }: GitSource): Promise<string> {
+/**
+ * With no history and no files yet, as a repository of many datasets is gigabytes. Submodules are not fetched, and a
+ * shallow fetch cannot use git's dumb HTTP protocol.
+ */
+async function fetchCommit(git: GitCommand, { url, ref }: GitSource): Promise<string> {
   await git('init', '--quiet', '--template=');
   await git('remote', 'add', '--', 'origin', url);
   await git('fetch', '--quiet', '--no-tags', '--depth=1', '--filter=blob:none', '--', 'origin', ref);
   return git('rev-parse', '--verify', 'FETCH_HEAD^{commit}');
 }
 
-async function writeFiles(git: Git, { name, folder }: GitSource, commit: string): Promise<void> {
+async function writeFiles(git: GitCommand, { name, folder }: GitSource, commit: string): Promise<void> {
   if (folder) await git('sparse-checkout', 'set', '--cone', '--', folder);
   await git('checkout', '--quiet', '--detach', commit);
   if (!(await git('ls-files', '--', `:(attr:filter=lfs,literal)${folder || '.'}`))) return;
@@ -103,28 +103,20 @@ async function refuseEscapingLinks({ name, folder }: GitSource, root: string): P
   await check('');
 }
 
-export function gitEnvironment(): NodeJS.ProcessEnv {
-  const inherited = Object.entries(process.env).filter(([name]) => !OWN_REPOSITORY.test(name));
-  return { ...Object.fromEntries(inherited), GIT_TERMINAL_PROMPT: '0', LC_ALL: 'C' };
-}
-
-function gitFor(source: GitSource, cwd: string, signal: AbortSignal): Git {
-  const env = gitEnvironment();
-  const settings = [...SETTINGS, ...STALL_LIMIT].flatMap((setting) => ['-c', setting]);
+function gitFor(source: GitSource, cwd: string, signal: AbortSignal): GitCommand {
+  const settings = [...SETTINGS, ...STALL_LIMIT];
+  const git = gitIn(cwd, { env: fetchEnvironment(), settings, signal, mayBeSilent: true });
   return async (...args) => {
     try {
-      const options = { cwd, env, signal, maxBuffer: 2 ** 28 };
-      return (await promisify(execFile)('git', [...settings, ...args], options)).stdout.trim();
+      return (await git(args)).trim();
     } catch (error) {
-      signal.throwIfAborted();
-      throw explain(source, error);
+      throw error instanceof GitFailure ? fetchErrorOf(source, error) : error;
     }
   };
 }
 
-function explain({ name, ref }: GitSource, error: unknown): Error {
-  if (hasCode(error, 'ENOENT')) return new InputError('git is not installed. Install it and try again.');
-  const said = withoutLogins((error as { stderr?: string }).stderr || messageOf(error));
+function fetchErrorOf({ name, ref }: GitSource, error: GitFailure): Error {
+  const said = withoutLogins(error.stderr || error.message);
   if (NO_SUCH_REF.test(said)) {
     return new InputError(`The dataset ${name} has no ${ref}. Name a branch, a tag, or a commit by all 40 characters.`);
   }

@@ -7,7 +7,8 @@ import type { PlacedHarness } from '../agent/placed-harness.js';
 import { bundleNeededFor } from '../agent/task-extras.js';
 import type { ExternalAgent } from '../config/agent.js';
 import { DEFAULT_SECONDS, type Task } from '../dataset/task/task.js';
-import { kitFor, placeExternalAgent, runExternalAgent, versionOf } from '../external/external.js';
+import { agentBundleFor, versionOf } from '../external/bundle.js';
+import { placeExternalAgent, runExternalAgent } from '../external/external.js';
 import { packagesOf } from '../harness/external/packages.js';
 import type { LayoutSpec } from '../harness/harness.js';
 import { harnessId, type Snapshot } from '../harness/snapshot.js';
@@ -78,7 +79,7 @@ export function externalSolver(
   return {
     id: harnessId(files),
     agent: { name: agent.name, version: agent.name === 'command' ? undefined : versionOf(agent) },
-    bundleFor: () => kitFor(agent, spec && packagesOf(spec.profile, files)),
+    bundleFor: () => agentBundleFor(agent, spec && packagesOf(spec.profile, files)),
     ...modelSolver(model, options.limits, {
       run: (setup) => runExternalAgent(agent, files, { ...setup, layout }),
       place: (setup) => placeExternalAgent(agent, files, { ...setup, layout }),

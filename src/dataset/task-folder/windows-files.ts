@@ -1,13 +1,11 @@
 // Tells the files of a task that Windows or git gave CRLF from the fixtures that hold it on purpose.
 
-import { execFile } from 'node:child_process';
 import { readFileSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
-import { promisify } from 'node:util';
 import { isUtf16 } from '../../support/encoding.js';
+import { fetchEnvironment, gitIn } from '../../support/git.js';
 import { isShellOrShebangScript, runnableScript, withUnixLineEnds } from '../../support/line-ends.js';
-import { gitEnvironment } from '../git-dataset.js';
 import type { TaskFile } from './digests.js';
 
 const ENTRY_SCRIPT = /^(steps\/[^/]+\/)?(tests\/test|solution\/solve)\.sh$|^steps\/[^/]+\/workdir\/setup\.sh$/;
@@ -52,10 +50,10 @@ function isHelperScript(file: string, bytes: Buffer): boolean {
 
 /** For each tracked file, whether git gave it CRLF. Nothing, unless git did so to the task as a whole. */
 async function conversionsByGit(dir: string): Promise<Map<string, boolean> | undefined> {
-  const options = { cwd: await realpath(dir), env: gitEnvironment(), maxBuffer: 2 ** 28 };
-  const args = ['-c', 'core.fsmonitor=false', 'ls-files', '--eol', '-z'];
+  const settings = ['core.fsmonitor=false'];
+  const git = gitIn(await realpath(dir), { env: fetchEnvironment(), settings, mayBeSilent: true });
   // It fails outside a repository, and where git is not installed.
-  const { stdout } = await promisify(execFile)('git', args, options).catch(() => ({ stdout: '' }));
+  const stdout = await git(['ls-files', '--eol', '-z']).catch(() => '');
   const tracked = [...stdout.matchAll(/i\/(\S*) +w\/(\S*) +attr\/([^\t]*)\t([^\0]+)\0/g)].map(
     ([, committed, saved, attributes = '', file = '']) => ({
       file,
