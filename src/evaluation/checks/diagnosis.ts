@@ -2,11 +2,9 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { TaskStep } from '../../dataset/task/step.js';
 import { displayInTask, stepsOf, type Task } from '../../dataset/task/task.js';
-import { splitOffLog } from '../../support/build-log.js';
 import { listSome } from '../../support/text.js';
 import { inStep, type StepResult, whyStepsStop } from '../trial/steps.js';
 import { type FinishedTrial, failedStep, passed, stoppedEarly, type TrialErrorInfo } from '../trial/trial.js';
-import { NO_REWARD } from '../trial/verifier/reward.js';
 
 const REWARD_LINE = 'if [ $? -eq 0 ]; then echo 1; else echo 0; fi > "${AHE_LOGS:-/logs}/verifier/reward.txt"';
 
@@ -26,8 +24,8 @@ export function errorOfIdleTrial({ error, results }: FinishedTrial): TrialErrorI
 
 /** What is wrong with a task, and how to mend it, from a rollout that did nothing and those of its solution. */
 export function diagnoseTask(task: Task, idle: FinishedTrial, solved: readonly FinishedTrial[]): TaskDiagnosis {
-  const trouble = errorOfIdleTrial(idle);
-  if (trouble) return { status: 'broken', ...explainError(task, trouble) };
+  const error = errorOfIdleTrial(idle);
+  if (error) return { status: 'broken', ...explainError(task, error) };
   const failed = solved.find((trial) => !passed(trial));
   const log = (failed ?? idle).verification?.log;
   if (failed && solved.some(passed)) {
@@ -47,21 +45,22 @@ export function diagnoseTask(task: Task, idle: FinishedTrial, solved: readonly F
   return { status: 'trivial', problem: 'it passes when nothing is done', fix: `Make ${scripts} check the work.` };
 }
 
-function explainError(task: Task, { cause, reason, step, environment }: TrialErrorInfo): Explanation {
+function explainError(task: Task, error: TrialErrorInfo): Explanation {
+  const { cause, reason, setupCode, build, step, environment } = error;
   if (cause !== 'setup') {
     const whose = environment.name === task.name ? 'its' : "its verifier's";
     const fix = `Mend ${displayInTask(task, environment.contextDir)}.`;
-    const [cause, log] = splitOffLog(reason);
-    return { problem: `${whose} environment cannot be built`, fix: `${cause}\n${fix}`, log };
+    const summary = build && step ? inStep(step, build.summary) : (build?.summary ?? reason);
+    return { problem: `${whose} environment cannot be built`, fix: `${summary}\n${fix}`, log: build?.log };
   }
-  if (environment.compose && reason.includes(`The services of ${environment.name} did not start`)) {
+  if (environment.compose && setupCode === 'services') {
     return {
       problem: 'its services do not start',
       fix: `Mend ${displayInTask(task, environment.compose.file)}.`,
       log: reason,
     };
   }
-  if (!step?.workdirFiles || reason.startsWith(inStep(step, 'the health check'))) {
+  if (!step?.workdirFiles || setupCode === 'health_check') {
     const fix = `Mend what it waits for, or its healthcheck in ${tomlOf(task)}: a slow start needs start_period_sec.`;
     return { problem: reason, fix };
   }
@@ -69,14 +68,14 @@ function explainError(task: Task, { cause, reason, step, environment }: TrialErr
 }
 
 function explainVerifierFault(task: Task, { step, verification }: StepResult): Explanation {
-  const { fault = '', log } = verification ?? {};
+  const { fault = '', faultCode, log } = verification ?? {};
   const script = testScriptOf(task, step);
   let fix = `Make ${displayInTask(task, script)} write 1 for a pass and 0 for a failure.`;
   if (!existsSync(script)) fix = `Add ${displayInTask(task, script)}, or mend /tests/test.sh in the verifier's image.`;
-  else if (fault === NO_REWARD)
+  else if (faultCode === 'no_reward')
     fix = `Add this line to ${displayInTask(task, script)}, right after the command that tests:\n${REWARD_LINE}`;
-  if (verification?.isAmbiguous) fix = `Or make ${displayInTask(task, script)} write reward.txt too.`;
-  if (fault.includes('timed out')) fix = `Raise ${keyOf(task, step, 'verifier.timeout_sec')}, or speed the tests up.`;
+  if (faultCode === 'ambiguous') fix = `Or make ${displayInTask(task, script)} write reward.txt too.`;
+  if (faultCode === 'timed_out') fix = `Raise ${keyOf(task, step, 'verifier.timeout_sec')}, or speed the tests up.`;
   return { problem: inStep(step, fault), fix, log };
 }
 

@@ -41,7 +41,7 @@ export async function recheckTests(
   if (passed(reference)) return undefined;
 
   const { verification, error, disqualified } = reference;
-  if (verification?.isAmbiguous) return { task, reason: verification.fault, kind: 'ambiguous' };
+  if (verification?.faultCode === 'ambiguous') return { task, reason: verification.fault, kind: 'ambiguous' };
   const noReward = error?.reason ?? verification?.fault;
   if (!task.hasSolution)
     return noReward ? { task, reason: noReward, kind: hasWorked || seen.hasFailed ? 'down' : 'broken' } : undefined;

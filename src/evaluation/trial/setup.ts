@@ -23,7 +23,7 @@ export async function setUpStep(
   await mergeIntoFolder(sandbox, step.workdirFiles, sandbox.paths.workdir, signal);
   if (!existsSync(path.join(step.workdirFiles, 'setup.sh'))) return;
   const result = await sandbox.exec('exec 2>&1; "$BASH" "$PWD/setup.sh"', { timeoutMs, user, signal });
-  if (result.exitCode !== 0) throw new SetupError(`setup.sh ${describeFailedCommand(result, secrets)}`);
+  if (result.exitCode !== 0) throw new SetupError('setup_script', `setup.sh ${describeFailedCommand(result, secrets)}`);
 }
 
 /** As in Docker: one success is enough, and failures count only once the start period is over. */
@@ -42,6 +42,7 @@ export async function waitUntilHealthy(
     if (!isStarting && ++failures >= check.retries) {
       const command = oneLine(redact(check.command, secrets), 100);
       throw new SetupError(
+        'health_check',
         `the health check failed ${count(failures, 'time')}: \`${command}\` ${describeFailedCommand(result, secrets)}`,
       );
     }

@@ -5,8 +5,17 @@ import { oneLine, shellQuote } from '../../support/text.js';
 export const AS_ROOT = { timeoutMs: 120_000, user: 'root', cwd: '/' };
 const NEEDS_ROOT = 'only root can make it executable';
 
-/** The task's own preparations failed: a health check, a `setup.sh`, or the copying of its files. */
-export class SetupError extends Error {}
+/** Which of a task's own preparations failed. */
+export type SetupCode = 'services' | 'health_check' | 'copy_files' | 'setup_script';
+
+export class SetupError extends Error {
+  constructor(
+    readonly code: SetupCode,
+    message: string,
+  ) {
+    super(message);
+  }
+}
 
 /** Runs `test.sh` or `solve.sh` as Harbor does: directly, so that its shebang counts, with both streams as one. */
 export async function runTaskScript(
@@ -36,5 +45,6 @@ export async function mergeIntoFolder(
   const [from, to] = [staging, folder].map(shellQuote);
   const copy = `${SYSTEM_FIRST}; umask 022; mkdir -p ${to} && cp -RPf ${from}/. ${to} && rm -rf ${from}`;
   const { exitCode, stderr } = await sandbox.exec(copy, { ...AS_ROOT, signal });
-  if (exitCode !== 0) throw new SetupError(`files cannot be copied to ${folder}: ${oneLine(stderr, 300)}`);
+  if (exitCode !== 0)
+    throw new SetupError('copy_files', `files cannot be copied to ${folder}: ${oneLine(stderr, 300)}`);
 }

@@ -8,13 +8,13 @@ import { BuildError, type Sandbox, SandboxError, ServicesError } from '../../san
 import { Recorder } from '../../trace/recorder.js';
 import type { Solver } from '../solvers.js';
 import { DiskWatch } from './disk-watch.js';
-import { type StepRunnerContext as RunSetting, StepRunner } from './step-runner.js';
+import { StepRunner, type StepRunnerContext } from './step-runner.js';
 import { combineVerifications, firstFailedStep, inStep, type StepResult, whyStepsStop } from './steps.js';
-import { SetupError } from './task-script.js';
+import { type SetupCode, SetupError } from './task-script.js';
 import type { Verification } from './verifier/verifier.js';
 import { WatchedTrial } from './watched-trial.js';
 
-export interface TrialContext extends RunSetting {
+export interface TrialContext extends StepRunnerContext {
   /** Shared by the trials that run at once. */
   disk?: DiskWatch;
 }
@@ -24,7 +24,12 @@ export type ErrorCause = (typeof ERROR_CAUSES)[number];
 
 export interface TrialErrorInfo {
   cause: ErrorCause;
+  /** For people. Nothing reads it for meaning. */
   reason: string;
+  /** Set when the cause is `setup`. */
+  setupCode?: SetupCode;
+  /** Set when the cause is `build`. */
+  build?: Pick<BuildError, 'summary' | 'log'>;
   /** The step under way, and the environment that was started last. */
   step?: TaskStep;
   environment: Environment;
@@ -109,8 +114,8 @@ export async function runTrial(
 }
 
 function errorInfoOf(error: unknown, { step, environment }: StepRunner, { task, results, recorder }: FinishedTrial) {
-  const { cause, reason } = causeOf(error);
-  const info: TrialErrorInfo = { cause, reason: step ? inStep(step, reason) : reason, step, environment };
+  const { cause, reason, ...details } = causeOf(error);
+  const info: TrialErrorInfo = { ...details, cause, reason: step ? inStep(step, reason) : reason, step, environment };
   // A step often cannot be set up after a failed one. That failure has already settled the trial.
   const isSettled = cause === 'setup' && results.at(-1)?.verification && firstFailedStep(task, results);
   if (!isSettled) return info;
@@ -130,11 +135,12 @@ function recorderFor({ id, agent, modelName }: Solver): Recorder {
   return new Recorder(agent?.name ?? id, modelName, agent?.version);
 }
 
-function causeOf(error: unknown): Pick<TrialErrorInfo, 'cause' | 'reason'> {
-  if (error instanceof SetupError || (error instanceof ServicesError && error.hasFailed))
-    return { cause: 'setup', reason: error.message };
-  if (error instanceof SandboxError)
-    return { cause: error instanceof BuildError ? 'build' : 'sandbox', reason: error.message };
+function causeOf(error: unknown): Omit<TrialErrorInfo, 'step' | 'environment'> {
+  if (error instanceof SetupError) return { cause: 'setup', setupCode: error.code, reason: error.message };
+  if (error instanceof ServicesError && error.hasFailed)
+    return { cause: 'setup', setupCode: 'services', reason: error.message };
+  if (error instanceof BuildError) return { cause: 'build', build: error, reason: error.message };
+  if (error instanceof SandboxError) return { cause: 'sandbox', reason: error.message };
   if (error instanceof ModelError)
     return { cause: error.kind === 'rejected' ? 'rejected' : 'provider', reason: error.message };
   throw error;

@@ -3,7 +3,6 @@ import { isRecord } from '../../../support/schema.js';
 import { redact } from '../../../support/secrets.js';
 import { listSome, oneLine, shellQuote } from '../../../support/text.js';
 
-export const NO_REWARD = 'the verifier wrote no reward';
 const REWARD_BYTES = 65_536;
 /** Starts each file in the output. Neither JSON nor a number can hold it. */
 const SEPARATOR = '\x1e';
@@ -16,10 +15,13 @@ const SCORE = /\b(score|reward|accuracy|rate|ratio|share|fraction)\b/;
 
 export type Rewards = Record<string, number>;
 
+/** Why the tests gave no reward that counts. */
+type VerifierFaultCode = 'no_reward' | 'not_a_number' | 'ambiguous' | 'timed_out' | 'written_late';
+
 /** `reward` is the one number that decides, and `rewards` all that the verifier gave. */
 export type Reward =
-  | { reward: number; rewards: Rewards; fault?: never; isAmbiguous?: never }
-  | { reward?: never; rewards?: never; fault: string; isAmbiguous?: true };
+  | { reward: number; rewards: Rewards; fault?: never; faultCode?: never }
+  | { reward?: never; rewards?: never; fault: string; faultCode: VerifierFaultCode };
 
 /** A shell command whose output `readReward` takes. */
 export function printRewardFiles(folder: string): string {
@@ -41,7 +43,8 @@ export function readReward(stdout: string, { rewardKey }: TaskVerifier, secrets:
   );
   // Redacted before it is shortened, or the cut could leave half a key.
   const quote = (content: string) => oneLine(redact(content, secrets), 80);
-  const noNumber = (file: string, content = '') => ({
+  const noNumber = (file: string, content = ''): Reward => ({
+    faultCode: 'not_a_number',
     fault: content.trim() ? `${file} holds no finite number: ${quote(content)}` : `${file} is empty`,
   });
   const lowestOf = (deciding: string[]): Reward => {
@@ -51,7 +54,8 @@ export function readReward(stdout: string, { rewardKey }: TaskVerifier, secrets:
       : noNumber('reward.json', json);
   };
 
-  if (json === undefined && text === undefined) return { fault: NO_REWARD };
+  if (json === undefined && text === undefined)
+    return { faultCode: 'no_reward', fault: 'the verifier wrote no reward' };
   if (json !== undefined && names.length === 0) return noNumber('reward.json', json);
   if (names.includes('reward')) return lowestOf(['reward']);
   const doubtful = names.filter((name) => !isScore(name, given[name]));
@@ -67,7 +71,7 @@ export function readReward(stdout: string, { rewardKey }: TaskVerifier, secrets:
   const fault =
     `reward.json is ambiguous: it has ${lack}, and ${quote(listSome(doubtful))} may not be a score from 0 to 1. ` +
     'Name the value that decides as reward_key in ahe.yaml';
-  return { fault, isAmbiguous: true };
+  return { faultCode: 'ambiguous', fault };
 }
 
 /** A count of 0 or 1 looks like a score, so the name has to tell them apart. */

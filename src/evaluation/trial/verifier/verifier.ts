@@ -69,7 +69,8 @@ export async function runVerifier(
 
   const tests = await runTaskScript(sandbox, script, { timeoutMs, user, env, signal });
   const log = tests.stdout + tests.stderr;
-  if (tests.timedOut) return { log, fault: `the verifier timed out after ${timeoutMs / 1000} s` };
+  if (tests.timedOut)
+    return { log, faultCode: 'timed_out', fault: `the verifier timed out after ${timeoutMs / 1000} s` };
 
   const folder = `${sandbox.paths.logs}/verifier`;
   // The process sandbox would list the whole machine's.
@@ -80,7 +81,8 @@ export async function runVerifier(
   // The tests ran the agent's code, which may have started a process of its own.
   if (reward.reward && /^(some|essential)$/m.test(stderr)) {
     const watch = `cd ${shellQuote(folder)} && rm -f reward.json reward.txt && sleep 1 && ${printRewardFiles(folder)}`;
-    if ((await asRoot(watch)).stdout) return { log, fault: 'a process went on writing the reward after the tests' };
+    if ((await asRoot(watch)).stdout)
+      return { log, faultCode: 'written_late', fault: 'a process went on writing the reward after the tests' };
   }
   return { log, ...reward };
 }

@@ -86,7 +86,7 @@ describe('a reward.json with no "reward"', () => {
     { passed: 1, xfail: 0 },
     { accuracy: 1, status: 'ok' },
   ])('of %j is ambiguous', (json) => {
-    expect(read(json)).toEqual({ isAmbiguous: true, fault: expect.stringMatching(/is ambiguous.*reward_key/) });
+    expect(read(json)).toEqual({ faultCode: 'ambiguous', fault: expect.stringMatching(/is ambiguous.*reward_key/) });
   });
 });
 
