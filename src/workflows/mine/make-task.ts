@@ -1,8 +1,9 @@
-import { type FixTrees, type TaskCandidate, treesOf } from './candidates/candidates.js';
+import { type FixTrees, treesOf } from './candidates/candidates.js';
 import { type Fix, readFix } from './fix/fix.js';
 import { refuseCopyInCheckout, refuseFixInRules } from './fix/leaks.js';
+import { fromMessage } from './instruction/from-message.js';
 import type { InstructionWriter } from './instruction/instruction.js';
-import type { MinedTask } from './record.js';
+import type { MinedTask, TaskCandidate } from './record.js';
 import { Rejection } from './rejection.js';
 import { isTest } from './repository/path-kinds.js';
 import type { GitHistory } from './repository/repository.js';
@@ -78,7 +79,7 @@ export async function makeTask(candidate: TaskCandidate, message: string, contex
     ...candidate,
     ...toolchain,
     instruction,
-    instruction_by: candidate.origin === 'injected' && writer.name === 'commit message' ? 'failing tests' : writer.name,
+    instruction_by: candidate.origin === 'injected' && writer === fromMessage ? 'failing tests' : writer.name,
     timeout_sec: MIN_VERIFIER_SEC * Math.ceil((VERIFIER_MARGIN * validation.slowestMs) / 1000 / MIN_VERIFIER_SEC),
     test_files: files,
     hidden_files: hidden,

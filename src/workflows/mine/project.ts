@@ -7,7 +7,8 @@ import { isTest } from './repository/path-kinds.js';
 import type { Commit, GitHistory } from './repository/repository.js';
 import type { FileTree } from './repository/tree.js';
 import { type MiningSettings, ownSettings, settingsIn, toolchainFor } from './settings.js';
-import { detectToolchain, type Toolchain } from './toolchain/toolchain.js';
+import type { Toolchain } from './toolchain/detection.js';
+import { detectToolchain } from './toolchain/toolchain.js';
 
 /** What can be learnt of a repository without running anything. */
 export interface ProjectFacts {

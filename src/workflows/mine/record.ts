@@ -78,6 +78,8 @@ const listSchema = {
 } as const;
 
 export type MinedTask = FromSchema<typeof taskSchema>;
+/** A change that may become a task. */
+export type TaskCandidate = Pick<MinedTask, 'name' | 'origin' | 'commit' | 'base' | 'position' | 'bug'>;
 type TaskList = FromSchema<typeof listSchema>;
 const listFormat = new Schema<TaskList>(listSchema);
 

@@ -12,7 +12,8 @@ import { oneLine } from '../../support/text.js';
 import { editYaml } from '../../support/yaml-edit.js';
 import { LIST_FILE } from './record.js';
 import type { FileTree } from './repository/tree.js';
-import { DEFAULT_IMAGE, type Detection, detectToolchain, type Toolchain } from './toolchain/toolchain.js';
+import type { Detection, Toolchain } from './toolchain/detection.js';
+import { DEFAULT_IMAGE, detectToolchain } from './toolchain/toolchain.js';
 
 const KEYS = ['image', 'setup_command', 'test_command'] as const;
 

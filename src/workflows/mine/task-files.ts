@@ -9,7 +9,8 @@ import { restoredBy } from './protected-files.js';
 import { ignoreInGit, type MinedTask, stateFolder } from './record.js';
 import { DELETED_PATTERNS, isRules, isSource, isTest } from './repository/path-kinds.js';
 import { archiveOf, changedFilesOf, type FileTree, filterTree, patchOf } from './repository/tree.js';
-import { dependencyFiles, type Toolchain } from './toolchain/toolchain.js';
+import type { Toolchain } from './toolchain/detection.js';
+import { dependencyFiles } from './toolchain/toolchain.js';
 
 export const INSTALL_SEC = 1800;
 const AGENT_SEC = 1800;

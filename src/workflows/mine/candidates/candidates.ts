@@ -1,13 +1,10 @@
 import { isAtOrBelow } from '../../../support/files.js';
 import { isChangelog } from '../../../support/project-files.js';
-import type { MinedTask } from '../record.js';
+import type { TaskCandidate } from '../record.js';
 import type { GitHistory } from '../repository/repository.js';
 import { type FileTree, filterTree, type TreeFile, textFile, textInTree } from '../repository/tree.js';
 import { inject } from './injected.js';
 import { undo } from './undone.js';
-
-/** A change that may become a task. */
-export type TaskCandidate = Pick<MinedTask, 'name' | 'origin' | 'commit' | 'base' | 'position' | 'bug'>;
 
 /** The project without the fix, and with it. */
 export interface FixTrees {

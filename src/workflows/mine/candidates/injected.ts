@@ -1,9 +1,8 @@
 import { sha256 } from '../../../support/files.js';
 import { blankCommentsAndStrings } from '../fix/source-text.js';
-import type { MinedTask } from '../record.js';
+import type { MinedTask, TaskCandidate } from '../record.js';
 import { isBuildOutput, isSource } from '../repository/path-kinds.js';
 import type { FileTree } from '../repository/tree.js';
-import type { TaskCandidate } from './candidates.js';
 
 type Bug = NonNullable<MinedTask['bug']>;
 

@@ -1,10 +1,10 @@
 import { diff3Merge } from 'node-diff3';
 import { isChangelog } from '../../../support/project-files.js';
+import type { TaskCandidate } from '../record.js';
 import { Rejection } from '../rejection.js';
 import { isLockFile, isRules, isSource, isTest } from '../repository/path-kinds.js';
 import type { Commit } from '../repository/repository.js';
 import { changedFilesOf, type FileTree, isSameFile, type TreeFile } from '../repository/tree.js';
-import type { TaskCandidate } from './candidates.js';
 import { realCandidate } from './real.js';
 
 export function undoneCandidate(commit: Commit, head: string): TaskCandidate {

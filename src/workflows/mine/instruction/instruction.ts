@@ -1,7 +1,8 @@
 import { bullets, printable } from '../../../support/text.js';
-import type { FixTrees, TaskCandidate } from '../candidates/candidates.js';
+import type { FixTrees } from '../candidates/candidates.js';
 import type { Fix } from '../fix/fix.js';
 import { quotedLines, referencesIn } from '../fix/leaks.js';
+import type { TaskCandidate } from '../record.js';
 import { EXIT_CODE_TEST } from '../validation/test-sandbox.js';
 import { testFilesNamedIn } from '../validation/test-selection.js';
 import type { Validation } from '../validation/validation.js';

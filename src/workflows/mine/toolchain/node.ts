@@ -1,7 +1,7 @@
 import { isRecord } from '../../../support/schema.js';
 import { isTest } from '../repository/path-kinds.js';
 import { type FileTree, filterTree, type TreeFile, textFile, textInTree } from '../repository/tree.js';
-import type { Detection } from './toolchain.js';
+import type { Detection } from './detection.js';
 
 type Manifest = Record<string, unknown>;
 

@@ -3,7 +3,7 @@
 import { parse } from 'smol-toml';
 import { isRecord } from '../../../support/schema.js';
 import { type FileTree, textFile, textInTree } from '../repository/tree.js';
-import type { Detection } from './toolchain.js';
+import type { Detection } from './detection.js';
 
 const DEFAULT_VERSION = '3.12';
 const REQUIREMENTS = '.ahe-requirements.txt';

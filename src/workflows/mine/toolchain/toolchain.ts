@@ -1,6 +1,6 @@
-import type { MinedTask } from '../record.js';
 import { isLockFile, isTest, namedIn } from '../repository/path-kinds.js';
 import { type FileTree, filterTree } from '../repository/tree.js';
+import type { Detection } from './detection.js';
 import { detectNode, nodeDependencyFiles } from './node.js';
 import { detectPython, pythonDependencyFiles } from './python.js';
 
@@ -8,15 +8,6 @@ import { detectPython, pythonDependencyFiles } from './python.js';
 export const DEFAULT_IMAGE = 'node:22-bookworm';
 const OTHER_MANIFESTS =
   /(^|\/)(go\.mod|Cargo\.toml|Gemfile|[^/]+\.gemspec|composer\.json|pom\.xml|(build|settings)\.gradle(\.kts)?|pyproject\.toml|Pipfile)$/;
-
-/** How a project is installed and tested. The test command gets the files to run as its arguments. */
-export type Toolchain = Pick<MinedTask, 'image' | 'setup_command' | 'test_command' | 'setup_needs_source'>;
-
-export interface Detection extends Partial<Toolchain> {
-  /** Such as `Jest`. */
-  runner?: string;
-  lockFile?: string;
-}
 
 /** A Python project may have a package.json for its docs, and the reverse, so one with a test runner comes first. */
 export function detectToolchain(tree: FileTree): Detection {

@@ -4,7 +4,7 @@ import { count, listSome, oneLine, printable } from '../../../support/text.js';
 import { Rejection } from '../rejection.js';
 import type { FileTree } from '../repository/tree.js';
 import type { MiningSettings } from '../settings.js';
-import type { Toolchain } from '../toolchain/toolchain.js';
+import type { Toolchain } from '../toolchain/detection.js';
 import { EXIT_CODE_TEST, type TestRun, TestSandbox, type TestSandboxContext } from './test-sandbox.js';
 import { runnableTests } from './test-selection.js';
 

@@ -13,8 +13,9 @@ import { clip } from '../../../support/text.js';
 import type { FixTrees } from '../candidates/candidates.js';
 import { Rejection } from '../rejection.js';
 import { type Files, INSTALL_SEC, installFiles, withoutFix, writeFiles } from '../task-files.js';
+import type { Toolchain } from '../toolchain/detection.js';
 import { canFillCache, fillCache } from '../toolchain/host-cache.js';
-import { dependencyFiles, type Toolchain } from '../toolchain/toolchain.js';
+import { dependencyFiles } from '../toolchain/toolchain.js';
 
 const NETWORK_FAULT =
   /EAI_AGAIN|ENOTFOUND|ENETUNREACH|ECONNREFUSED|ETIMEDOUT|CERT_|SELF_SIGNED|Exit handler never called|network connection|name resolution|No matching distribution/i;

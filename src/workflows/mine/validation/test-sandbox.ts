@@ -7,7 +7,7 @@ import type { Fix } from '../fix/fix.js';
 import { holdsFix } from '../fix/leaks.js';
 import { Rejection } from '../rejection.js';
 import { checkoutFiles, inFolder, solutionFiles, testFiles, writeFiles } from '../task-files.js';
-import type { Toolchain } from '../toolchain/toolchain.js';
+import type { Toolchain } from '../toolchain/detection.js';
 import type { Installer } from './installer.js';
 
 const FILES = '/opt/ahe-mining';
