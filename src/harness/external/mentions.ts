@@ -33,7 +33,11 @@ function workspacePathOf(word: string, folder = '.'): string[] {
   return /^[/~]|[$*?{}<>`]/.test(word) || /^\.\.?(\/|$)/.test(place) ? [] : [place];
 }
 
-/** The words of each simple command, with the usual names for the workspace's root taken off. */
+/**
+ * The words of each simple command, with the usual names for the workspace's root taken off. Unlike a shell's parser,
+ * this also splits inside quotes, and so finds the script in `bash -c "cd . && ./a.sh"`. The files that it finds are
+ * part of a harness's id, which stored runs depend on.
+ */
 function commandsIn(line: string): string[][] {
   return line
     .replace(/([\w})])"\//g, '$1/"')

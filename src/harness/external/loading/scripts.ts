@@ -1,13 +1,14 @@
 // The scripts without which a hook or an MCP server cannot start. What cannot be told from the text is left out.
 
 import path from 'node:path';
+import { forEachChild, parse, type SyntaxNode } from 'unbash';
 import { projectRootPattern } from '../mentions.js';
 import type { HookOrServer } from '../settings.js';
 
 /** Stands for the workspace's top in a command. No path holds it. */
 const TOP = '\0';
-const WORD_OR_OPERATOR = /(?:"(?:[^"\\]|\\.)*"|'[^']*'|\\.|[^\s"'\\;&|()])+|[;&|()\n]+/gs;
-const PREFIX = /^(?:\w+=.*|env|exec|nohup|time|timeout|\d+[sm]?|then|else|do|!|\{)$/s;
+/** What may stand before the program, as in `env A=1 timeout 10 ./check.sh`. */
+const PREFIX = /^(?:\w+=.*|env|exec|nohup|time|timeout|\d+[sm]?)$/s;
 const SHELL = /^(?:ba|z|da)?sh$/;
 const INTERPRETER =
   /^(?:(?:ba|z|da)?sh|source|\.|py(?:thon[\d.]*)?|node|bun|deno|tsx|ts-node|ruby|perl|php|pwsh|powershell)$/;
@@ -17,7 +18,7 @@ const SCRIPT = /\.(?:py|(?:ba|z)?sh|[cm]?[jt]s|rb|pl|php|ps1)$/;
 const OTHER_INPUT = /^(?:-[cemp]|--(?:eval|print|command))$/i;
 const OTHER_FOLDER = /^(?:-C|--(?:directory|dir|cwd|prefix|filter))(?:=|$)/;
 /** The command looks before it runs, or makes the script ready. */
-const CHECKS_FIRST = /^(?:\[\[?|if|test|command|type|which|chmod|ls|stat)$/;
+const CHECKS_FIRST = /^(?:\[|test|command|type|which|chmod|ls|stat)$/;
 
 export interface NeededScript {
   /** From the workspace's top, unless it is absolute. */
@@ -56,8 +57,8 @@ function scriptsIn(line: string, start: string | undefined): NeededScript[] {
   // With a fallback after it, a script may well be optional.
   if (/\|\|(?!\s*(?:true|:|exit\b|echo\b))/.test(line)) return [];
   let folder = start;
-  const commands = commandsIn(line);
-  if (commands.some(([program = '']) => CHECKS_FIRST.test(program))) return [];
+  const { commands, hasCondition } = parseCommands(line);
+  if (hasCondition || commands.some(([program = '']) => CHECKS_FIRST.test(program))) return [];
   return commands.flatMap((words): NeededScript[] => {
     const [program = '', ...rest] = words;
     if (program === 'cd' || program === 'pushd') {
@@ -94,20 +95,28 @@ function scriptAmong(words: readonly string[], start: string | undefined): Neede
   return [];
 }
 
-/** The words of each, from its program on. */
-function commandsIn(line: string): string[][] {
-  const commands: string[][] = [[]];
-  // What a substitution gives is unknown, as a variable's value is.
-  for (const token of line
-    .replace(/^[ \t]*#.*/gm, '')
-    .replace(/\$\([^()]*\)|`[^`]*`/g, '$$')
-    .match(WORD_OR_OPERATOR) ?? []) {
-    if (token.startsWith('#')) break;
-    const word = token.replace(/"((?:[^"\\]|\\.)*)"|'([^']*)'|\\( )/gs, '$1$2$3');
-    if (/^[;&|()\n]/.test(token)) commands.push([]);
-    else if (commands.at(-1)?.length || !PREFIX.test(word)) commands.at(-1)?.push(word);
-  }
-  return commands;
+/** The words of each command, from its program on. Those inside a substitution are left out. */
+function parseCommands(line: string): { commands: string[][]; hasCondition: boolean } {
+  const commands: string[][] = [];
+  let hasCondition = false;
+  const visit = (node: SyntaxNode): void => {
+    if (node.type === 'If' || node.type === 'TestCommand') hasCondition = true;
+    if (node.type === 'Word') return;
+    if (node.type === 'Command' && node.name) {
+      const words = [node.name, ...node.args].map((word) => (word.type === 'Word' ? valueOfWord(word) : word.text));
+      const program = words.findIndex((word) => !PREFIX.test(word));
+      if (program >= 0) commands.push(words.slice(program));
+    }
+    forEachChild(node, visit);
+  };
+  visit(parse(line));
+  return { commands, hasCondition };
+}
+
+/** A word that cannot be known keeps a `$` or a backslash, by which `placeOf` passes over it. */
+function valueOfWord({ text, value }: { text: string; value: string }): string {
+  const isWindowsPath = /\\[\w.]/.test(text);
+  return isWindowsPath ? text.replace(/^(["'])(.*)\1$/s, '$2') : value.replace(/`[^`]*`/g, '$');
 }
 
 function placeOf(word: string, folder: string | undefined): string | undefined {
