@@ -2,21 +2,10 @@
 
 import { COMPONENTS, type Component } from '../harness/components.js';
 import type { WorkspaceProfile } from '../harness/profiles/workspace-profile.js';
-import { checkDefinitions } from './checks/definitions.js';
-import { checkModules } from './checks/modules.js';
-import { checkMemoryIndex, checkPastedContent } from './checks/prose.js';
-import { RegistrationCheck } from './checks/registration.js';
-import { checkParses } from './checks/settings.js';
-import { importedNames, isHelper, reviewTools } from './checks/tools.js';
-import { reviewCli } from './clis/clis.js';
 import { error, type Finding, warning } from './finding.js';
-import { classifyFolder, isProject } from './project/contents.js';
 import type { ProjectFiles } from './project/project.js';
-import { reviewRules } from './rules/rules.js';
 import { HarnessScan } from './scan.js';
-import { type FileTokens, isMemoryIndex, type SentText, sentByCli, sentPartOf, tokensByFile } from './tokens.js';
-
-const RUNS_CODE: Component[] = ['middleware', 'tool_implementations'];
+import { type FileTokens, tokensByFile } from './tokens.js';
 
 export interface ComponentReport {
   component: Component;
@@ -40,24 +29,18 @@ export interface AgentReport {
   tokens_by_file: FileTokens[];
 }
 
-interface Review {
-  findings: Finding[];
-  sent: SentText[];
-  /** Nothing if the component is absent. One that is present may have no file, as with stock middleware. */
-  filesOf(component: Component): string[] | undefined;
-}
-
 /** `project` gives the repository's files and history, which several agents share. */
 export async function auditAgent(dir: string, chosen: WorkspaceProfile, project: () => Promise<ProjectFiles>) {
   const { profile, reason, isGuess } = chosen;
   const scan = new HarnessScan(dir, profile);
   const { isCli } = scan;
-  const { findings, sent, filesOf } = await (isCli
-    ? reviewCliLayout(scan, await project())
-    : reviewGenericLayout(scan, chosen));
+  // Each kind of layout has much code of its own, which a short command should not load for nothing.
+  const { findings, sent, filesOf } = isCli
+    ? await (await import('./clis/clis.js')).reviewCliLayout(scan, await project())
+    : await (await import('./checks/checks.js')).reviewGenericLayout(scan, chosen);
   // Its tools/ and middleware/, if it has those, are then the project's own code.
   const hasNoHarness =
-    isGuess && !filesOf('system_rules') && !filesOf('skills') && isProject(classifyFolder(await project(), scan));
+    isGuess && !filesOf('system_rules') && !filesOf('skills') && (await holdsProject(await project(), scan));
   const byFile = tokensByFile(hasNoHarness ? [] : sent, scan);
   const total = (files: readonly FileTokens[]) => files.reduce((sum, { tokens }) => sum + tokens, 0);
   const components = COMPONENTS.map((component): ComponentReport => {
@@ -85,68 +68,9 @@ export async function auditAgent(dir: string, chosen: WorkspaceProfile, project:
   return { report, scan, findings: [...absences, ...findings, ...scan.findings] };
 }
 
-async function reviewCliLayout(scan: HarnessScan, project: ProjectFiles): Promise<Review> {
-  await scan.widen();
-  const cli = await reviewCli(scan, project);
-  const rules = await reviewRules(scan, project);
-  const skipped = new Set(
-    cli.findings.flatMap(({ rule, severity, file }) => (severity === 'error' && /^invalid-/.test(rule) ? file : [])),
-  );
-  const sent = [
-    ...rules.sent.map((each): SentText => ({ ...each, component: 'system_rules' })),
-    ...sentByCli(scan, cli.settings, skipped),
-  ];
-  const filesOf = (component: Component) => {
-    const files = new Set([
-      ...scan.nonEmptyMembers(component).filter((file) => !(RUNS_CODE.includes(component) && file.endsWith('.md'))),
-      ...sent.flatMap((each) => (each.component === component && each.text.trim() ? each.file : [])),
-      // A server describes its own tools.
-      ...cli.files.flatMap(([file, role]) =>
-        role === component.replace('descriptions', 'implementations') ? file : [],
-      ),
-    ]);
-    return files.size > 0 ? [...files] : undefined;
-  };
-  return { findings: [...cli.findings, ...rules.findings], sent, filesOf };
-}
-
-/** ahe's own, those of its kin, and one that a profile file describes. */
-async function reviewGenericLayout(
-  scan: HarnessScan,
-  { inSubfolders = [], isGuess }: WorkspaceProfile,
-): Promise<Review> {
-  const registration = RegistrationCheck.of(scan);
-  await scan.widen();
-  const entriesOf = (component: Component) =>
-    registration?.entries.filter((entry) => entry.component === component) ?? [];
-  const registered = (component: Component) =>
-    entriesOf(component).flatMap(({ file }) => (file && scan.text(file).trim() ? file : []));
-  const filesOf = (component: Component) => {
-    const files = [...new Set([...scan.nonEmptyMembers(component), ...registered(component)])];
-    return files.length > 0 || entriesOf(component).some(({ file }) => !file) ? files : undefined;
-  };
-  const sent = COMPONENTS.flatMap((component) =>
-    (entriesOf(component).length > 0 ? registered(component) : scan.nonEmptyMembers(component))
-      .filter((file) => !inSubfolders.includes(file))
-      .map((file) => ({ file, component, text: sentPartOf(component, file, scan) })),
-  );
-  const imported = importedNames(scan);
-  const tools = reviewTools(scan, registration, imported);
-  const findings = [
-    ...(registration ? [...registration.findings, ...findUnregistered(scan, registration, imported)] : []),
-    ...scan.profile.registration
-      .filter((file) => /\.(json|toml)$/.test(file))
-      .flatMap((file) => checkParses('broken-registration', file, scan.text(file))),
-    // With no sign of a harness, tools/ and middleware/ are the project's own code.
-    ...(isGuess ? [] : [...tools.findings, ...(await checkModules(scan, registration, tools.paired))]),
-    // Which agent a collection of skills is for is not known, and some need no front matter.
-    ...checkDefinitions(scan).map((each): Finding => (isGuess ? { ...each, severity: 'warning' } : each)),
-    ...scan.nonEmptyMembers('system_rules').flatMap((file) => checkPastedContent(file, scan.text(file))),
-    ...(filesOf('long_term_memory') ?? [])
-      .filter((file) => isMemoryIndex(file, scan))
-      .flatMap((file) => checkMemoryIndex(file, scan)),
-  ];
-  return { findings, sent, filesOf };
+async function holdsProject(project: ProjectFiles, scan: HarnessScan): Promise<boolean> {
+  const { classifyFolder, isProject } = await import('./project/contents.js');
+  return isProject(classifyFolder(project, scan));
 }
 
 function checkPresence({ component, present, required }: ComponentReport, scan: HarnessScan): Finding[] {
@@ -162,31 +86,4 @@ function checkPresence({ component, present, required }: ComponentReport, scan: 
     ...findings,
     error('missing-component', { file: empty[0] ?? places[0] ?? '.' }, message, `Write it in ${places.join(' or ')}.`),
   ];
-}
-
-/** Tool code is left to the pairing check, and memory needs no registration. */
-function findUnregistered(
-  scan: HarnessScan,
-  { entries, allEntries, file: registration, isComplete }: RegistrationCheck,
-  imported: ReadonlySet<string>,
-): Finding[] {
-  if (!isComplete) return [];
-  const registered = new Set(allEntries.map(({ file }) => file));
-  const hasRules = entries.some(({ component }) => component === 'system_rules');
-  const candidates = [
-    ...(hasRules ? scan.nonEmptyMembers('system_rules') : []),
-    ...(['tool_descriptions', 'skills', 'sub_agents'] as const).flatMap((component) => scan.nonEmptyMembers(component)),
-    ...scan.nonEmptyMembers('middleware').filter((file) => !isHelper(file, imported)),
-  ];
-  // What lies in a dot folder is another agent's, and is not registered here.
-  return candidates
-    .filter((file) => !registered.has(file) && !file.startsWith('.'))
-    .map((file) =>
-      warning(
-        'unregistered',
-        { file, line: 1 },
-        'it is present but not registered, so nothing loads it',
-        `Register it in ${registration}, or delete it.`,
-      ),
-    );
 }

@@ -1,11 +1,11 @@
 import path from 'node:path';
-import type { BuildFailure } from 'esbuild';
 import { type Binding, exportsFor, readMiddleware } from '../../harness/load/bindings.js';
 import { isIsolateModule } from '../../harness/load/references.js';
 import { readSnapshot, type Snapshot } from '../../harness/snapshot.js';
 import { InputError, inputFaultOf } from '../../support/errors.js';
 import { error, type Finding } from '../finding.js';
 import type { HarnessScan } from '../scan.js';
+import { checkSyntax } from '../syntax.js';
 import type { RegisteredFile, RegistrationCheck } from './registration.js';
 
 /** When a set of modules fails, each is tried alone to find all at fault. This many findings are enough. */
@@ -50,7 +50,7 @@ export async function checkModules(
     ...entries.flatMap((entry) => checkPythonExport(entry, scan)),
     ...(await checkLoading(loaded, scan)),
     ...(await Promise.all(entries.map(checkStockParams))).flat(),
-    ...(await Promise.all(others.map((file) => parseScript(file, scan.text(file))))).flat(),
+    ...(await Promise.all(others.map((file) => checkSyntax(file, scan.text(file))))).flat(),
   ];
 }
 
@@ -98,16 +98,4 @@ async function loadFaultOf(modules: readonly Module[], files: Snapshot): Promise
     .filter(({ isTool }) => isTool)
     .map((tool) => ({ ...tool, description: '', inputSchema: {}, descriptionFile: '' }));
   return inputFaultOf(loadCode(files, { tools, middleware: named.filter(({ isTool }) => !isTool) }));
-}
-
-export async function parseScript(file: string, text: string): Promise<Finding[]> {
-  const { transform } = await import('esbuild');
-  try {
-    await transform(text, { loader: file.endsWith('ts') ? 'ts' : 'js', logLevel: 'silent' });
-    return [];
-  } catch (failure) {
-    const [first] = (failure as Partial<BuildFailure>).errors ?? [];
-    if (!first) throw failure;
-    return [error('module-does-not-load', { file, line: first.location?.line }, first.text, 'Mend the syntax.')];
-  }
 }

@@ -1,4 +1,8 @@
 import { isAtOrBelow } from '../../support/files.js';
+import type { LayoutReview } from '../review.js';
+import { reviewRules } from '../rules/rules.js';
+import { checkSyntax } from '../syntax.js';
+import { type SentText, sentByCli } from '../tokens.js';
 
 // A repository as one agent CLI sees it. Only that CLI's needs count here, and none of ahe's own conventions.
 
@@ -8,7 +12,6 @@ import { settingsFaults } from '../../harness/external/loading/settings-faults.j
 import { isAutoLoadedModule } from '../../harness/external/roles.js';
 import { hooksAndServersIn, isSettingsFile } from '../../harness/external/settings.js';
 import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
-import { parseScript } from '../checks/modules.js';
 import type { Finding } from '../finding.js';
 import type { ProjectFiles } from '../project/project.js';
 import type { HarnessScan } from '../scan.js';
@@ -21,7 +24,9 @@ import { checkScripts } from './scripts.js';
 import { frontMatterSource, readSettingsSource, type SettingsSource, toFinding } from './source.js';
 import { findMisplacedFiles, findUnusedScripts } from './unused-files.js';
 
-export interface CliReview {
+const RUNS_CODE: Component[] = ['middleware', 'tool_implementations'];
+
+interface CliReview {
   findings: Finding[];
   /** The files of components that lie outside the profile's places: settings with hooks or servers, and plugins. */
   files: [file: string, Component][];
@@ -29,7 +34,33 @@ export interface CliReview {
   settings: SettingsSource[];
 }
 
-export async function reviewCli(scan: HarnessScan, project: ProjectFiles): Promise<CliReview> {
+export async function reviewCliLayout(scan: HarnessScan, project: ProjectFiles): Promise<LayoutReview> {
+  await scan.widen();
+  const cli = await reviewCliFiles(scan, project);
+  const rules = await reviewRules(scan, project);
+  const skipped = new Set(
+    cli.findings.flatMap(({ rule, severity, file }) => (severity === 'error' && /^invalid-/.test(rule) ? file : [])),
+  );
+  const sent = [
+    ...rules.sent.map((each): SentText => ({ ...each, component: 'system_rules' })),
+    ...sentByCli(scan, cli.settings, skipped),
+  ];
+  const filesOf = (component: Component) => {
+    const files = new Set([
+      ...scan.nonEmptyMembers(component).filter((file) => !(RUNS_CODE.includes(component) && file.endsWith('.md'))),
+      ...sent.flatMap((each) => (each.component === component && each.text.trim() ? each.file : [])),
+      // A server describes its own tools.
+      ...cli.files.flatMap(([file, role]) =>
+        role === component.replace('descriptions', 'implementations') ? file : [],
+      ),
+    ]);
+    return files.size > 0 ? [...files] : undefined;
+  };
+  return { findings: [...cli.findings, ...rules.findings], sent, filesOf };
+}
+
+/** All but the text of its rules. */
+async function reviewCliFiles(scan: HarnessScan, project: ProjectFiles): Promise<CliReview> {
   const { profile } = scan;
   const { local = [], loading } = cliFactsOf(profile);
   const plugins = readPlugins(scan, project);
@@ -58,7 +89,7 @@ export async function reviewCli(scan: HarnessScan, project: ProjectFiles): Promi
   const modules = [...scan.files.keys()].filter((file) => isAutoLoadedModule(profile, file));
   findings.push(
     ...(await checkScripts(scan, sources, project)),
-    ...(await Promise.all(modules.map((file) => parseScript(file, scan.text(file))))).flat(),
+    ...(await Promise.all(modules.map((file) => checkSyntax(file, scan.text(file))))).flat(),
     ...(areHooksKnown ? await findUnusedScripts(scan, sources) : []),
     ...checkListedFiles(scan, settings, project),
     ...checkEncodings(

@@ -12,13 +12,13 @@ import { isUtf16 } from '../../support/encoding.js';
 import { foldersAbove, isAtOrBelow, isInside } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
 import { shellWord } from '../../support/text.js';
-import { parseScript } from '../checks/modules.js';
 import { error, type Finding, type FindingLocation, warning } from '../finding.js';
 import type { ProjectFiles } from '../project/project.js';
 import { RunnerTasks } from '../rules/references/dead-commands.js';
 import { taskCallOf } from '../rules/references/runners.js';
 import { parseRuleCommands as shellCommandsIn } from '../rules/references/shell.js';
 import type { HarnessScan } from '../scan.js';
+import { checkSyntax } from '../syntax.js';
 import { checkHelpers } from './helpers.js';
 import { isMissing } from './missing.js';
 import type { SettingsSource } from './source.js';
@@ -171,7 +171,7 @@ async function checkScript(
   const text = String(bytes);
   const [firstLine = ''] = text.split('\n', 1);
   const place = { file, line: 1 };
-  const findings = /\.[cm]?[jt]s$/.test(file) ? await parseScript(file, text) : [];
+  const findings = /\.[cm]?[jt]s$/.test(file) ? await checkSyntax(file, text) : [];
   const toPlainLineEnds = 'Save it with LF line ends, and keep them with `eol=lf` in .gitattributes.';
   if (interpreter) {
     const isShell = /sh$|^source$|^\.$/.test(interpreter) && interpreter !== 'pwsh';

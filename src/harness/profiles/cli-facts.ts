@@ -1,8 +1,10 @@
 // What an agent CLI does with its files: the `cli` section of its profile. A run stores a profile without it.
 
+import { existsSync, readFileSync } from 'node:fs';
 import type { FromSchema } from 'json-schema-to-ts';
 import { AGENT_CLIS, CLI_NAMES, type CliName, isCliName } from '../../config/agent-clis.js';
-import { readAsset } from '../../support/assets.js';
+import { assetPath, readAsset } from '../../support/assets.js';
+import { sha256 } from '../../support/files.js';
 import { parseYaml } from '../../support/yaml.js';
 import { loadingSchema } from '../external/loading/loading.js';
 
@@ -168,8 +170,21 @@ const parsed = new Map<string, unknown>();
 
 /** A test checks these against their schemas, which spares every command the cost. */
 export function builtInProfile(name: string): unknown {
-  if (!parsed.has(name)) parsed.set(name, parseYaml(readAsset(`profiles/${name}.yaml`), `profiles/${name}.yaml`));
+  if (!parsed.has(name)) {
+    const file = `profiles/${name}.yaml`;
+    const text = readAsset(file);
+    const prebuilt = prebuiltProfilePath(text);
+    parsed.set(name, existsSync(prebuilt) ? JSON.parse(readFileSync(prebuilt, 'utf8')) : parseYaml(text, file));
+  }
   return parsed.get(name);
+}
+
+/**
+ * Where the build saves a profile as JSON, as parsing their YAML would be a third of a short command's CPU time.
+ * It is named by the profile's content, so that an edited profile never meets an old copy.
+ */
+export function prebuiltProfilePath(text: string): string {
+  return assetPath(`dist/profiles/${sha256(text)}.json`);
 }
 
 export function cliFacts(name: CliName): CliFacts {
