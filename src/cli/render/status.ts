@@ -7,7 +7,7 @@ import { describeUsage, totalTokens } from '../../support/usage.js';
 import { describeConclusionCounts, describePruneOutcome } from '../../workflows/experiments/prune/findings/text.js';
 import { labelledRow } from '../../workflows/words/labels.js';
 import { describeRate } from '../../workflows/words/scores.js';
-import { describeStageCount, describeTrying } from '../../workflows/words/stage.js';
+import { describeStageCount, describeStageTry } from '../../workflows/words/stage.js';
 import { describeStop } from '../../workflows/words/stops.js';
 import { describeEarlier, describeFigures } from '../../workflows/words/verdicts.js';
 import { formatDuration, progressBar } from '../terminal/figures.js';
@@ -93,7 +93,7 @@ function renderStage({ state, stage, model_trouble: trouble }: Report, now: numb
   const facts = [
     total > 0 && progressBar(done, total),
     kind === 'improvement' && describeStageCount(stage),
-    trying && describeTrying({ ...trying, task: oneLine(trying.task, 64) }),
+    trying && describeStageTry({ ...trying, task: oneLine(trying.task, 64) }),
     passes !== undefined && done > 0 && `${percent(passes / done)} passing so far`,
     state === 'running' && endsAt > now && `about ${formatDuration(endsAt - now)} left`,
   ];

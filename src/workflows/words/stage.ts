@@ -11,6 +11,6 @@ export function describeStageCount({ kind, done, total }: Stage): string {
 }
 
 /** What the Evolve Agent is doing in a task's sandbox. */
-export function describeTrying({ kind, task }: NonNullable<Stage['trying']>): string {
+export function describeStageTry({ kind, task }: NonNullable<Stage['trying']>): string {
   return `${kind === 'trial' ? 'trying its edits on' : 'running a command in'} ${task}`;
 }
