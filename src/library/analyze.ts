@@ -26,7 +26,7 @@ const format = optionsFormat(
 );
 
 /** `ahe analyze`. If a budget or an outage stops it, it writes the digests that it has and then throws. */
-export async function analyze(options: AnalyzeOptions): Promise<AnalysisReport> {
+export async function analyzeApi(options: AnalyzeOptions): Promise<AnalysisReport> {
   checkOptions('analyze', format, options ?? {});
   const { path: target, out, harness, model: usesModel = true } = options;
   return callWorkflow(options, async (command) => {

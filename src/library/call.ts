@@ -9,7 +9,7 @@ import { Schema } from '../support/schema.js';
 import { redact } from '../support/secrets.js';
 import { toUserFacingError } from '../support/user-facing.js';
 import { isConfigKey } from '../workflows/project/choices.js';
-import { loadProject, parseSettings } from '../workflows/project/project.js';
+import { loadProject, parseConfigOption } from '../workflows/project/project.js';
 
 export interface ProjectOptions {
   /** The project's folder, where `ahe.yaml` and `.env` are read and relative paths start. The default is the current one. */
@@ -52,7 +52,7 @@ export function checkOptions(name: string, format: Schema<unknown>, options: Pro
 }
 
 export function settingsOf({ dir = '.', config = {} }: ProjectOptions): ConfigFile {
-  return parseSettings(config, dir);
+  return parseConfigOption(config, dir);
 }
 
 interface ConfigOptions {

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { InputError } from '../support/errors.js';
 import type { PolicyName } from '../verdict/registry.js';
-import { evolve as evolveSession } from '../workflows/evolve/evolve.js';
+import { evolve } from '../workflows/evolve/evolve.js';
 import { readPolicy } from '../workflows/evolve/own-policy/own-policy.js';
 import type { OwnPolicy } from '../workflows/evolve/own-policy/types.js';
 import { type Plan, planEvolution } from '../workflows/evolve/plan/plan.js';
@@ -45,10 +45,10 @@ const evolveFormat = optionsFormat({
 });
 
 /** `ahe evolve`. With `plan`, it says what the budget buys and spends nothing. */
-export function evolve(options: EvolveOptions & { plan: true }): Promise<Plan>;
-export function evolve(options?: EvolveOptions & { plan?: false }): Promise<RunSummary>;
-export function evolve(options: EvolveOptions & { plan?: boolean }): Promise<RunSummary | Plan>;
-export async function evolve(options: EvolveOptions & { plan?: boolean } = {}): Promise<RunSummary | Plan> {
+export function evolveApi(options: EvolveOptions & { plan: true }): Promise<Plan>;
+export function evolveApi(options?: EvolveOptions & { plan?: false }): Promise<RunSummary>;
+export function evolveApi(options: EvolveOptions & { plan?: boolean }): Promise<RunSummary | Plan>;
+export async function evolveApi(options: EvolveOptions & { plan?: boolean } = {}): Promise<RunSummary | Plan> {
   checkOptions('evolve', evolveFormat, options);
   const { run: runName, adopt = true, branch, skipCheck, plan } = options;
   // A run remembers which of its limits came from ahe.yaml, so these are kept out of the config.
@@ -69,13 +69,9 @@ export async function evolve(options: EvolveOptions & { plan?: boolean } = {}): 
     policy: own,
     notes: [options.notes ?? []].flat().map((each) => path.resolve(options.dir ?? '.', each)),
   };
-  return callWorkflow<RunSummary | Plan>(
-    options,
-    (command) => (plan ? planEvolution : evolveSession)(command, request),
-    {
-      settings: { ...settings, policy: like },
-    },
-  );
+  return callWorkflow<RunSummary | Plan>(options, (command) => (plan ? planEvolution : evolve)(command, request), {
+    settings: { ...settings, policy: like },
+  });
 }
 
 export interface VerifyRunOptions {
@@ -88,7 +84,7 @@ export interface VerifyRunOptions {
 const verifyFormat = optionsFormat({ policy, dir: textSchema });
 
 /** Works out the verdicts of the `evolve` or `prune` run in `dir` again, from its stored trials. */
-export async function verifyRun(dir: string, options: VerifyRunOptions = {}): Promise<RunVerification> {
+export async function verifyRunApi(dir: string, options: VerifyRunOptions = {}): Promise<RunVerification> {
   if (typeof dir !== 'string') throw new InputError("verifyRun(): its first argument must be the run's folder");
   verifyFormat.parse(options, 'verifyRun()');
   const folder = path.resolve(dir);

@@ -1,12 +1,8 @@
-import { type EvalSummary, evaluate as evaluateSession } from '../workflows/eval/eval.js';
-import { type AblationReport, ablate as ablateSession } from '../workflows/experiments/ablate/ablate.js';
-import {
-  type CompareReport,
-  compare as compareSession,
-  type IdenticalHarnesses,
-} from '../workflows/experiments/compare/compare.js';
+import { type EvalSummary, evaluate } from '../workflows/eval/eval.js';
+import { type AblationReport, ablate } from '../workflows/experiments/ablate/ablate.js';
+import { type CompareReport, compare, type IdenticalHarnesses } from '../workflows/experiments/compare/compare.js';
 import { type ComparePlan, planComparison } from '../workflows/experiments/compare/plan.js';
-import { type TransferReport, transfer as transferSession } from '../workflows/experiments/transfer/transfer.js';
+import { type TransferReport, transfer } from '../workflows/experiments/transfer/transfer.js';
 import {
   booleanSchema,
   callWorkflow,
@@ -23,9 +19,9 @@ export type EvalOptions = RunOptions;
 const evalFormat = optionsFormat(RUN_OPTIONS);
 
 /** `ahe eval`: scores the harness on the tasks, and changes nothing. */
-export async function evaluate(options: EvalOptions = {}): Promise<EvalSummary> {
+export async function evaluateApi(options: EvalOptions = {}): Promise<EvalSummary> {
   checkOptions('evaluate', evalFormat, options);
-  return callWorkflow(options, (command) => evaluateSession(command, options.run));
+  return callWorkflow(options, (command) => evaluate(command, options.run));
 }
 
 export interface CompareOptions extends RunOptions {
@@ -44,14 +40,14 @@ const compareFormat = optionsFormat(
 );
 
 /** `ahe compare`. A challenger that is `worse` is a result, and not an error. With `plan`, it spends nothing. */
-export function compare(options: CompareOptions & { plan: true }): Promise<Planned>;
-export function compare(options: CompareOptions & { plan?: false }): Promise<CompareReport>;
-export function compare(options: CompareOptions & { plan?: boolean }): Promise<CompareReport | Planned>;
-export async function compare(options: CompareOptions & { plan?: boolean }): Promise<CompareReport | Planned> {
+export function compareApi(options: CompareOptions & { plan: true }): Promise<Planned>;
+export function compareApi(options: CompareOptions & { plan?: false }): Promise<CompareReport>;
+export function compareApi(options: CompareOptions & { plan?: boolean }): Promise<CompareReport | Planned>;
+export async function compareApi(options: CompareOptions & { plan?: boolean }): Promise<CompareReport | Planned> {
   checkOptions('compare', compareFormat, options ?? {});
   const { a, b, run: runName, fresh: isFresh, plan } = options;
   return callWorkflow<CompareReport | Planned>(options, (command) =>
-    (plan ? planComparison : compareSession)(command, { a, b, runName, isFresh }),
+    (plan ? planComparison : compare)(command, { a, b, runName, isFresh }),
   );
 }
 
@@ -66,10 +62,10 @@ const AGAINST_SEED = { ...RUN_OPTIONS, harness: textSchema, seed: textSchema };
 const ablateFormat = optionsFormat(AGAINST_SEED);
 
 /** `ahe ablate`: measures each component of a harness, alone and left out. */
-export async function ablate(options: AblateOptions = {}): Promise<AblationReport> {
+export async function ablateApi(options: AblateOptions = {}): Promise<AblationReport> {
   checkOptions('ablate', ablateFormat, options);
   const { harness, seed, run: runName } = options;
-  return callWorkflow(options, (command) => ablateSession(command, { harness, seed, runName }));
+  return callWorkflow(options, (command) => ablate(command, { harness, seed, runName }));
 }
 
 export interface TransferOptions extends AblateOptions {
@@ -82,8 +78,8 @@ export interface TransferOptions extends AblateOptions {
 const transferFormat = optionsFormat({ ...AGAINST_SEED, models: textListSchema, datasets: textListSchema });
 
 /** `ahe transfer`: compares a frozen harness with its seed on other models and datasets. */
-export async function transfer(options: TransferOptions = {}): Promise<TransferReport> {
+export async function transferApi(options: TransferOptions = {}): Promise<TransferReport> {
   checkOptions('transfer', transferFormat, options);
   const { harness, seed, models, datasets, run: runName } = options;
-  return callWorkflow(options, (command) => transferSession(command, { harness, seed, models, datasets, runName }));
+  return callWorkflow(options, (command) => transfer(command, { harness, seed, models, datasets, runName }));
 }

@@ -1,4 +1,5 @@
-// The package's entry point. Nothing here prints or exits: results are returned, and failures are thrown.
+// The package's entry point. Each function checks its options and calls the workflow that its command calls.
+// Nothing here prints or exits: results are returned, and failures are thrown.
 
 export type { ConfigFile } from '../config/schema/schema.js';
 export type { Component } from '../harness/components.js';
@@ -39,21 +40,25 @@ export type { InitOptions, InitReport } from '../workflows/init/init.js';
 export type { Claims, DraftOptions, DraftReport } from '../workflows/manifests/draft.js';
 export type { VerifyOptions, VerifyReport } from '../workflows/manifests/verify.js';
 export type { MiningReport } from '../workflows/mine/report.js';
-export { type AnalyzeOptions, analyze } from './analyze.js';
+export { type AnalyzeOptions, analyzeApi as analyze } from './analyze.js';
 export type { ProjectOptions, RunOptions } from './call.js';
-export { type EvolveOptions, evolve, type VerifyRunOptions, verifyRun } from './evolve.js';
+export { type EvolveOptions, evolveApi as evolve, type VerifyRunOptions, verifyRunApi as verifyRun } from './evolve.js';
 export {
   type AblateOptions,
-  ablate,
+  ablateApi as ablate,
   type CompareOptions,
-  compare,
+  compareApi as compare,
   type EvalOptions,
-  evaluate,
-  evaluate as eval,
+  evaluateApi as evaluate,
+  evaluateApi as eval,
   type TransferOptions,
-  transfer,
+  transferApi as transfer,
 } from './experiments.js';
-export { init } from './init.js';
-export { draftManifest, showManifest, verifyManifests } from './manifests.js';
-export { type MineOptions, mine } from './mine.js';
-export { type PruneOptions, prune } from './prune.js';
+export { initApi as init } from './init.js';
+export {
+  draftManifestApi as draftManifest,
+  showManifestApi as showManifest,
+  verifyManifestsApi as verifyManifests,
+} from './manifests.js';
+export { type MineOptions, mineApi as mine } from './mine.js';
+export { type PruneOptions, pruneApi as prune } from './prune.js';

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import { decodeText } from '../support/encoding.js';
 import { Schema } from '../support/schema.js';
-import { type DraftOptions, type DraftReport, draftManifest as draft } from '../workflows/manifests/draft.js';
+import { type DraftOptions, type DraftReport, draftManifest } from '../workflows/manifests/draft.js';
 import { savedContent } from '../workflows/manifests/show.js';
-import { type VerifyOptions, type VerifyReport, verifyManifests as verify } from '../workflows/manifests/verify.js';
+import { type VerifyOptions, type VerifyReport, verifyManifests } from '../workflows/manifests/verify.js';
 import { optionsFormat, textSchema } from './call.js';
 
 const workspace = { type: 'string' } as const;
@@ -11,19 +11,19 @@ const inWorkspace = new Schema({ type: 'object', required: ['workspace'], proper
 const showFormat = optionsFormat({ workspace, name: textSchema }, ['workspace', 'name']);
 
 /** `ahe manifest new`: writes a manifest for the harness edits that no manifest accounts for yet. */
-export async function draftManifest(options: DraftOptions): Promise<DraftReport> {
+export async function draftManifestApi(options: DraftOptions): Promise<DraftReport> {
   inWorkspace.parse(options ?? {}, 'draftManifest()');
-  return draft(options);
+  return draftManifest(options);
 }
 
 /** `ahe verify-manifest`. A refusal leaves every file as it was. */
-export async function verifyManifests(options: VerifyOptions): Promise<VerifyReport> {
+export async function verifyManifestsApi(options: VerifyOptions): Promise<VerifyReport> {
   inWorkspace.parse(options ?? {}, 'verifyManifests()');
-  return verify(options);
+  return verifyManifests(options);
 }
 
 /** `ahe manifest show NAME`: the text of a manifest or a saved patch, folded or not. `name` may be its path. */
-export async function showManifest(options: { workspace: string; name: string }): Promise<string> {
+export async function showManifestApi(options: { workspace: string; name: string }): Promise<string> {
   showFormat.parse(options ?? {}, 'showManifest()');
   return decodeText(await savedContent(path.resolve(options.workspace), options.name));
 }

@@ -34,7 +34,7 @@ const format = optionsFormat({
 });
 
 /** `ahe tasks mine`, in the repository that holds `dir`. If a budget stops it, it saves its tasks and then throws. */
-export async function mine(options: MineOptions = {}): Promise<MiningReport> {
+export async function mineApi(options: MineOptions = {}): Promise<MiningReport> {
   checkOptions('mine', format, options);
   const { out, count, restore: restoreOnly, model = true, config } = options;
   const usesModel = model && !restoreOnly;

@@ -1,5 +1,5 @@
 import { type PrunePlan, planPrune } from '../workflows/experiments/prune/plan/plan.js';
-import { prune as pruneSession } from '../workflows/experiments/prune/prune.js';
+import { prune } from '../workflows/experiments/prune/prune.js';
 import type { PruneReport } from '../workflows/experiments/prune/result.js';
 import {
   booleanSchema,
@@ -36,20 +36,16 @@ const format = optionsFormat({
  * `ahe prune`. A removal that was not confirmed or not delivered is told in `outcome` and `problem`, beside the
  * measurements. With `plan`, it spends nothing.
  */
-export function prune(options: PruneOptions & { plan: true }): Promise<PrunePlan>;
-export function prune(options?: PruneOptions & { plan?: false }): Promise<PruneReport>;
-export function prune(options: PruneOptions & { plan?: boolean }): Promise<PruneReport | PrunePlan>;
-export async function prune(options: PruneOptions & { plan?: boolean } = {}): Promise<PruneReport | PrunePlan> {
+export function pruneApi(options: PruneOptions & { plan: true }): Promise<PrunePlan>;
+export function pruneApi(options?: PruneOptions & { plan?: false }): Promise<PruneReport>;
+export function pruneApi(options: PruneOptions & { plan?: boolean }): Promise<PruneReport | PrunePlan>;
+export async function pruneApi(options: PruneOptions & { plan?: boolean } = {}): Promise<PruneReport | PrunePlan> {
   checkOptions('prune', format, options);
   const { run: runName, apply, branch, remove, skipCheck, plan } = options;
   // A run remembers which of its limits came from ahe.yaml, so these are kept out of the config.
   const { budget, ...settings } = settingsOf(options);
   const request = { runName, budget, apply, branch, remove, shouldCheck: !skipCheck };
-  return callWorkflow<PruneReport | PrunePlan>(
-    options,
-    (command) => (plan ? planPrune : pruneSession)(command, request),
-    {
-      settings,
-    },
-  );
+  return callWorkflow<PruneReport | PrunePlan>(options, (command) => (plan ? planPrune : prune)(command, request), {
+    settings,
+  });
 }

@@ -6,7 +6,7 @@ import { describeRate, hasPartialRewards } from '../../workflows/words/scores.js
 
 export function describeScore(score: TrialsScore | undefined): string {
   if (!score) return 'not scored, as some of its trials are missing';
-  const cost = totalTokens(score.usage) > 0 ? `; a trial takes ${describeTrialCost(score)}` : '';
+  const cost = totalTokens(score.usage) > 0 ? `; a trial takes ${describeUsagePerTrial(score)}` : '';
   return `${describeRate(score, score.errors)}${cost}`;
 }
 
@@ -18,6 +18,6 @@ export function intervalRows(intervals: readonly Interval[], before?: TrialsScor
   );
 }
 
-export function describeTrialCost({ usage, trials }: TrialsScore): string {
+export function describeUsagePerTrial({ usage, trials }: TrialsScore): string {
   return describeUsage(scaleUsage(usage, 1 / trials));
 }

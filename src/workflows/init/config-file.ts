@@ -1,6 +1,5 @@
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { stringify } from 'yaml';
 import { type Agent, protocolOf } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
 import { MINED_TASKS } from '../../config/project.js';

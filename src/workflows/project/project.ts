@@ -27,7 +27,7 @@ export async function loadProject({ dir, file, settings, isOffline }: ProjectReq
 }
 
 /** Checks the keys of `ahe.yaml` that a program passes as `config`, and resolves their paths from `dir`. */
-export function parseSettings(given: Omit<ConfigFile, 'extends'>, dir: string): ConfigFile {
+export function parseConfigOption(given: Omit<ConfigFile, 'extends'>, dir: string): ConfigFile {
   if (typeof given.policy === 'object')
     throw new InputError('config: policy only names a shipped policy. Pass your own as evolve({ policy }).');
   const settings = configFormat.parse(given, 'config');

@@ -5,7 +5,7 @@ import { describeUsage } from '../../../support/usage.js';
 import type { CompareReport } from '../../../workflows/experiments/compare/compare.js';
 import { COMPARISON_NOTE, describeReuse, describeSide } from '../../../workflows/experiments/comparison/text.js';
 import { formatReward, hasPartialRewards } from '../../../workflows/words/scores.js';
-import { describeTrialCost } from '../score.js';
+import { describeUsagePerTrial } from '../score.js';
 import { COMPARISON_LABELS } from './comparison.js';
 
 /** A code span, in which a name can be no link, mention or markup, and cannot end a table's cell. */
@@ -33,7 +33,7 @@ export function renderComparisonMarkdown(report: CompareReport): string[] {
       ...(isPartial ? [formatReward(score.mean_reward)] : []),
       `${score.passes}/${score.trials}`,
       score.errors,
-      describeTrialCost(score),
+      describeUsagePerTrial(score),
     ),
   );
   const tasks = differences.map((each) =>
