@@ -1,3 +1,5 @@
+// `ahe demo`: an ordinary `evolve` whose model is a script, served on this machine. The other files script each role.
+
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { loadConfig } from '../config/config.js';

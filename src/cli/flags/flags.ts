@@ -1,7 +1,7 @@
 // The flags that several commands share. `ahe --help` loads this, so it imports little.
 
 import { type Command, Option } from 'commander';
-import { SETTING_CHOICES, SETTING_RANGES } from '../../workflows/project/choices.js';
+import { POLICY_HELP, SETTING_CHOICES, SETTING_RANGES } from '../../workflows/project/choices.js';
 import {
   parseCondition,
   parseNonEmpty,
@@ -68,11 +68,7 @@ const SHARED_OPTIONS = {
       'the command that runs the tests; its JUnit XML, or else its exit code, says what passed (default: detected)',
     ),
   registry: () => textOption('--registry <name>', 'the image registry that the kubernetes sandbox pushes images to'),
-  policy: () =>
-    new Option(
-      '--policy <name>',
-      "how changes are judged: measured, the default, estimates each change's effect, and spec follows the paper's rule",
-    ).choices(SETTING_CHOICES.policy),
+  policy: () => new Option('--policy <name>', POLICY_HELP).choices(SETTING_CHOICES.policy),
   goal: () =>
     new Option('--goal <name>', 'what to improve: the pass rate, which is the default, or the cost of a trial').choices(
       SETTING_CHOICES.goal,

@@ -1,3 +1,5 @@
+// The CLI's one way to stdout and stderr. The other files here draw progress, ask questions and lay text out.
+
 import type { createLogUpdate } from 'log-update';
 import picocolors from 'picocolors';
 import { toJson } from '../../support/files.js';

@@ -1,3 +1,5 @@
+// `ahe run`: the built-in agent works on a folder of the user's, and the conversation is stored so that it can go on.
+
 import { type LoadedHarness, runBuiltInAgent } from '../../agent/agent.js';
 import type { Operator } from '../../agent/operator.js';
 import { skillPrompt } from '../../agent/tools/skills.js';

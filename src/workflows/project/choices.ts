@@ -4,6 +4,7 @@ import { CLI_NAMES } from '../../config/agent-clis.js';
 import { PERMISSION_MODES } from '../../config/schema/permissions.js';
 import { configSchema } from '../../config/schema/schema.js';
 import { IN_PLACE_CHOICES } from '../../sandbox/registry.js';
+import { POLICY_SUMMARIES } from '../../verdict/registry.js';
 
 const keys = configSchema.properties;
 
@@ -17,6 +18,9 @@ export const SETTING_CHOICES = {
   keep: keys.keep.enum,
   permissionMode: PERMISSION_MODES,
 };
+
+/** Each policy's own words for itself, so that a new one needs no change to the CLI. */
+export const POLICY_HELP = `how changes are judged: ${POLICY_SUMMARIES} (default: measured)`;
 
 export interface NumberRange {
   minimum: number;
