@@ -1,6 +1,7 @@
 // The interface to a model, and its protocol-neutral messages. `connectModel` makes one for an HTTP server.
 
 import type { JsonObject } from '../support/lenient-json.js';
+import type { MODEL_APIS } from '../support/model-apis.js';
 import type { Usage } from '../support/usage.js';
 import type { Warn } from '../support/warning.js';
 
@@ -75,7 +76,7 @@ export interface ModelReply {
   contextTokens?: number;
 }
 
-export type Api = 'chat' | 'responses' | 'anthropic' | 'gemini';
+export type Api = (typeof MODEL_APIS)[number];
 
 /** Dollars per million tokens. */
 export interface Rates {
