@@ -1,6 +1,7 @@
 // The JSON Schema of `ahe.yaml`. Its descriptions are also the reference page and an editor's hints.
 
 import type { FromSchema } from 'json-schema-to-ts';
+import { SANDBOX_CHOICES } from '../../sandbox/registry.js';
 import { POLICY_NAMES, POLICY_SUMMARIES } from '../../verdict/registry.js';
 import { CLI_NAMES } from '../agent-clis.js';
 import { kubernetesSchema } from './kubernetes.js';
@@ -185,7 +186,7 @@ export const configSchema = {
     plain_values: described(nameList, 'The names of values in the harness that ahe mistook for secrets.'),
     sandbox: {
       description: 'Where trials run. The default, `auto`, takes Docker if it works, and otherwise bubblewrap.',
-      enum: ['auto', 'docker', 'kubernetes', 'bubblewrap', 'process'],
+      enum: SANDBOX_CHOICES,
     },
     kubernetes: kubernetesSchema,
     k: { ...positiveInteger, maximum: 1000, description: 'How many trials each task gets. The default is 2.' },
