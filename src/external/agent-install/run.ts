@@ -8,7 +8,6 @@ import { loginsIn, registrySettings } from '../../sandbox/install/registry-setti
 import { BuildError, type Sandbox, SandboxError, type SandboxExecResult } from '../../sandbox/sandbox.js';
 import { runProgram } from '../../sandbox/temp-folders.js';
 import { assetPath, readAsset } from '../../support/assets.js';
-import { withLog } from '../../support/build-log.js';
 import { dockerProxySecrets } from '../../support/docker-proxies.js';
 import { sha256, walk } from '../../support/files.js';
 import { scrub } from '../../support/secrets.js';
@@ -129,7 +128,7 @@ function installFailure(
   const output = stdout + stderr;
   const log = printable(scrub(output, secrets).slice(-SHOWN_LOG_CHARACTERS)).trim();
   const Failure = timedOut ? InstallTimeout : BuildError;
-  return new Failure(withLog(`agent.install ${how} in the sandbox of ${job.site.task}. ${adviceOn(output)}`, log));
+  return new Failure(`agent.install ${how} in the sandbox of ${job.site.task}. ${adviceOn(output)}`, log);
 }
 
 function adviceOn(output: string): string {
