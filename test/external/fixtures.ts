@@ -1,5 +1,6 @@
 import { runVerifier } from '../../src/evaluation/trial/verifier/verifier.js';
-import { kitFor, runExternalAgent } from '../../src/external/external.js';
+import { agentBundleFor } from '../../src/external/bundle.js';
+import { runExternalAgent } from '../../src/external/external.js';
 import { layoutSpecFor } from '../../src/harness/external/spec.js';
 import { Recorder } from '../../src/trace/recorder.js';
 import { type Files, snapshotOf } from '../harness/fixtures.js';
@@ -49,7 +50,7 @@ export function useExternalTrials(backend) {
   const { start } = useBackend(backend);
   return async function prepare(
     context,
-    { agent, task, api = 'chat', replies = [], model = {}, bundle = kitFor(agent) },
+    { agent, task, api = 'chat', replies = [], model = {}, bundle = agentBundleFor(agent) },
   ) {
     const server = await serve(context, api, replies, { price: PRICE, retries: 0, ...model });
     const sandbox = await start({ ...task.environment, bundle });
