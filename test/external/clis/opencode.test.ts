@@ -145,7 +145,9 @@ it('says what of a harness OpenCode would have to download', () => {
     plugin: ['a@1', 'github:a/b', './own.ts'],
     instructions: ['https://example.com/r.md', 'r.md', '~/mine.md'],
   };
-  expect(launch({ 'opencode.json': JSON.stringify(settings) }).warnings.map((each) => each.split(',')[0])).toEqual(
+  expect(
+    launch({ 'opencode.json': JSON.stringify(settings) }).warnings.map(({ message }) => message.split(',')[0]),
+  ).toEqual(
     ['the plugin github:a/b', 'https://example.com/r.md', '~/mine.md'].map((name) => `Trials go without ${name}`),
   );
 });
