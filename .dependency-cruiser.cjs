@@ -3,18 +3,20 @@ const LAYERS = [
   ['cli', 'library'],
   ['report', 'demo', 'notify'],
   ['workflows'],
-  ['experiments', 'work'],
-  ['evolution'],
   ['run'],
-  ['evolver', 'analysis', 'audit', 'manifests', 'project'],
+  ['evolver', 'analysis', 'audit', 'manifests'],
   ['evaluation'],
   ['external'],
   ['agent'],
-  ['harness', 'verdict', 'gateway'],
+  ['harness', 'verdict'],
   ['dataset'],
   ['sandbox', 'model', 'trace', 'config'],
+  ['telemetry'],
   ['support'],
 ];
+
+/** The config's schema takes its choices from these, so that a new sandbox or policy is named only once. */
+const REGISTRIES = '^src/(sandbox|verdict)/registry\\.ts$';
 
 const layerRules = LAYERS.flatMap((layer, index) =>
   layer.map((folder) => {
@@ -26,7 +28,10 @@ const layerRules = LAYERS.flatMap((layer, index) =>
         `src/${folder} may import only: ${[folder, ...below].join(', ')}. ` +
         'Move the shared code down to a folder that both may import, or have the caller pass it in.',
       from: { path: `^src/${folder}/` },
-      to: { path: '^src/', pathNot: `^src/(${[folder, ...below].join('|')})/` },
+      to: {
+        path: '^src/',
+        pathNot: [`^src/(${[folder, ...below].join('|')})/`, ...(folder === 'config' ? [REGISTRIES] : [])],
+      },
     };
   }),
 );
@@ -34,6 +39,18 @@ const layerRules = LAYERS.flatMap((layer, index) =>
 module.exports = {
   forbidden: [
     ...layerRules,
+    {
+      name: 'entries-call-workflows',
+      severity: 'error',
+      comment: 'cli/ and library/ only read input and print results. Move the logic to src/workflows/.',
+      // The package's entry also exports the built-in policies, for a caller's own to build on.
+      from: { path: '^src/(cli|library)/', pathNot: '^src/library/index\\.ts$' },
+      to: {
+        path: '^src/',
+        pathNot: '^src/(cli|library|report|demo|notify|workflows|telemetry|support)/',
+        dependencyTypesNot: ['type-only'],
+      },
+    },
     {
       name: 'folder-has-a-layer',
       severity: 'error',
@@ -45,30 +62,29 @@ module.exports = {
       name: 'demo-is-apart',
       severity: 'error',
       comment: 'Only the demo command may know of the demo. Make the feature work for any model.',
-      from: { pathNot: '^src/(demo/|cli/commands/demo)' },
+      from: { pathNot: '^src/(demo/|cli/commands/start/demo)' },
       to: { path: '^src/demo/' },
     },
     {
       name: 'no-cycles',
       severity: 'error',
-      comment: 'Move what both files need into a third.',
+      comment: 'Move what both files need into a third. A cycle of types counts too.',
       from: {},
-      to: { circular: true, viaOnly: { dependencyTypesNot: ['type-only'] } },
+      to: { circular: true },
     },
     {
       name: 'imports-resolve',
       severity: 'error',
-      comment: 'Mend the path, or add the package to "dependencies".',
+      comment: 'Correct the path, or install the package.',
       from: {},
       to: { couldNotResolve: true },
     },
     {
-      name: 'no-dev-dependencies',
+      name: 'packages-are-declared',
       severity: 'error',
-      comment: 'An installed ahe would lack this package. Move it to "dependencies", or import only its types.',
-      // The report's client is bundled with its libraries when ahe is built.
-      from: { pathNot: '^src/report/client/' },
-      to: { dependencyTypes: ['npm-dev', 'npm-no-pkg'], dependencyTypesNot: ['type-only', 'npm', 'npm-peer'] },
+      comment: 'Add this package to "devDependencies", and the build will bundle it.',
+      from: {},
+      to: { dependencyTypes: ['npm-no-pkg'] },
     },
   ],
   options: {
