@@ -3,6 +3,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import standaloneCode from 'ajv/dist/standalone/index.js';
 import { FORMATS as ISOLATE_FORMATS } from '../dist/agent/isolate/formats.js';
 import { analysisFormat } from '../dist/analysis/record.js';
+import { anyRegistrationFormat } from '../dist/audit/checks/registration.js';
 import { configFormat } from '../dist/config/file.js';
 import { taskTomlFormat } from '../dist/dataset/task/toml.js';
 import { trialResultSchema } from '../dist/evaluation/store/store.js';
@@ -16,6 +17,7 @@ import { trajectoryFormat } from '../dist/trace/trace.js';
 
 const FORMATS = [
   analysisFormat,
+  anyRegistrationFormat,
   configFormat,
   manifestFormat,
   registrationFormat,

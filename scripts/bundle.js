@@ -1,4 +1,5 @@
 // The build's steps after tsc.
 await import('./build-report.js');
 await import('./build-validators.js');
+await import('./build-profiles.js');
 await import('./build-entries.js');
