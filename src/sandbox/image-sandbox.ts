@@ -38,7 +38,7 @@ export async function inspectImage(sandbox: ShellSandbox, look = ':'): Promise<s
   const [bash, ...lines] = (
     await sandbox.runInternal(`make ${logs}`, `${logFoldersScript(logs)} && { ${script}; }`)
   ).split('\n');
-  if (bash?.endsWith('/bash')) sandbox.bash = bash;
+  if (bash?.endsWith('/bash')) sandbox.useBashAt(bash);
   return lines;
 }
 

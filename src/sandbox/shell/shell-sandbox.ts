@@ -18,43 +18,33 @@ import {
 import { type BackgroundProcesses, FIND_BACKGROUND } from './background.js';
 import { ImageTests } from './image-tests.js';
 import type { SandboxMachine } from './machine.js';
-import { POSIX } from './posix.js';
-import { BASH, emptyFolderScript, killScript, SYSTEM_FIRST } from './scripts.js';
-import { ANSWER_TIMEOUT_MS, type RunningJob, Shell, type Streams } from './shell.js';
+import { ShellPool } from './pool.js';
+import { emptyFolderScript, killScript, SYSTEM_FIRST } from './scripts.js';
+import { ANSWER_TIMEOUT_MS, type RunningJob, type Streams } from './shell.js';
 
 const CANNOT_EXECUTE = 126;
 const INTERNAL_TIMEOUT_MS = 600_000;
-/** A shell that is not ready this soon after its job is being held by a background child. */
-const REUSE_WAIT_MS = 50;
-/** With the job's group empty, a late shell more likely means a busy machine, which a new shell would only load more. */
-const LONG_REUSE_WAIT_MS = 1_000;
-/** By then the trials that began together have all sent their first request. */
-const WARM_UP_AFTER_MS = 500;
 const MAX_BUFFERED_BYTES = 2 ** 20;
 const LAST_OUTPUT_WAIT_MS = 2_000;
 const NUL_REFUSAL = 'bash: a command, its folder and its environment cannot contain a NUL character\n';
 
 type RunOptions = Omit<SandboxExecOptions, 'stdin'> & Streams;
 
-/** Commands, timeouts and uploads, the same on every backend. */
+/** A `Sandbox` on any machine that can start a shell. Commands, timeouts and uploads are so the same on every backend. */
 export class ShellSandbox implements Sandbox {
-  /** Where the image has bash, so that no shell is started from one that the agent has put earlier on the PATH. */
-  bash?: string;
-  readonly #idle = new Map<Shell, string>();
-  /** For each account, the wait for the shell of its last job. */
-  readonly #releases = new Map<string, Promise<unknown>>();
+  readonly #shells: ShellPool;
   readonly #secondSandboxes = new Set<Sandbox>();
   #first?: ShellSandbox;
   #imageTests?: ImageTests;
   #stopped?: Promise<void>;
-  #lacksBash = false;
-  #hasOpened = false;
 
   constructor(
     private readonly machine: SandboxMachine,
     readonly paths: Sandbox['paths'],
     private readonly env: Record<string, string> = {},
-  ) {}
+  ) {
+    this.#shells = new ShellPool(machine);
+  }
 
   exec(command: string, { stdin, ...options }: SandboxExecOptions): Promise<SandboxExecResult> {
     const env = this.#envWith(options.env);
@@ -62,13 +52,12 @@ export class ShellSandbox implements Sandbox {
   }
 
   warmUp(user?: string): void {
-    const open = async () => {
-      const account = this.machine.account(user);
-      if (this.#hasOpened) return;
-      const opening = this.#open(account).then((shell) => this.#idle.set(shell, account));
-      this.#releases.set(account, Promise.allSettled([opening]));
-    };
-    setTimeout(() => open().catch(() => {}), WARM_UP_AFTER_MS).unref();
+    this.#shells.warmUp(user);
+  }
+
+  /** Says where the image has bash, so that no shell is started from one that the agent has put earlier on the PATH. */
+  useBashAt(path: string): void {
+    this.#shells.bash = path;
   }
 
   async spawn(command: string, options: SpawnOptions): Promise<SpawnedProgram> {
@@ -122,7 +111,7 @@ export class ShellSandbox implements Sandbox {
     const sharesProcesses = machine.account(user) === machine.account('root') && (await looksAtProcesses());
     const second = new ShellSandbox(await this.#whileRunning(startSecond(sharesProcesses)), this.paths, this.env);
     second.#first = this;
-    second.bash = this.bash;
+    second.#shells.bash = this.#shells.bash;
     this.#secondSandboxes.add(second);
     if (this.#stopped) await second.stop();
     return {
@@ -167,6 +156,7 @@ export class ShellSandbox implements Sandbox {
   }
 
   stop(): Promise<void> {
+    this.#shells.stop();
     this.#stopped ??= Promise.allSettled([...this.#secondSandboxes].map((second) => second.stop()))
       .then(() => this.machine.destroy())
       .finally(() => this.#imageTests?.discard());
@@ -190,19 +180,11 @@ export class ShellSandbox implements Sandbox {
     return stdout === 'none\n' ? 'none' : stdout === 'some\n' ? 'some' : 'essential';
   }
 
-  /** Ends every process if none is needed. The shells go too, since a process could have left a job of its own in one. */
+  /** Ends every process if none is needed, and says whether it did. */
   async #endUnneeded(endsBackground = false): Promise<boolean> {
-    const { machine } = this;
     const background = await this.#background();
     if (background === 'essential' || (background === 'some' && !endsBackground)) return false;
-    const root = machine.account('root');
-    await this.#releases.get(root);
-    const last = machine.endProcesses ? undefined : (this.#takeIdle(root) ?? (await this.#open(root)));
-    for (const shell of this.#idle.keys()) shell.close();
-    this.#idle.clear();
-    this.#releases.clear();
-    await machine.endProcesses?.();
-    return last?.endAll() ?? true;
+    return this.#shells.endAllProcesses();
   }
 
   #envWith(env: SandboxExecOptions['env']): Record<string, string> {
@@ -236,7 +218,7 @@ export class ShellSandbox implements Sandbox {
       throw new SandboxError('The connection to the sandbox was cut in the middle of a command.');
     const exitCode = reported ?? KILLED;
     // A command also ends this way when the whole sandbox is killed, and that must not pass for a result.
-    if (exitCode === KILLED) (await this.#open(this.machine.account('root'))).close();
+    if (exitCode === KILLED) await this.#shells.requireAlive();
     return exitCode;
   }
 
@@ -250,58 +232,9 @@ export class ShellSandbox implements Sandbox {
     await finishesWithin(job.exitCode, LAST_OUTPUT_WAIT_MS);
   }
 
-  async #start(command: string, options: Omit<RunOptions, 'timeoutMs'>): Promise<RunningJob> {
-    const account = this.machine.account(options.user);
+  #start(command: string, options: Omit<RunOptions, 'timeoutMs'>): Promise<RunningJob> {
     const job = { command, cwd: posix.resolve(this.paths.workdir, options.cwd ?? '.'), env: options.env ?? {} };
-    if (![...this.#idle.values()].includes(account)) await this.#releases.get(account);
-    for (;;) {
-      const reused = this.#takeIdle(account);
-      const shell = reused ?? (await this.#open(account));
-      const running = await shell.start(job, options);
-      if (running) {
-        void running.exitCode.then(() => this.#release(shell, account, running));
-        return running;
-      }
-      if (!reused) throw new SandboxError('The sandbox died before a command could start.');
-    }
-  }
-
-  #takeIdle(account: string): Shell | undefined {
-    const [shell] = [...this.#idle].find(([, owner]) => owner === account && !this.#stopped) ?? [];
-    if (shell) this.#idle.delete(shell);
-    return shell;
-  }
-
-  #release(shell: Shell, account: string, job: RunningJob): void {
-    const idle = shell.ready.then((ready) => ready && this.#idle.set(shell, account));
-    this.#releases.set(account, finishesWithin(idle, job.endedAlone() ? LONG_REUSE_WAIT_MS : REUSE_WAIT_MS));
-  }
-
-  async #open(account: string): Promise<Shell> {
-    if (this.#stopped) throw new SandboxError('The sandbox has been stopped.');
-    this.#hasOpened = true;
-    try {
-      return await this.#openBashOrSh(account);
-    } catch (error) {
-      throw error instanceof SandboxError ? error : new SandboxError(`The sandbox is gone: ${messageOf(error)}`);
-    }
-  }
-
-  /** Bash is tried and not looked for, so that an image which has it pays nothing. */
-  async #openBashOrSh(account: string): Promise<Shell> {
-    const runSh = this.machine.runSh?.bind(this.machine);
-    if (!this.#lacksBash || !runSh) {
-      try {
-        return await Shell.open(this.machine.dialect ?? BASH, (script) =>
-          this.machine.runBash(script, account, this.bash),
-        );
-      } catch (error) {
-        if (!runSh || this.#stopped) throw error;
-      }
-    }
-    const shell = await Shell.open(POSIX, (script) => runSh(script, account));
-    this.#lacksBash = true;
-    return shell;
+    return this.#shells.start(job, options.user, options);
   }
 }
 
