@@ -9,8 +9,8 @@ import { BundleCache } from './bundle-cache.js';
 import type { Driver, Reporter } from './driver.js';
 import type { Environment } from './environment.js';
 import { buildKey } from './environment.js';
-import { SharedInstalls } from './install/install.js';
 import { BuildError, type Sandbox, SandboxError } from './sandbox.js';
+import { SharedWork } from './shared-work.js';
 
 /** An open backend, as the rest of ahe uses it. */
 export interface SandboxBackend {
@@ -39,6 +39,8 @@ export interface BackendOptions extends Reporter, Pick<SandboxBackend, 'name' | 
   projectDir?: string;
 }
 
+const isBuildError = (error: unknown) => error instanceof BuildError;
+
 function environmentForInstall(environment: Environment, bundle: AgentBundle): Environment {
   const { name, contextDir, contextHash, image, platform, workdir, compose, buildTimeoutMs } = environment;
   const files = { name, contextDir, contextHash, image, platform, workdir, compose, buildTimeoutMs };
@@ -49,10 +51,10 @@ function environmentForInstall(environment: Environment, bundle: AgentBundle): E
 export class Backend<Built> implements SandboxBackend {
   readonly name: string;
   readonly isolates: boolean;
-  readonly #builds = new Map<string, Promise<Built>>();
+  readonly #builds = new SharedWork<Built>(isBuildError);
   readonly #bundles: BundleCache;
-  readonly #imageBundles = new Map<string, Promise<AgentBundle>>();
-  readonly #installs = new SharedInstalls<unknown>();
+  readonly #imageBundles = new SharedWork<AgentBundle>(isBuildError);
+  readonly #installs = new SharedWork<unknown>();
   readonly #launches = new Set<Promise<Sandbox>>();
   readonly #closing = new AbortController();
   readonly #warnOnce: Warn;
@@ -102,9 +104,8 @@ export class Backend<Built> implements SandboxBackend {
   async close(): Promise<void> {
     this.#closing.abort(new SandboxError('The sandbox backend has been closed.'));
     await Promise.allSettled([...this.#launches].map(async (launch) => (await launch).stop()));
-    await Promise.allSettled(this.#imageBundles.values());
-    const builds = [...this.#builds.values()];
-    this.#builds.clear();
+    await Promise.allSettled(this.#imageBundles.takeAll());
+    const builds = this.#builds.takeAll();
     await Promise.allSettled(builds.map((build) => build.then((built) => this.driver.discard?.(built))));
     await this.#bundles.release();
     await this.driver.close?.();
@@ -158,8 +159,6 @@ export class Backend<Built> implements SandboxBackend {
     if (!buildInImage) return bundle;
     const image = this.driver.imageIdOf?.(built) ?? buildKey(environment);
     const key = JSON.stringify([bundle.key, image]);
-    const known = this.#imageBundles.get(key);
-    if (known) return known;
     const { signal } = this.#closing;
     const context: BundleBuildContext = {
       backend: this.name,
@@ -169,24 +168,15 @@ export class Backend<Built> implements SandboxBackend {
       signal,
       notify: this.options.notify,
       start: (installer) => this.#start(built, environmentForInstall(environment, installer), signal),
-      once: <T>(key: string, work: () => Promise<T>) => this.#installs.once({ key }, work) as Promise<T>,
+      once: <T>(key: string, work: () => Promise<T>) => this.#installs.once(key, work) as Promise<T>,
     };
-    const building = enqueue(() => buildInImage(context));
-    this.#imageBundles.set(key, building);
-    building.catch((error) => error instanceof BuildError || this.#imageBundles.delete(key));
-    return building;
+    return this.#imageBundles.once(key, () => enqueue(() => buildInImage(context)));
   }
 
   /** A build belongs to the backend, so a trial that gives up waiting does not spoil it for the others. */
   #sharedBuild(environment: Environment, enqueue: BuildQueue): Promise<Built> {
     this.#closing.signal.throwIfAborted();
-    const key = buildKey(environment);
-    const known = this.#builds.get(key);
-    if (known) return known;
-    const build = this.#buildWithTimeout(environment, enqueue);
-    this.#builds.set(key, build);
-    build.catch((error) => error instanceof BuildError || this.#builds.delete(key));
-    return build;
+    return this.#builds.once(buildKey(environment), () => this.#buildWithTimeout(environment, enqueue));
   }
 
   async #buildWithTimeout(environment: Environment, enqueue: BuildQueue): Promise<Built> {

@@ -55,17 +55,3 @@ export async function withDockerfile<T>(
     await removeFolder(contextDir);
   }
 }
-
-/** Shares each install that is under way or done. One that failed is tried again by the next to ask. */
-export class SharedInstalls<Result> {
-  readonly #results = new Map<string, Promise<Result>>();
-
-  once({ key }: Pick<DependencyInstall, 'key'>, install: () => Promise<Result>): Promise<Result> {
-    const known = this.#results.get(key);
-    if (known) return known;
-    const result = install();
-    this.#results.set(key, result);
-    result.catch(() => this.#results.delete(key));
-    return result;
-  }
-}

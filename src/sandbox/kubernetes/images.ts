@@ -10,6 +10,7 @@ import { type DockerImage, imageTag, obtainImage } from '../docker/image/image.j
 import { pushImage } from '../docker/transfer/push.js';
 import type { Environment } from '../environment.js';
 import { BuildError } from '../sandbox.js';
+import { SharedWork } from '../shared-work.js';
 
 const PROBE_TIMEOUT_MS = 10_000;
 const SLOW_PUSH_MS = 5_000;
@@ -22,7 +23,7 @@ interface Engine {
 /** Makes images with the user's Docker engine, and puts them where the cluster can pull them. */
 export class ImagePublisher {
   #engine?: Engine;
-  readonly #pushes = new Map<string, Promise<string>>();
+  readonly #pushes = new SharedWork<string>();
   #hasNotified = false;
 
   constructor(
@@ -56,15 +57,12 @@ export class ImagePublisher {
 
   /** Gives the image's name by digest. It is pushed once, however many pods wait for it. */
   push(name: string, signal: AbortSignal): Promise<string> {
-    const known = this.#pushes.get(name);
-    if (known) return known;
-    const timer = setTimeout(() => this.#notifySlowPush(), SLOW_PUSH_MS);
-    const pushed = this.#connect()
-      .then(({ docker }) => pushImage(docker, name, `${this.registry?.replace(/\/+$/, '')}/${name}`, signal))
-      .finally(() => clearTimeout(timer));
-    this.#pushes.set(name, pushed);
-    pushed.catch(() => this.#pushes.delete(name));
-    return pushed;
+    return this.#pushes.once(name, () => {
+      const timer = setTimeout(() => this.#notifySlowPush(), SLOW_PUSH_MS);
+      return this.#connect()
+        .then(({ docker }) => pushImage(docker, name, `${this.registry?.replace(/\/+$/, '')}/${name}`, signal))
+        .finally(() => clearTimeout(timer));
+    });
   }
 
   #notifySlowPush(): void {

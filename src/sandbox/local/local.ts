@@ -11,15 +11,10 @@ import type { BuildControl } from '../build.js';
 import type { Driver, UserFolder } from '../driver.js';
 import { caveat } from '../driver.js';
 import type { Environment } from '../environment.js';
-import {
-  DEPENDENCIES_FOLDER,
-  type DependencyInstall,
-  readInstall,
-  SharedInstalls,
-  withDockerfile,
-} from '../install/install.js';
+import { DEPENDENCIES_FOLDER, type DependencyInstall, readInstall, withDockerfile } from '../install/install.js';
 import type { BundlePaths } from '../sandbox.js';
 import { BuildError, type Sandbox, SandboxError } from '../sandbox.js';
+import { SharedWork } from '../shared-work.js';
 import type { SandboxMachine } from '../shell/machine.js';
 import { logFoldersScript } from '../shell/scripts.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
@@ -74,7 +69,7 @@ interface Template {
 }
 
 export class LocalDriver implements Driver<Template> {
-  readonly #installs = new SharedInstalls<string>();
+  readonly #installs = new SharedWork<string>();
 
   constructor(
     private readonly name: string,
@@ -122,7 +117,7 @@ export class LocalDriver implements Driver<Template> {
     }
     const shared = plan.steps.findIndex((step) => step.kind === 'run' && step.isInstall) + 1;
     const before = { dockerfile: install.before, part: DEPENDENCIES_FOLDER, backend: this.name };
-    const folder = await this.#installs.once(install, () =>
+    const folder = await this.#installs.once(install.key, () =>
       enqueue(() => withDockerfile(environment, before, (from) => fill(plan.steps.slice(0, shared), from, install))),
     );
     const stepsLeft = plan.steps.slice(shared);

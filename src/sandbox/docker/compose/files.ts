@@ -5,6 +5,7 @@ import { oneLine } from '../../../support/text.js';
 import type { Environment } from '../../environment.js';
 import { buildKey } from '../../environment.js';
 import { BuildError } from '../../sandbox.js';
+import { SharedWork } from '../../shared-work.js';
 import { ComposeCli } from './cli.js';
 import type { ComposeModel } from './model.js';
 import { readModel } from './read.js';
@@ -20,7 +21,7 @@ export interface ComposeFile {
 
 /** The compose files of a run's tasks, each read once. */
 export class ComposeFiles {
-  readonly #results = new Map<string, Promise<ComposeFile | string>>();
+  readonly #results = new SharedWork<ComposeFile | string>();
   readonly #limit = pLimit(READS_AT_ONCE);
   #cli?: Promise<ComposeCli | undefined>;
 
@@ -38,13 +39,7 @@ export class ComposeFiles {
   }
 
   #cachedRead(environment: Environment): Promise<ComposeFile | string> {
-    const key = buildKey(environment);
-    const known = this.#results.get(key);
-    if (known) return known;
-    const result = this.#limit(() => this.#read(environment));
-    this.#results.set(key, result);
-    result.catch(() => this.#results.delete(key));
-    return result;
+    return this.#results.once(buildKey(environment), () => this.#limit(() => this.#read(environment)));
   }
 
   /** Gives the file, or the reason to refuse it. */

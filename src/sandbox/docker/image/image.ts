@@ -8,14 +8,9 @@ import { readBuildContext } from '../../archive.js';
 import type { BuildControl } from '../../build.js';
 import { buildFailure } from '../../build.js';
 import type { Environment } from '../../environment.js';
-import {
-  DEPENDENCIES_FOLDER,
-  type DependencyInstall,
-  readInstall,
-  SharedInstalls,
-  withDockerfile,
-} from '../../install/install.js';
+import { DEPENDENCIES_FOLDER, type DependencyInstall, readInstall, withDockerfile } from '../../install/install.js';
 import { BuildError, SandboxError } from '../../sandbox.js';
+import { SharedWork } from '../../shared-work.js';
 import { engineFailure, engineStatusOf, withEngineTimeout } from '../engine/engine.js';
 import { type EngineEvent, readEngineEvents } from '../engine/events.js';
 import { findProxies } from '../engine/proxies.js';
@@ -31,7 +26,7 @@ import { dependencyImageTag, makeDependencyImage } from './dependency-image.js';
 const LONG_BUILD_MS = 10_000;
 const NO_CONTROL: BuildControl = { untimed: (work) => work, enqueue: (work) => work(), report: () => {} };
 
-const INSTALLS = new WeakMap<Docker, SharedInstalls<void>>();
+const INSTALLS = new WeakMap<Docker, SharedWork<void>>();
 
 export interface DockerImage {
   id: string;
@@ -92,9 +87,9 @@ async function buildOnDependencies(
   control: BuildControl,
 ): Promise<void> {
   const tag = dependencyImageTag(install);
-  const installs = INSTALLS.get(docker) ?? new SharedInstalls();
+  const installs = INSTALLS.get(docker) ?? new SharedWork();
   INSTALLS.set(docker, installs);
-  await installs.once(install, async () => {
+  await installs.once(install.key, async () => {
     if (await findImage(docker, tag)) return;
     const before = { dockerfile: install.before, part: DEPENDENCIES_FOLDER, backend: 'docker' } as const;
     const base = await withDockerfile({ ...environment, contextHash: install.key }, before, (each) =>
