@@ -1,3 +1,4 @@
+import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { oneLine } from '../support/text.js';
@@ -14,6 +15,11 @@ export const KEEP_ALIVE = ['sh', '-c', 'while :; do : | read ahe_job <>/proc/sel
 
 /** A name goes into the path of a request as it is. The engine checks the rest of its form. */
 export const IMAGE_NAME = /^(?!.*\.\.)[\w[][\w.:@/[\]-]*$/;
+
+/** For a container or a pod. With a name chosen here, it can be removed even if the reply that created it is lost. */
+export function newSandboxName(): string {
+  return `ahe-${randomBytes(8).toString('hex')}`;
+}
 
 export function hasDockerfile(environment: Environment): boolean {
   return existsSync(path.join(environment.contextDir, 'Dockerfile'));

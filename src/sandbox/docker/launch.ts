@@ -1,4 +1,3 @@
-import { randomBytes } from 'node:crypto';
 import path from 'node:path';
 import type Docker from 'dockerode';
 import { messageOf } from '../../support/errors.js';
@@ -7,7 +6,7 @@ import { oneLine, shellQuote } from '../../support/text.js';
 import type { InstalledBundle } from '../agent-bundle.js';
 import { buildFailure } from '../build.js';
 import type { Environment } from '../environment.js';
-import { checkUsersAndCopyFiles, IMAGE_PATHS, inspectImage } from '../image-sandbox.js';
+import { checkUsersAndCopyFiles, IMAGE_PATHS, inspectImage, newSandboxName } from '../image-sandbox.js';
 import { type Network, type Sandbox, SandboxError, ServicesError } from '../sandbox.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
 import { BUNDLE_MOUNT, BUNDLE_PATHS } from './bundle/image.js';
@@ -46,8 +45,7 @@ export async function launchContainer(
   signal: AbortSignal,
 ): Promise<Sandbox> {
   const { image, compose } = built;
-  // With a name chosen here, the container can be removed even if the reply that created it is lost.
-  const name = `ahe-${randomBytes(8).toString('hex')}`;
+  const name = newSandboxName();
   const labels = { [OWNER_LABEL]: currentOwner(), [TASK_LABEL]: environment.name, [SANDBOX_LABEL]: name };
   const container = docker.getContainer(name);
   const isAlone = !compose && !environment.switchesNetwork;

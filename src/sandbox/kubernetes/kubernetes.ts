@@ -14,7 +14,7 @@ import { NODE_IMAGE } from '../docker/bundle/node-source.js';
 import type { Driver, DriverConnection, DriverOptions, Reporter } from '../driver.js';
 import { caveat } from '../driver.js';
 import type { Environment } from '../environment.js';
-import { checkUsersAndCopyFiles, IMAGE_PATHS, imageRefusals, inspectImage } from '../image-sandbox.js';
+import { checkUsersAndCopyFiles, IMAGE_PATHS, imageRefusals, inspectImage, newSandboxName } from '../image-sandbox.js';
 import { type Network, type Sandbox, SandboxError } from '../sandbox.js';
 import { ShellSandbox } from '../shell/shell-sandbox.js';
 import { Cluster, type Permission, RBAC_ADVICE } from './cluster/cluster.js';
@@ -183,7 +183,7 @@ class KubernetesDriver implements Driver<PodImage> {
   async #plan(image: PodImage, environment: Environment, bundle?: InstalledBundle): Promise<PodPlan> {
     const hasOwnImage = bundle !== undefined && bundle.source !== this.#nodeImage;
     return {
-      name: `ahe-${randomBytes(8).toString('hex')}`,
+      name: newSandboxName(),
       run: this.#run,
       image: image.isLocal ? await this.#publisher.push(image.name, this.#closing.signal) : image.name,
       needsImageProbe: !image.defaults,

@@ -1,8 +1,8 @@
-import { randomBytes } from 'node:crypto';
 import type Docker from 'dockerode';
 import { currentOwner } from '../../../support/owner.js';
 import { oneLine } from '../../../support/text.js';
 import { unlessAborted } from '../../../support/waiting.js';
+import { newSandboxName } from '../../image-sandbox.js';
 import { SandboxError } from '../../sandbox.js';
 import { withEngineTimeout } from '../engine/engine.js';
 import { OWNER_LABEL, removeContainer, TASK_LABEL } from './container.js';
@@ -28,7 +28,7 @@ export async function runHelperContainer(
   helper: HelperCommand,
   signal: AbortSignal,
 ): Promise<Docker.Container> {
-  const name = `ahe-${randomBytes(8).toString('hex')}`;
+  const name = newSandboxName();
   const container = docker.getContainer(name);
   try {
     await withEngineTimeout(() =>

@@ -1,6 +1,5 @@
-import { randomBytes } from 'node:crypto';
 import type Docker from 'dockerode';
-import { KEEP_ALIVE } from '../../image-sandbox.js';
+import { KEEP_ALIVE, newSandboxName } from '../../image-sandbox.js';
 import type { SandboxMachine } from '../../shell/machine.js';
 import { engineFailure, withEngineTimeout } from '../engine/engine.js';
 import { ContainerMachine, removeContainer } from './container.js';
@@ -28,7 +27,7 @@ export async function startSecondContainer(
   first: Docker.Container,
   settings: Settings,
 ): Promise<SandboxMachine> {
-  const name = `ahe-${randomBytes(8).toString('hex')}`;
+  const name = newSandboxName();
   const second = docker.getContainer(name);
   const machine = new ContainerMachine(second, settings.defaultUser, () =>
     settings.remove(() => removeContainer(second)),

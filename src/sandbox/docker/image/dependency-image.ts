@@ -1,8 +1,7 @@
-import { randomBytes } from 'node:crypto';
 import type Docker from 'dockerode';
 import { currentOwner } from '../../../support/owner.js';
 import type { Environment } from '../../environment.js';
-import { IMAGE_PATHS, KEEP_ALIVE } from '../../image-sandbox.js';
+import { IMAGE_PATHS, KEEP_ALIVE, newSandboxName } from '../../image-sandbox.js';
 import type { DependencyInstall } from '../../install/install.js';
 import { runDependencyInstall } from '../../install/run-install.js';
 import { ShellSandbox } from '../../shell/shell-sandbox.js';
@@ -24,7 +23,7 @@ export async function makeDependencyImage(
   environment: Environment,
   signal: AbortSignal,
 ): Promise<void> {
-  const name = `ahe-${randomBytes(8).toString('hex')}`;
+  const name = newSandboxName();
   const container = docker.getContainer(name);
   const sandbox = new ShellSandbox(new ContainerMachine(container, base.user), {
     workdir: base.workdir,
