@@ -262,6 +262,3 @@ export function unsettledChanges({ rounds }: RunState): string[] {
 export function roundName(iteration: number): string {
   return `iteration_${String(iteration).padStart(3, '0')}`;
 }
-
-// MOVED: these stay only until their importers follow.
-export { describeStop } from '../workflows/words/stops.js';

@@ -202,6 +202,3 @@ export class Budget implements SpendingLimit {
     );
   }
 }
-
-// MOVED: these stay only until their importers follow.
-export { trialsCounted } from './spending.js';

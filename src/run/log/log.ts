@@ -185,6 +185,3 @@ function withLog<T>(runDir: string, read: (log: number) => T): T {
     closeSync(log);
   }
 }
-
-// MOVED: these stay only until their importers follow.
-export type { Spending } from '../budget/spending.js';

@@ -79,11 +79,3 @@ export function createTaskChecker(
 ) {
   return new TaskChecker({ backend, emit, repeats, secrets: config.secrets, cacheDir: checkCacheDir(config) });
 }
-
-// MOVED: these stay only until their importers follow.
-export type { CommandContext } from '../context.js';
-export { loadWorkspace } from './workspace.js';
-export { markUnsupportedTasks } from './tasks.js';
-export { readTasks } from './tasks.js';
-export { refuseUnusableTasks } from './tasks.js';
-export { loadOwnWorkspace } from './workspace.js';

@@ -54,7 +54,3 @@ export function baselineOf(
     is_too_easy: lacksRoom && score >= MOSTLY,
   };
 }
-
-// MOVED: these stay only until their importers follow.
-export { describeBaselineCounts } from '../../workflows/words/baseline.js';
-export { describeDetectableEffect } from '../../workflows/words/baseline.js';

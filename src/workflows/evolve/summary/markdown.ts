@@ -66,13 +66,3 @@ async function realPathsOf(run: Run): Promise<Map<string, string>> {
     realPaths.set(file, (await resolveInTree(tree, file).catch(() => undefined))?.real ?? file);
   return realPaths;
 }
-
-// MOVED: these stay only until their importers follow.
-export async function refreshSummaryFile(
-  run: Run,
-  config: Config,
-  emit: import('../../../support/events.js').Emit,
-  write = writeEvolveSummary,
-) {
-  await (await import('../../../run/adoption/summary-file.js')).refreshSummaryFile(run, config, emit, write);
-}

@@ -131,6 +131,3 @@ async function scoreFor(run: Run, harness: string): Promise<HarnessScore | undef
   const trials = await run.evaluationOf(harness);
   return trials && harnessScore(trials);
 }
-
-// MOVED: these stay only until their importers follow.
-export { SUMMARY_FILE } from '../../../run/adoption/summary-file.js';

@@ -56,6 +56,3 @@ export async function readCompareRequest(command: CommandContext, request: Compa
   };
   return { session: { ...command, config }, a, b, names: { a: a.name, b: b.name }, sides, experiment, isIdentical };
 }
-
-// MOVED: these stay only until their importers follow.
-export type { HarnessComparison } from '../comparison/comparison.js';

@@ -35,6 +35,3 @@ export function prune(command: CommandContext, request: PruneRequest = {}): Prom
 }
 
 export type { PrunePlan } from './plan/plan.js';
-// MOVED: these stay only until their importers follow.
-export { planPrune } from './plan/plan.js';
-export type { PruneReport } from './result.js';

@@ -36,8 +36,3 @@ export function saveFindings(run: Run, findings: PruneFindings): Promise<void> {
 export async function readFindings(run: Run): Promise<PruneFindings | undefined> {
   return run.state.pruning?.is_measured ? readStored(path.join(run.dir, FINDINGS_FILE), findingsFormat) : undefined;
 }
-
-// MOVED: these stay only until their importers follow.
-export type { PruneOutcome } from './types.js';
-export type { PartFinding } from './types.js';
-export type { PruneFindings } from './types.js';
