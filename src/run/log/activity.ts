@@ -4,8 +4,6 @@ import { warningKey } from '../../support/warning.js';
 import { formatLink } from '../../trace/link.js';
 import type { LoggedEvent, RunStopped } from './events.js';
 
-/** The label of the one batch whose trials lie in `final/`. */
-export const FINAL_BATCH_LABEL = 'Seed against final';
 /** Before a harness's id in a link to the final comparison, whose trials are numbered apart from the training ones. */
 export const FINAL_LINK_PREFIX = 'final_';
 
@@ -43,6 +41,8 @@ export interface BatchScore {
 /** What a run's log says that it was last doing, and what has gone wrong. */
 export interface RunActivity {
   stage?: Stage;
+  /** Whether the latest batch's trials are stored in `final/`. */
+  isFinalBatch?: boolean;
   /** Set while the last that was heard of a model is that it failed. */
   modelTrouble?: string;
   stopped?: RunStopped;
@@ -76,6 +76,7 @@ export function recordActivity(activity: RunActivity, event: LoggedEvent): void 
     case 'batch_started': {
       const { label, trials: total, stored, stored_passes: passes } = event;
       activity.stage = { kind: 'trials', label, started_at: event.time, done: stored, total, stored, passes };
+      activity.isFinalBatch = startsFinalBatch(event);
       break;
     }
     case 'batch_finished': {
@@ -125,6 +126,11 @@ export function recordActivity(activity: RunActivity, event: LoggedEvent): void 
   }
 }
 
+/** Earlier releases logged no `is_final`, and marked those batches only by this label. */
+function startsFinalBatch({ is_final, label }: Extract<LoggedEvent, { type: 'batch_started' }>): boolean {
+  return is_final ?? label === 'Seed against final';
+}
+
 function newStage(kind: Stage['kind'], label: string, time: string, total?: number): Stage {
   return { kind, label, started_at: time, done: 0, total, stored: 0 };
 }
@@ -140,14 +146,13 @@ function advanceStage(stage: Stage, time: string, leftSec?: number): void {
 }
 
 function recordFinishedTrial(
-  { stage, errors }: RunActivity,
+  { stage, errors, isFinalBatch }: RunActivity,
   { harness, task, n, status, reason, time, left_sec }: Extract<LoggedEvent, { type: 'trial_finished' }>,
 ): void {
   if (stage) advanceStage(stage, time, left_sec);
   if (stage && status === 'pass') stage.passes = (stage.passes ?? 0) + 1;
-  const trace = formatLink(
-    linkTo({ harness: stage?.label === FINAL_BATCH_LABEL ? FINAL_LINK_PREFIX + harness : harness, task, n }),
-  );
+  const prefix = stage?.kind === 'trials' && isFinalBatch ? FINAL_LINK_PREFIX : '';
+  const trace = formatLink(linkTo({ harness: prefix + harness, task, n }));
   delete errors[trace];
   if (status === 'error') errors[trace] = { task, n, reason, trace };
 }

@@ -36,7 +36,7 @@ interface Checkpoint {
 }
 
 /** Raise it when `LogTotals` or the way to add them up changes. Older checkpoints are then ignored. */
-const CHECKPOINT_VERSION = 4;
+const CHECKPOINT_VERSION = 5;
 const CHECKSUMMED_BYTES = 4096;
 const CHUNK_BYTES = 1 << 19;
 const NEWLINE = 0x0a;

@@ -91,7 +91,8 @@ async function open(command: CommandContext, opening: Opening, log: EventLogWrit
   emit({ type: 'run_opened', name: run.name, resumed, sandbox: backend.name, spent });
   signal.throwIfAborted();
   await describeCommand({ 'ahe.run.name': run.name, 'ahe.run.resumed': resumed, 'ahe.sandbox': backend.name });
-  // Idle trials are not rollouts, and nearly all fail, so only their start is told.
+  const emitFinal: Emit = (event) => emit(event.type === 'batch_started' ? { ...event, is_final: true } : event);
+  // Trials with a model that stops at once are free and nearly all fail, so only their start is reported.
   const emitIdle: Emit = (event) => {
     if (event.type === 'warning') emit(event);
     if (event.type === 'batch_started')
@@ -110,7 +111,7 @@ async function open(command: CommandContext, opening: Opening, log: EventLogWrit
     }),
     finalEvaluator: new Evaluator({
       ...setting,
-      emit,
+      emit: emitFinal,
       spendingLimit: budget,
       store: log.logTrialsOf(run.finalTrials),
       pastTrials: run.trials,

@@ -2,7 +2,6 @@
 
 import type { TrialOrder } from '../../evaluation/evaluation.js';
 import type { TrialResult } from '../../evaluation/store/store.js';
-import { FINAL_BATCH_LABEL } from '../../run/log/activity.js';
 import { sizingPolicyOf } from '../../run/policy.js';
 import type { Run } from '../../run/run.js';
 import { currentHarness, type RunInputs } from '../../run/state.js';
@@ -59,7 +58,7 @@ export async function runFinalComparison(context: EvolveContext): Promise<void> 
   }
   budget.reserve = 0;
   try {
-    await finalEvaluator.run(FINAL_BATCH_LABEL, orders, { isPartial: true });
+    await finalEvaluator.run('Seed against final', orders, { isPartial: true });
   } catch (error) {
     if (!(error instanceof BudgetSpent)) throw error;
     emit({

@@ -6,7 +6,7 @@ import { harnessId, type Snapshot } from '../../../harness/snapshot.js';
 import { labTrialOf } from '../../../run/judging/round-lab.js';
 import { harnessAsStoredIn } from '../../../run/secrets/former-ids.js';
 import { type PairedScores, pairedScoresOf } from '../../../run/trials/paired-scores.js';
-import { paidTrials, type RunWithModel, type TrialSource } from '../../../run/trials/trials.js';
+import { paidTrials, type RunWithModel } from '../../../run/trials/trials.js';
 import { BudgetSpent, InfrastructureError } from '../../../support/errors.js';
 import { listSome } from '../../../support/text.js';
 import { formatLink } from '../../../trace/link.js';
@@ -35,7 +35,6 @@ export interface HarnessComparison extends PairedScores {
 }
 
 interface ComparisonOptions {
-  source?: TrialSource;
   /** A budget that covers the first trials, and not all that follow, still gives a conclusion. */
   mayStopEarly?: boolean;
 }
@@ -46,8 +45,9 @@ export async function compareHarnesses(
   label: string,
   from: Snapshot,
   to: Snapshot,
-  { source = paidTrials(context, { isPartial: true }), mayStopEarly }: ComparisonOptions = {},
+  { mayStopEarly }: ComparisonOptions = {},
 ): Promise<HarnessComparison> {
+  const source = paidTrials(context, { isPartial: true });
   const [a, b] = [harnessAsStoredIn(context, from), harnessAsStoredIn(context, to)];
   const { k, critical_tasks: critical = [] } = context.config;
   const tasks = context.tasks.map(({ name }) => name);

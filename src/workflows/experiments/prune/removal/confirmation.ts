@@ -1,11 +1,11 @@
 // The lean harness against the original, on trials that played no part in choosing it.
 
 import { harnessId, type Snapshot } from '../../../../harness/snapshot.js';
-import { FINAL_BATCH_LABEL, FINAL_LINK_PREFIX } from '../../../../run/log/activity.js';
+import { FINAL_LINK_PREFIX } from '../../../../run/log/activity.js';
 import { readSpending } from '../../../../run/log/log.js';
 import type { Run } from '../../../../run/run.js';
-import { paidTrials, type TrialSource } from '../../../../run/trials/trials.js';
 import { BudgetSpent } from '../../../../support/errors.js';
+import { formatLink, replaceLinks } from '../../../../trace/link.js';
 import { Z } from '../../../../verdict/intervals.js';
 import { compareHarnesses, type HarnessComparison, refuseHiddenRegression } from '../../comparison/comparison.js';
 import { readComparisons, saveComparisons } from '../../comparison/file.js';
@@ -28,23 +28,22 @@ export async function confirmLeanHarness(context: PruneContext, lean: Snapshot):
   const k = run.state.pruning?.confirmation_k ?? confirmationK(size, budget.room);
   const place = describeConfirmingTasks({ on: taskSetOf(run), tasks: tasks.length });
   const final = { ...context, tasks, evaluator: context.finalEvaluator, config: { ...config, k } };
-  const paid = paidTrials(final, { isPartial: true });
-  // The label is what marks a batch's trials as those of `final/`.
-  const source: TrialSource = (_label, wanted) => paid(FINAL_BATCH_LABEL, wanted);
+
   if (run.state.pruning?.confirmation_k === undefined) {
     if (budget.room < 2 * k * tasks.length)
       throw new BudgetSpent(await describeMissingTrials(context, 2 * tasks.length));
     await run.save({ pruning: { ...run.state.pruning, confirmation_k: k } });
   }
   emit({ type: 'notice', message: `Confirming the lean harness against the original on ${place}.` });
-  const found = await compareHarnesses(final, FINAL_BATCH_LABEL, harness.outline.files, lean, {
-    source,
+  const found = await compareHarnesses(final, 'Original against lean', harness.outline.files, lean, {
     mayStopEarly: true,
   });
   refuseHiddenRegression(found, config.critical_tasks ?? []);
   const differences = found.differences.map((each) => ({
     ...each,
-    trace: each.trace?.replace('://', `://${FINAL_LINK_PREFIX}`),
+    trace:
+      each.trace &&
+      replaceLinks(each.trace, (link) => formatLink({ ...link, harness: FINAL_LINK_PREFIX + link.harness })),
   }));
   const comparison = { ...found, differences };
   const id = harnessId(lean);
