@@ -2,14 +2,7 @@ import { isOwnPolicy } from '../../../run/policy.js';
 import { InputError, messageOf } from '../../../support/errors.js';
 import { Schema } from '../../../support/schema.js';
 import { printable } from '../../../support/text.js';
-import {
-  type Lab,
-  OUT_OF_BUDGET,
-  type Round,
-  type Ruling,
-  revertWithoutTrials,
-  type TrialPlan,
-} from '../../../verdict/policy.js';
+import { type Lab, outOfBudgetJudgement, type Round, type Ruling, type TrialPlan } from '../../../verdict/policy.js';
 import { getPolicy } from '../../../verdict/registry.js';
 import { CheckedLab } from './checked-lab.js';
 import { checkedRuling } from './checked-ruling.js';
@@ -102,9 +95,5 @@ async function judge(own: OwnPolicy, setting: { round: Round; lab: Lab; isPooled
 }
 
 function cutShortRuling(changes: Round['changes']): Ruling {
-  const judgements = changes.map(({ id }) => ({
-    ...revertWithoutTrials(id, 'unproven', OUT_OF_BUDGET),
-    isCutShort: true,
-  }));
-  return { judgements, isFinal: true };
+  return { judgements: changes.map(({ id }) => outOfBudgetJudgement(id)), isFinal: true };
 }

@@ -2,7 +2,7 @@ import type { Verdict } from '../../../support/events.js';
 import type { Judgement, Lab, Policy, Round } from '../../../verdict/policy.js';
 
 /** What a policy says of one change. The `outcome` is by default `unproven` for a revert, and otherwise `kept`. */
-export interface OwnJudgement extends Partial<Judgement> {
+export interface OwnJudgement extends Partial<Omit<Judgement, 'cause'>> {
   id: string;
   verdict: Verdict;
   reason: string;

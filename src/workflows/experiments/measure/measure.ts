@@ -22,7 +22,7 @@ import { BudgetSpent, InfrastructureError, InputError } from '../../../support/e
 import { displayPath } from '../../../support/files.js';
 import { didYouMean } from '../../../support/text.js';
 import { measuredPolicy } from '../../../verdict/measured/measured.js';
-import { CANNOT_STAND, type Judgement, OUT_OF_BUDGET, type Prediction } from '../../../verdict/policy.js';
+import type { Judgement, Prediction } from '../../../verdict/policy.js';
 import { runExperiment } from '../experiments.js';
 
 /** With no budget, the trials that may follow the baseline. */
@@ -87,7 +87,7 @@ export async function measureChanges(command: CommandContext, subject: ManifestC
     const round = { changes, tasks, criticalTasks, k, ...terms };
     const { judgements } = await judgeRound(round, { policy: measuredPolicy, lab, idle: idleTrials(context) });
     // No verdict is written on the user's own work if its trials were cut off, never bought, or hidden by an outage.
-    if (lab.fundedBatches !== undefined || judgements.some(({ reason }) => reason === OUT_OF_BUDGET))
+    if (lab.fundedBatches !== undefined || judgements.some(({ cause }) => cause === 'out_of_budget'))
       throw new BudgetSpent('The budget ran out before every change was judged. Raise it, and run the same command.');
     const blocked = judgements.find(({ isBlockedByErrors }) => isBlockedByErrors);
     if (blocked) throw new InfrastructureError(`${blocked.id}: ${blocked.reason}\nRun the same command to try again.`);
@@ -101,7 +101,7 @@ export async function measureChanges(command: CommandContext, subject: ManifestC
   const judged = entries.map(({ change }, index): Change => {
     const own = judgements.filter(({ id }) => id === ids[index]).map((each) => ({ ...each, id: change.change_id }));
     // An edit that the user chose to make stays, unless the trials speak against it.
-    const stays = ({ outcome, reason }: Judgement) => outcome === 'unproven' && reason !== CANNOT_STAND;
+    const stays = ({ outcome, cause }: Judgement) => outcome === 'unproven' && cause !== 'cannot_stand';
     return withVerdict(
       change,
       own.map((each) => (stays(each) ? { ...each, verdict: 'partial' } : each)),
