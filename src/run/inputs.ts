@@ -8,6 +8,7 @@ import { layoutSpecFor } from '../harness/external/spec.js';
 import type { Layout, LayoutSpec } from '../harness/harness.js';
 import type { ModelSettings } from '../model/model.js';
 import { InputError } from '../support/errors.js';
+import { getPolicy } from '../verdict/registry.js';
 import type { RunInputs, RunState } from './state.js';
 
 /** The server's address, its key and its prices may change during a run. What the model is asked for may not. */
@@ -78,7 +79,7 @@ export function judgingInputsOf({ policy, goal }: Config, heldOut: readonly Task
 export function requireSuitablePolicy({ policy, goal, variants, keep }: Config, ownPolicy?: string): void {
   const feature =
     (goal === 'cost' && '--goal cost') || (variants > 1 && '--variants') || (keep === 'proven' && '--keep proven');
-  if (policy === 'measured' || !feature) return;
+  if (getPolicy(policy).isPooled || !feature) return;
   const fix = ownPolicy === undefined ? 'Pass --policy measured.' : 'Give it isPooled, or wrap the measured policy.';
   throw new InputError(
     `${feature} needs each change judged alone, which the ${ownPolicy ?? policy} policy does not do. ${fix}`,

@@ -1,14 +1,12 @@
 // A run may be judged by a policy that a program passed to the library. The run records only its name.
 
-import { configSchema } from '../config/schema/schema.js';
 import { InputError } from '../support/errors.js';
 import { shellWord } from '../support/text.js';
+import { isPolicyName } from '../verdict/registry.js';
 import type { Run } from './run.js';
 
-const SHIPPED_POLICIES: readonly string[] = configSchema.properties.policy.enum;
-
 export function isOwnPolicy(name: string | undefined): boolean {
-  return name !== undefined && !SHIPPED_POLICIES.includes(name);
+  return name !== undefined && !isPolicyName(name);
 }
 
 /** The name of the shipped policy by which a run's cap and final comparison are sized. */

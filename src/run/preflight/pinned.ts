@@ -2,7 +2,7 @@
 
 import type { Config } from '../../config/config.js';
 import { fetchGitDataset } from '../../dataset/git-dataset.js';
-import { ISOLATED_BACKENDS } from '../../sandbox/open.js';
+import { AUTO_BACKENDS } from '../../sandbox/registry.js';
 import { isGitSource, parseGitSource } from '../../support/dataset-source.js';
 import type { CommandContext } from '../context.js';
 import type { RunFinder } from '../finder.js';
@@ -33,6 +33,6 @@ export async function checkOutDatasets(command: CommandContext, runs?: RunFinder
 /** With `auto`, an engine that is down for the moment must not move a run to another kind of sandbox. */
 export async function pinnedSandbox(config: Config, runs: RunFinder) {
   const [run] = config.sandbox === 'auto' ? await runs.continuable() : [];
-  const name = ISOLATED_BACKENDS.find((each) => each === run?.state.inputs.sandbox);
+  const name = AUTO_BACKENDS.find((each) => each === run?.state.inputs.sandbox);
   return run && name && { name, run: run.name };
 }

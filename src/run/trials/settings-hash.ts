@@ -2,6 +2,7 @@ import type { Config } from '../../config/config.js';
 import { priceFor } from '../../config/models/models.js';
 import { baseUrlOf } from '../../config/models/vendors.js';
 import { type Task, variablesOf } from '../../dataset/task/task.js';
+import { backendFactsOf } from '../../sandbox/registry.js';
 import { sha256 } from '../../support/files.js';
 import { isRecord } from '../../support/schema.js';
 import { aheVersion } from '../../support/version.js';
@@ -20,7 +21,7 @@ export function settingsHasher(config: Config, inputs: RunInputs): (task: Task) 
     ahe: aheVersion(),
     server: baseUrlOf(config.model).replace(/\/+$/, ''),
     price: priceFor(config, 'agent'),
-    cluster: inputs.sandbox === 'kubernetes' ? cluster : undefined,
+    cluster: backendFactsOf(inputs.sandbox).usesCluster ? cluster : undefined,
   };
   return (task) => {
     const all = { ...settings, task: task.checksum, variables: variablesOf(task) };

@@ -1,9 +1,8 @@
-import { isOwnPolicy } from '../../../run/policy.js';
 import { InputError, messageOf } from '../../../support/errors.js';
 import { Schema } from '../../../support/schema.js';
 import { printable } from '../../../support/text.js';
 import { type Lab, outOfBudgetJudgement, type Round, type Ruling, type TrialPlan } from '../../../verdict/policy.js';
-import { getPolicy } from '../../../verdict/registry.js';
+import { getPolicy, isPolicyName, POLICY_NAMES, type PolicyName } from '../../../verdict/registry.js';
 import { CheckedLab } from './checked-lab.js';
 import { checkedRuling } from './checked-ruling.js';
 import { OutOfTrials } from './helpers.js';
@@ -27,10 +26,12 @@ const planFormat = new Schema<TrialPlan>({
 });
 
 /** The config's `policy` for what a caller passed, and the caller's own policy unless it passed a shipped one. */
-export function readPolicy(given: OwnPolicy | string): { like: CheckedPolicy['like']; own?: CheckedPolicy } {
-  if (given === 'measured' || given === 'spec') return { like: given };
+export function readPolicy(given: OwnPolicy | string): { like: PolicyName; own?: CheckedPolicy } {
+  if (isPolicyName(given)) return { like: given };
   if (typeof given === 'string')
-    throw new InputError(`No policy is named ${given}. Pass measured, spec, or an object with a name and a judge.`);
+    throw new InputError(
+      `No policy is named ${given}. Pass ${POLICY_NAMES.join(', ')}, or an object with a name and a judge.`,
+    );
   if (typeof given === 'function')
     throw new InputError('policy: a run records the name of its policy, so pass the function as { name, judge }.');
   policyFormat.parse(given, 'policy');
@@ -40,12 +41,14 @@ export function readPolicy(given: OwnPolicy | string): { like: CheckedPolicy['li
       throw new InputError(`policy: ${key} must be a function.`);
   }
   if (name.includes('\n') || printable(name) !== name) throw new InputError('policy: name must be one line of text.');
-  const like = isPooled ? 'measured' : 'spec';
-  if (isOwnPolicy(name)) return { like, own: checkedPolicyOf(given, like) };
+  if (!isPolicyName(name)) {
+    const like = isPooled ? 'measured' : 'spec';
+    return { like, own: checkedPolicyOf(given, like) };
+  }
 
   const shipped = getPolicy(name);
   const keys = ['judge', 'leastTrials', 'plan', 'isPooled'] as const;
-  if (keys.every((key) => given[key] === shipped[key]) && given.description === undefined) return { like };
+  if (keys.every((key) => given[key] === shipped[key]) && given.description === undefined) return { like: name };
   throw new InputError(
     `policy: ${name} is the name of a policy that ahe ships, so the run could be taken for one of that. Give yours another name.`,
   );
