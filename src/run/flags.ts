@@ -6,7 +6,7 @@ import { BUDGET_UNITS, type BudgetUnit } from './budget/budget.js';
 import type { Run } from './run.js';
 import type { RunState } from './state.js';
 
-/** From flags. Unlike the config's, these always apply to a run that exists. */
+/** Flags always apply to a run that exists. The config's values apply to it only once they are edited. */
 export interface RunFlags {
   iterations?: number;
   variants?: number;

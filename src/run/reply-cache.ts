@@ -47,8 +47,8 @@ export async function cachedToolAnswer(
 }
 
 /**
- * A model that is never asked the same thing twice. The debugger and the evolver resume by starting over:
- * their requests come out the same, and are answered from disk up to the point where they were stopped.
+ * A model that is never asked the same thing twice. The debugger and the Evolve Agent resume by starting
+ * over: their requests come out the same, and are answered from disk up to where they were stopped.
  */
 export function withReplyCache(model: Model, dir: string): Model {
   return wrapModel(model, (inner) => async (request, options) => {

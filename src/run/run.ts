@@ -17,8 +17,9 @@ import { type RunState, runFormat } from './state.js';
 export class Run {
   readonly name: string;
   readonly trials: TrialStore;
-  /** Of the final comparison, and with a model that stops at once. No agent can read either. */
+  /** Those of the final comparison. No agent can read them. */
   readonly finalTrials: TrialStore;
+  /** Those with a model that stops at once, which show whether a change holds an answer. No agent can read them. */
   readonly idleTrials: TrialStore;
   readonly harnesses: HarnessStore;
   readonly repository: RunRepository;
@@ -82,6 +83,7 @@ export class Run {
     return trials.filter(({ n }) => n === 1).length === Object.keys(tasks).length ? trials : undefined;
   }
 
+  /** The same, cut to an equal number of each task, so that they can be scored. */
   async evaluationOf(harness: string): Promise<TrialResult[] | undefined> {
     const trials = await this.firstTrialsOf(harness);
     return trials && equalTrialsPerTask(trials);

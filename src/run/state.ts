@@ -26,7 +26,7 @@ const inputs = {
     agent_command: text,
     agent_install: { ...text, description: 'With any login in it masked.' },
     layout: {
-      description: "Which of the workspace's files are an outside agent's harness, and which component each is.",
+      description: "Which of the workspace's files are an external agent's harness, and which component each is.",
       type: 'object',
       required: ['profile'],
       properties: {

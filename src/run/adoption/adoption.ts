@@ -147,13 +147,13 @@ async function adoptRounds(run: Run, workspace: string, { mode, keepMine }: Adop
   const stored = await keptChangesToDeliver(run, rounds[0].base, rounds, text);
   const layout = layoutOfRun(run);
   const saved = await layout.read(workspace, { known: filesOfWork(stored), hide: (files) => files });
-  const { parcel, plan, secrets } = planAroundSecrets(stored, saved);
+  const { parcel: work, plan, secrets } = planAroundSecrets(stored, saved);
   const { edited, conflicts } = plan;
   const tree = treeOnDisk(workspace);
-  const real = await resolveLinksInPlan(tree, plan, manifestsToDeliver(run, rounds, parcel, text));
+  const real = await resolveLinksInPlan(tree, plan, manifestsToDeliver(run, rounds, work, text));
   const hasConflicts = conflicts.length > 0 && !keepMine;
   const diff = hasConflicts
-    ? unifiedDiff(parcel.base, parcel.steps.at(-1)?.files ?? parcel.base)
+    ? unifiedDiff(work.base, work.steps.at(-1)?.files ?? work.base)
     : unifiedDiff(real.plan.current, real.plan.result);
   const preview = { ...status, edited, conflicts, diff };
   if (mode === 'preview' || (mode === 'if_unedited' && edited.length > 0)) return preview;
@@ -171,7 +171,7 @@ async function adoptRounds(run: Run, workspace: string, { mode, keepMine }: Adop
   return { ...preview, ...(await delivery.complete()), status: 'adopted' };
 }
 
-/** The user's, each under the path where its file really lies. */
+/** The secrets in the user's files, each under the path where its file really lies. */
 export async function workspaceSecretsOf(run: Run, workspace: string): Promise<HarnessSecret[]> {
   const known = (await run.harnesses.get(run.state.seed)).keys();
   const saved = await layoutOfRun(run).read(workspace, { known, hide: (files) => files });

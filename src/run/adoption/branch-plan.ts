@@ -85,18 +85,18 @@ async function planOnCommit(
   const ignored = text.ignored.filter((file) => known.has(file) && !current.has(file));
   const shared = (files: Snapshot): Snapshot => new Map([...files].filter(([file]) => !ignored.includes(file)));
 
-  let parcel = mapHarnesses(measured, shared);
+  let work = mapHarnesses(measured, shared);
   let carried: string[] = [];
   if (uncommittedSince) {
     // A file that the run never had is not deleted: a sparse checkout may have left it out.
     const all = hideSecrets(await harnessAt(target, uncommittedSince, known), onDisk).files;
     const committed = new Map([...all].filter(([file]) => known.has(file)));
-    parcel = withoutUncommittedSecrets(parcel, committed);
-    carried = filesWithChangedText(committed, parcel.base);
+    work = withoutUncommittedSecrets(work, committed);
+    carried = filesWithChangedText(committed, work.base);
     const message = `Add the harness files that run ${run.name} started from`;
-    parcel = { base: committed, steps: [{ message, files: parcel.base }, ...parcel.steps] };
+    work = { base: committed, steps: [{ message, files: work.base }, ...work.steps] };
   }
-  const { plan, secrets } = planAroundSecrets(parcel, current, onDisk);
+  const { plan, secrets } = planAroundSecrets(work, current, onDisk);
   const final = measured.steps.at(-1)?.files ?? measured.base;
   const withIgnored = withEdits(
     plan.result,
@@ -119,13 +119,13 @@ function mapHarnesses({ base, steps }: VerifiedWork, change: (files: Snapshot) =
 }
 
 /** A file with a secret that no commit has is not carried. If a kept change edits it, that is a conflict. */
-function withoutUncommittedSecrets(parcel: VerifiedWork, committed: Snapshot): VerifiedWork {
-  const edited = parcel.steps.flatMap(({ files }) => changedFiles(parcel.base, files));
-  const held = unmatchedSites(placeholderSitesIn(parcel.base), placeholderSitesIn(committed)).filter(
+function withoutUncommittedSecrets(work: VerifiedWork, committed: Snapshot): VerifiedWork {
+  const edited = work.steps.flatMap(({ files }) => changedFiles(work.base, files));
+  const held = unmatchedSites(placeholderSitesIn(work.base), placeholderSitesIn(committed)).filter(
     ({ file }) => !edited.includes(file),
   );
   const edits = held.map(({ file }) => [file, committed.get(file)] as const);
-  return mapHarnesses(parcel, (files) => withEdits(files, edits));
+  return mapHarnesses(work, (files) => withEdits(files, edits));
 }
 
 /** The text of each of the run's manifests that a commit has. */
@@ -139,7 +139,7 @@ async function manifestsAt({ run, workspace }: BranchTarget, commit: string): Pr
   return texts;
 }
 
-/** As it was saved. `known` files count even if nothing in that commit names them. */
+/** A commit's harness, with its secrets. `known` files count even if nothing in that commit names them. */
 export async function harnessAt({ run, workspace }: BranchTarget, commit: string, known: Iterable<string>) {
   const files = new Map(await layoutOfRun(run).readAt(workspace, commit, { hide: (saved) => saved }));
   const tree = treeAt(workspace, commit);

@@ -27,7 +27,7 @@ export interface BranchRequest extends Pick<AdoptionRequest, 'workspace' | 'keep
   isPreview?: boolean;
 }
 
-/** Nothing, outside a repository or before its first commit. */
+/** Where the user's repository stands. It gives nothing outside a repository, or before its first commit. */
 export async function startingPointOf(workspace: string): Promise<RunState['started_from']> {
   try {
     const branches = await Branches.of(workspace);

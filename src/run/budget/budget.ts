@@ -69,7 +69,7 @@ export class Budget implements SpendingLimit {
   constructor(
     readonly limits: BudgetLimits,
     spending: Spending,
-    private readonly log?: Pick<EventLogWriter, 'meter'>,
+    private readonly log?: Pick<EventLogWriter, 'logCallsOf'>,
     costliestCall = { agent: 0, debugger: 0, evolver: 0 },
     /** The user set no limit, and `limits` is the default cap. */
     private readonly isDefaultCap = false,
@@ -146,7 +146,7 @@ export class Budget implements SpendingLimit {
   spareForTries(trials: number): BudgetAmounts {
     const { usd = Infinity, trials: left = Infinity, minutes = Infinity } = this.#left();
     const kept = trials + this.reserve;
-    // Their price is the mean of all that has been spent, so whatever a try spends also makes them dearer.
+    // Their price is the mean of all that has been spent, so whatever a try spends also raises that price.
     const weight = (kept * RESERVE_MARGIN) / Math.max(1, this.#finished);
     const spare = (amount: number, spent: number) => (amount - weight * spent) / (1 + weight);
     return {
@@ -158,7 +158,7 @@ export class Budget implements SpendingLimit {
 
   /** A model that is not called past the limits. A trial under way may go on into the reserve, rather than be lost. */
   guard(model: Model, role: Role): Model {
-    return guardModel(this.log?.meter(model, role) ?? model, () => {
+    return guardModel(this.log?.logCallsOf(model, role) ?? model, () => {
       const { usd = 1, minutes = 1 } =
         role === 'agent' ? this.#left() : this.#affordable({ setAside: this.#costliestCall[role] });
       if (usd <= 0 || minutes <= 0) throw this.#budgetSpentError(undefined, usd <= 0 ? 'usd' : 'minutes');
@@ -178,7 +178,7 @@ export class Budget implements SpendingLimit {
     return subtractFrom(this.limits, this.#used());
   }
 
-  /** `setAside` is in dollars: one call of the evolver can cost as much as the whole reserve. */
+  /** `setAside` is in dollars: one call of the Evolve Agent can cost as much as the whole reserve. */
   #affordable({ setAside = 0, leastUsd = 0 } = {}): BudgetAmounts {
     // A trial under way is taken to be half paid for. Until one has finished, nothing is known of their price.
     const paidFor = this.#finished > 0 ? this.#finished + this.#underWay / 2 : Number.POSITIVE_INFINITY;

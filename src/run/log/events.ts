@@ -94,7 +94,7 @@ const CHECKS_BY_TYPE = new Map<string, Check>(
 );
 const hasTypeAndTime = hasFields({ type: text, time: (value) => typeof value === 'string' && Date.parse(value) > 0 });
 
-/** Nothing, for a line that a crash has torn or filled with zeros, or that is JSON but no event. */
+/** Gives nothing for a line that a crash has torn or filled with zeros, or that is JSON but no event. */
 export function parseEvent(line: string): LoggedEvent | undefined {
   let event: LoggedEvent;
   try {

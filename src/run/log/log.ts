@@ -80,8 +80,8 @@ export function withPrice(usage: Usage, price: Price | undefined): Usage {
 
 function emptyTotals(): LogTotals {
   const spending = { usage: { agent: NO_USAGE, debugger: NO_USAGE, evolver: NO_USAGE }, trials: 0, minutes: 0 };
-  const dearestCall = { agent: 0, debugger: 0, evolver: 0 };
-  return { spending, costliestCall: dearestCall, activity: emptyActivity(), openCalls: {}, openTrials: [] };
+  const costliestCall = { agent: 0, debugger: 0, evolver: 0 };
+  return { spending, costliestCall, activity: emptyActivity(), openCalls: {}, openTrials: [] };
 }
 
 function addLine(totals: LogTotals, line: string): void {

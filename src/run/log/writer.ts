@@ -52,7 +52,7 @@ export class EventLogWriter {
     return writer;
   }
 
-  /** Leaves out usage, which `meter` logs together with the call that it settles. */
+  /** Leaves out usage, which `logCallsOf` logs together with the call that it settles. */
   record(event: AheEvent): void {
     if (event.type === 'usage' || (event.type === 'image_progress' && event.state === 'running')) return;
     this.#append(event);
@@ -69,7 +69,7 @@ export class EventLogWriter {
   }
 
   /** The same model and fallbacks, which are not called unless the call is in the log. */
-  meter(model: Model, role: Role): Model {
+  logCallsOf(model: Model, role: Role): Model {
     const forward = model.forward?.bind(model);
     return {
       ...wrapModel(
@@ -77,7 +77,7 @@ export class EventLogWriter {
         (inner) => (request, options) =>
           this.#loggedCall(role, estimateInputTokens(request), options, (metered) => inner.complete(request, metered)),
       ),
-      fallbacks: model.fallbacks?.map((fallback) => this.meter(fallback, role)),
+      fallbacks: model.fallbacks?.map((fallback) => this.logCallsOf(fallback, role)),
       forward:
         forward &&
         ((request, sink, options) =>

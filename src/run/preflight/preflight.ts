@@ -30,9 +30,9 @@ export function requirePrices(config: Config, budget: BudgetLimits | undefined, 
 
 /** Runs `agent.install` for one task, or finds that it has been run, and says how that went. */
 export async function checkAgentInstall({ agent }: Config, task: Task, backend: SandboxBackend, signal: AbortSignal) {
-  const kit = agent.name === 'command' ? agentBundleFor(agent) : undefined;
+  const bundle = agent.name === 'command' ? agentBundleFor(agent) : undefined;
   await backend
-    .prepare({ ...task.environment, bundle: kit }, signal, (work) => work())
+    .prepare({ ...task.environment, bundle }, signal, (work) => work())
     .catch((error) => {
       throw error instanceof SandboxError ? new InfrastructureError(error.message) : error;
     });

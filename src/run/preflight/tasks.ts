@@ -70,9 +70,9 @@ export function refuseUnknownCriticalTasks({ critical_tasks: critical = [] }: Co
 
 /** With `agent`, the backend must also be able to give each sandbox the agent's programs. */
 export function markUnsupportedTasks(dataset: Dataset, backend: SandboxBackend, agent?: Agent): Promise<Dataset> {
-  const kit = agent && hasHarness(agent) && agent.name !== 'ahe' ? agentBundleFor(agent) : undefined;
+  const bundle = agent && hasHarness(agent) && agent.name !== 'ahe' ? agentBundleFor(agent) : undefined;
   return markUnusable(dataset, async (task) => {
-    const refusals = [...(await backend.refusals({ ...task.environment, bundle: kit }))];
+    const refusals = [...(await backend.refusals({ ...task.environment, bundle }))];
     for (const environment of verifierEnvironmentsOf(task)) {
       const own = (await backend.refusals(environment)).filter((refusal) => !refusals.includes(refusal));
       refusals.push(...own.map((refusal) => `For its separate verifier: ${refusal}`));

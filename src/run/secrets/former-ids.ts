@@ -26,7 +26,7 @@ export async function formerIdsOf(config: Config, runs: RunFinder, files: Snapsh
   return ids;
 }
 
-/** As the user saved it. */
+/** The harness as the user saved it, with no placeholders. */
 export function withAllSecrets({ harnessSecrets }: Config, files: Snapshot): Snapshot {
   return restoreSecrets(files, harnessSecrets);
 }

@@ -27,7 +27,7 @@ export function harnessMasksOf(config: SecretSettings): string[] {
   return config.secrets.filter((secret) => masks.has(secret));
 }
 
-/** The rest: the model keys and the webhook. */
+/** The config's other secrets, which are the model keys and the webhook. */
 export function configSecretsOf(config: SecretSettings): string[] {
   const masks = harnessMasksOf(config);
   return config.secrets.filter((secret) => !masks.includes(secret));
@@ -77,7 +77,7 @@ export function withPassedSecrets(config: SecretSettings, stored: Snapshot): Sna
   ]);
 }
 
-/** Before a run pays for anything. It says what the agent will go without. */
+/** Checks the secrets before a run pays for anything, and warns of those that the agent will not get. */
 export async function prepareSecrets(
   { config, emit }: { config: SecretSettings; emit: Emit },
   run: Run,

@@ -14,7 +14,7 @@ import { currentHarness, roundName } from '../state.js';
 
 /** What is to be analyzed. A run also brings its harness, and the answers and patterns of its rounds. */
 export interface AnalysisInput extends Partial<Pick<DebuggerOptions, 'harness' | 'answersDir'>> {
-  corpus: TrialSet;
+  trialSet: TrialSet;
   previous?: Analysis;
 }
 
@@ -25,8 +25,8 @@ export function trialSetOf(run: Run, trials: readonly TrialResult[]): TrialSet {
     loaded.set(id, loading);
     return loading;
   };
-  const rollouts = trials.map((trial) => ({ ...trial, link: linkTo(trial) }));
-  return { source: run.trials, trials: rollouts, harnessOf, damaged: [] };
+  const linked = trials.map((trial) => ({ ...trial, link: linkTo(trial) }));
+  return { source: run.trials, trials: linked, harnessOf, damaged: [] };
 }
 
 export const answersDirOf = (run: Run) => path.join(run.dir, 'diagnoses');
@@ -42,7 +42,7 @@ export async function analysisInputOf(
   const damaged =
     untried > 0 ? [`${count(untried, 'task')} of the run had no trial of this harness, so the score is partial.`] : [];
   return {
-    corpus: { ...trialSetOf(run, trials), damaged },
+    trialSet: { ...trialSetOf(run, trials), damaged },
     harness,
     answersDir: answersDirOf(run),
     previous: await analysisBefore(run, iteration),

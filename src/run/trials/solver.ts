@@ -13,9 +13,9 @@ export async function solverOf(config: Config, stored: Snapshot, given: Model): 
   const agent = requireHarnessedAgent(config);
   const files = withPassedSecrets(config, stored);
   const model = maskModel(given, harnessMasksOf(config));
-  const contestant =
+  const solver =
     agent.name === 'ahe'
       ? harnessSolver(await loadHarness(files), model, config)
       : externalSolver(agent, files, model, config, await layoutSpecFor(config));
-  return { ...contestant, id: harnessId(stored) };
+  return { ...solver, id: harnessId(stored) };
 }

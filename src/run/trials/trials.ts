@@ -29,7 +29,7 @@ export function paidTrials(context: RunWithModel, { isPartial }: { isPartial: bo
   return liveTrials(context, context.evaluator, context.model, isPartial);
 }
 
-/** With a model that stops at once. They cost nothing but time. */
+/** Trials with a model that stops at once. They cost nothing but time. */
 export function idleTrials(context: RunWithModel): TrialSource {
   return liveTrials(context, context.idleEvaluator, idleModel, true);
 }
@@ -40,7 +40,7 @@ function liveTrials(
   model: Model,
   isPartial: boolean,
 ): TrialSource {
-  const contestants = new Map<Snapshot, Solver>();
+  const solvers = new Map<Snapshot, Solver>();
   const byName = new Map<string, Task>(tasks.map((task) => [task.name, task]));
   const wrapUnlessSeed = (each: Solver) => (each.id === run.state.seed ? each : withRefusalAsCrash(each));
   return async (label, wanted) => {
@@ -49,21 +49,21 @@ function liveTrials(
       const task = byName.get(name);
       if (!task) throw new Error(`The policy asked for ${name}, which is not a task of this run`);
       // A pruning run has hundreds of mixtures, each of which follows from its seed and mixtures.json.
-      if (!contestants.has(files) && run.state.kind !== 'prune') await run.harnesses.put(files);
-      const contestant = contestants.get(files) ?? wrapUnlessSeed(await solverOf(config, files, model));
-      contestants.set(files, contestant);
-      orders.push({ solver: contestant, task, n });
+      if (!solvers.has(files) && run.state.kind !== 'prune') await run.harnesses.put(files);
+      const solver = solvers.get(files) ?? wrapUnlessSeed(await solverOf(config, files, model));
+      solvers.set(files, solver);
+      orders.push({ solver, task, n });
     }
     return evaluator.run(label, orders, { isPartial });
   };
 }
 
 /** The first harness reached the model, so one that the gateway turns away was broken by a change, not by the set-up. */
-export function withRefusalAsCrash(contestant: Solver): Solver {
+export function withRefusalAsCrash(solver: Solver): Solver {
   return {
-    ...contestant,
+    ...solver,
     solve: (work) =>
-      contestant.solve(work).catch((error) => {
+      solver.solve(work).catch((error) => {
         if (!(error instanceof UnsupportedRequest)) throw error;
         work.recorder.end('harness_crash', error.message);
         return { kind: 'harness_crash', detail: error.message };

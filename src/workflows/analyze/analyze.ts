@@ -48,7 +48,7 @@ export async function analyzeTraces(command: CommandContext, request: AnalyzeReq
   refuseToOverwrite(dir);
   const input: AnalysisInput = isRun
     ? await (await import('../../run/trials/analysis-input.js')).readAnalysisInput(target, request.harness)
-    : { corpus: await discoverTrials(target, { skip: dir, signal }) };
+    : { trialSet: await discoverTrials(target, { skip: dir, signal }) };
   const previous =
     (await readStored(path.join(dir, ANALYSIS_FILE), analysisFormat).catch(() => undefined)) ?? input.previous;
   const debuggerAgent = request.usesModel
@@ -58,17 +58,17 @@ export async function analyzeTraces(command: CommandContext, request: AnalyzeReq
         'the first pass runs without one',
       )
     : undefined;
-  const { harness, answersDir = path.join(dir, 'diagnoses'), corpus } = input;
-  const consultation = debuggerAgent && {
+  const { harness, answersDir = path.join(dir, 'diagnoses'), trialSet } = input;
+  const debuggerOptions = debuggerAgent && {
     ...debuggerAgent.setting,
     harness,
     answersDir,
     concurrency: config.concurrency,
   };
   const { analysis, stoppedBy } = await analyzeTrials({
-    trialSet: corpus,
+    trialSet,
     previous,
-    debuggerOptions: consultation,
+    debuggerOptions,
     secrets: config.secrets,
     signal,
   });
@@ -102,8 +102,8 @@ function refuseToOverwrite(dir: string): void {
 }
 
 function refuseIfAllDamaged({ tasks, damaged }: Analysis): void {
-  const isUseless = tasks.every(({ rollouts }) =>
-    rollouts.every(({ steps, status }) => steps === 0 && status === 'unscored'),
+  const isUseless = tasks.every(({ rollouts: trials }) =>
+    trials.every(({ steps, status }) => steps === 0 && status === 'unscored'),
   );
   if (isUseless && damaged.length > 0) throw new InputError(firstFewLines(damaged).join('\n'));
 }

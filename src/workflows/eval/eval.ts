@@ -46,7 +46,7 @@ export async function evaluate(given: CommandContext, runName?: string, reportFi
   const runs = new RunFinder(given.config, 'eval', runName);
   const command = await checkOutDatasets(given, runs);
   const { config } = command;
-  const { id, contestantWithin, harness, settings } = await entrant(config);
+  const { id, solverWithin, harness, settings } = await entrant(config);
   const { tasks, unusable } = await readTasks(config);
   const unsolved = tasks.filter(({ hasSolution }) => id === oracle.id && !hasSolution);
   refuseUnusableTasks([
@@ -75,7 +75,7 @@ export async function evaluate(given: CommandContext, runName?: string, reportFi
     return withRun(command, opening, async ({ evaluator, budget }) => {
       const trials = await evaluator.run(
         'Evaluation',
-        trialOrdersFor(await contestantWithin(budget, run), tasks, config.k),
+        trialOrdersFor(await solverWithin(budget, run), tasks, config.k),
       );
       requireScored(trials);
       await run.write('results.json', toJson(resultsOf(trials, run.trials, run.dir)));
@@ -87,16 +87,16 @@ export async function evaluate(given: CommandContext, runName?: string, reportFi
 
 async function entrant(config: Config) {
   if (!hasHarness(config.agent)) {
-    const contestant = { oracle, nop }[config.agent.name];
-    return { id: contestant.id, contestantWithin: () => contestant };
+    const solver = { oracle, nop }[config.agent.name];
+    return { id: solver.id, solverWithin: () => solver };
   }
   const settings = modelSettings(config, 'agent');
   requirePrices(config, config.budget, ['agent']);
   const harness = await loadWorkspace(config);
   const model = connectModel(settings);
-  const contestantWithin = async (budget: Budget, run: Run) =>
+  const solverWithin = async (budget: Budget, run: Run) =>
     solverOf(config, await run.harnesses.get(run.state.seed), budget.guard(model, 'agent'));
-  return { id: harness.id, contestantWithin, harness, settings };
+  return { id: harness.id, solverWithin, harness, settings };
 }
 
 async function summarizeEval(run: Run, trials: readonly TrialResult[]): Promise<EvalSummary> {

@@ -49,12 +49,12 @@ export async function runFinalComparison(context: EvolveContext): Promise<void> 
   const ids = [run.state.seed, currentHarness(run.state)];
   const names = finalTasksOf(run.state.inputs);
   if (ids[0] === ids[1] || names.length === 0) return;
-  const contestants = await Promise.all(ids.map(async (id) => solverOf(config, await run.harnesses.get(id), model)));
+  const solvers = await Promise.all(ids.map(async (id) => solverOf(config, await run.harnesses.get(id), model)));
   const orders: TrialOrder[] = [];
   // Side by side, so that a model that drifts over the hours favours neither.
   for (let n = 1; n <= config.k; n += 1) {
     for (const task of heldOut.length > 0 ? heldOut : context.tasks)
-      orders.push(...contestants.map((solver): TrialOrder => ({ solver, task, n })));
+      orders.push(...solvers.map((solver): TrialOrder => ({ solver, task, n })));
   }
   budget.reserve = 0;
   try {

@@ -66,7 +66,7 @@ async function runRounds(context: EvolveContext): Promise<RunStopReason> {
     const least = policy.leastTrials(size, iteration);
     budget.require(least);
     const start = { iteration, harness, ...analyzed };
-    // The debugger and the evolver must leave enough to settle what is open.
+    // The debugger and the Evolve Agent must leave enough to settle what is open.
     budget.openChangesReserve = run.state.rounds.at(-1)?.open ? policy.leastTrials(size, iteration - 1) : 0;
     try {
       await analyzeAndPropose(context, start);

@@ -23,7 +23,7 @@ const WORTHWHILE = 1.2;
 const NEAR_THE_BEST = 1.1;
 /** Few harnesses can save more, so a cost goal that shows nothing smaller is no help. */
 const LARGEST_LIKELY_SAVING = 0.35;
-/** A round with fewer trials than this, and than half the tasks, gives the next one little to study. */
+/** A round with fewer trials than this, and than half the tasks, gives the next one little to analyze. */
 const FEW_TRIALS = 32;
 const MAX_HELD_OUT_PER_TASK = 3;
 const MAX_TASKS = 1000;

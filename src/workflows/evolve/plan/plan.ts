@@ -50,7 +50,7 @@ export interface Plan {
   rollouts: { baseline: number; per_round: number; closing: number; final: number; total: number };
   /** The most for each round. They are not in `rollouts`, and take only what the budget can spare. */
   tries: TryLimits;
-  /** If it was measured, with its share of the debugger and evolver. */
+  /** If it was measured, with its share of the debugger and the Evolve Agent. */
   per_rollout: TrialCost;
   /** The run that gave the price and the noise. Without one they are assumed. */
   based_on?: string;

@@ -113,13 +113,13 @@ class BudgetedTries implements TryRunner {
     const { config, evaluatorOptions, emit } = this.context;
     this.#require({ usd: 0, trials: 0, minutes: MIN_COMMAND_MINUTES }, 'command');
     // The Evolve Agent reads all that its command prints, and masking cannot find a secret that has been encoded.
-    const contestant = await solverOf({ ...config, pass_secrets: [] }, files, idleModel);
+    const solver = await solverOf({ ...config, pass_secrets: [] }, files, idleModel);
     const task = order.task.name;
     emit({ type: 'try_started', kind: 'command', task });
     let result: CommandResult | undefined;
     try {
       result = await this.#whileAffordable(signal, (own) =>
-        runCommandInTask({ ...order, solver: contestant }, { ...evaluatorOptions, emit }, own),
+        runCommandInTask({ ...order, solver }, { ...evaluatorOptions, emit }, own),
       );
       return result ?? ('stopped' as const);
     } finally {
@@ -134,7 +134,7 @@ class BudgetedTries implements TryRunner {
     const model = guardModel(this.context.model, () => {
       if (this.#spare().usd < budget.costliestCallOf('agent')) throw new BudgetSpent('The try is out of dollars.');
     });
-    const contestant = withRefusalAsCrash(await solverOf(config, files, model));
+    const solver = withRefusalAsCrash(await solverOf(config, files, model));
     let isUnderWay = false;
     // A try is no stage of the run, and has no score.
     const emit: Emit = (event) => {
@@ -150,7 +150,7 @@ class BudgetedTries implements TryRunner {
       },
       admit: () => isUnderWay,
     };
-    const orders: TrialOrder[] = [{ solver: { ...contestant, id: this.#linkTo(order).harness }, task, n }];
+    const orders: TrialOrder[] = [{ solver: { ...solver, id: this.#linkTo(order).harness }, task, n }];
     try {
       await new Evaluator({ ...evaluatorOptions, emit, spendingLimit, store, signal }).run('Try', orders, {
         isPartial: true,
@@ -168,7 +168,7 @@ class BudgetedTries implements TryRunner {
   #priceOf(name: string): BudgetAmounts {
     const own = this.trials.filter(({ task }) => task === name);
     return {
-      // Its last call is made only if there is room for the dearest so far.
+      // Its last call is made only if there is room for the costliest so far.
       usd: Math.max(0, ...own.map(({ usage }) => usage.cost_usd ?? 0)) + this.context.budget.costliestCallOf('agent'),
       trials: 1,
       minutes: Math.max(0, ...own.map(({ duration_sec }) => duration_sec / 60)),

@@ -37,9 +37,9 @@ export async function analyzeRound(context: EvolveContext, start: RoundStart): P
     return overview;
   }
   const { iteration, trials } = start;
-  const { corpus, previous } = await analysisInputOf(run, start.harness, trials, iteration);
+  const { trialSet, previous } = await analysisInputOf(run, start.harness, trials, iteration);
   const { analysis, stoppedBy } = await analyzeTrials({
-    trialSet: corpus,
+    trialSet,
     previous,
     iteration,
     debuggerOptions: debuggerOptionsOf(context, start.harness),

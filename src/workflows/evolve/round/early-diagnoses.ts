@@ -39,10 +39,10 @@ export async function earlyDiagnoses(context: EvolveContext, harness: Outline): 
     const [task, trials] = [...byTask(finished)].find(([name, own]) => !taken.has(name) && isDue(own)) ?? [];
     if (task === undefined || !trials) return undefined;
     taken.add(task);
-    const consultation = debuggerOptionsOf(context, harness);
+    const debuggerOptions = debuggerOptionsOf(context, harness);
     return (signal) =>
       // Trials under way must not be lost to the debugger's trouble. The analysis meets it again, and reports it.
-      diagnoseAhead(trialSetOf(run, trials), { ...consultation, secrets, signal }).catch(() => {
+      diagnoseAhead(trialSetOf(run, trials), { ...debuggerOptions, secrets, signal }).catch(() => {
         hasFailed = true;
       });
   };

@@ -21,7 +21,7 @@ export async function analyzeAndPropose(context: EvolveContext, start: RoundStar
   const { passes, trials: total, mean_reward } = scoreOf(equalTrialsPerTask(trials));
   const round = { iteration, base: harness.id, score: { passes, trials: total, mean_reward }, note };
   if (changes.length > 0) {
-    // Better to stop here than to revert them untried: under a higher budget the journal gives them again for nothing.
+    // Stopping here beats reverting them untried: under a higher budget, the cached replies make them again for free.
     budget.require(policy.leastTrials({ tasks: tasks.length, k: config.k }, iteration) - budget.openChangesReserve);
     const manifest = newManifest(iteration, `ahe evolve (${context.evolver.model.name})`, changes);
     await saveRound(run, { ...round, manifest: { ...manifest, run: run.name } });

@@ -23,7 +23,7 @@ export interface CompareRequest {
 }
 
 export async function compare(given: CommandContext, request: CompareRequest): Promise<CompareReport> {
-  const { session: command, a, b, names, sides, experiment, isIdentical } = await readCompareRequest(given, request);
+  const { command, a, b, names, sides, experiment, isIdentical } = await readCompareRequest(given, request);
   if (isIdentical) return { ...names, conclusion: 'identical' };
   return runExperiment(command, experiment, async (context) => {
     await reuseTrials(context, sides, request.isFresh ?? false);
@@ -54,5 +54,5 @@ export async function readCompareRequest(command: CommandContext, request: Compa
       return reused ? 'it reuses trials of earlier runs, and --fresh asks for new ones' : undefined;
     },
   };
-  return { session: { ...command, config }, a, b, names: { a: a.name, b: b.name }, sides, experiment, isIdentical };
+  return { command: { ...command, config }, a, b, names: { a: a.name, b: b.name }, sides, experiment, isIdentical };
 }

@@ -36,7 +36,7 @@ export interface ComparePlan {
   per_rollout: TrialCost;
   /** Of `rollouts.total`. Null with no price. */
   estimated_usd: number | null;
-  /** The runs that gave the cost of a rollout. With none it is assumed. */
+  /** The runs that gave the cost of a trial. With none it is assumed. */
   based_on: string[];
   budget?: BudgetLimits;
   /** Whether the budget covers `rollouts.total`. */
@@ -50,7 +50,7 @@ export async function planComparison(
   given: CommandContext,
   request: CompareRequest,
 ): Promise<ComparePlan | IdenticalHarnesses> {
-  const { session: located, names, sides, experiment, isIdentical, ...pair } = await readCompareRequest(given, request);
+  const { command: located, names, sides, experiment, isIdentical, ...pair } = await readCompareRequest(given, request);
   if (isIdentical) return { ...names, conclusion: 'identical' };
   const runs = new RunFinder(located.config, experiment.kind, experiment.runName);
   const command = await checkOutDatasets(located, runs);

@@ -1,5 +1,5 @@
 // Which trials of earlier runs a comparison may take in place of buying its own. No rule here looks at a pass or a
-// failure, and each shuts out a way in which trials come to be picked for theirs. docs/guides/compare.md gives the reasons.
+// failure, and each shuts out a way in which trials come to be picked for theirs.
 
 import { existsSync } from 'node:fs';
 import path from 'node:path';

@@ -1,4 +1,4 @@
-// Which run a command continues. A measurement is dear, so a finished one of the same harness and tasks is used again.
+// Which run a command continues. A measurement is costly, so a finished one of the same harness and tasks is used again.
 
 import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../../../config/config.js';

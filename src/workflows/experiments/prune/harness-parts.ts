@@ -18,7 +18,7 @@ export interface HarnessParts extends SplitHarness {
   /** By id, with the rules of each section. */
   all: ReadonlyMap<string, Part>;
   /** The same as `parts`, with the protection that they had when the run began. */
-  studied: Part[];
+  originalParts: Part[];
 }
 
 /** What a plan and a result both say of a part. */
@@ -61,7 +61,7 @@ export async function readParts(
   const split = began ? splitHarness(outline, { protect: began }) : now;
   const current = byId(now.parts);
   const parts = split.parts.map((part) => protectedAs(current, part));
-  const harness = { ...split, parts, studied: split.parts, layout, outline, all: byId(parts) };
+  const harness = { ...split, parts, originalParts: split.parts, layout, outline, all: byId(parts) };
   const warn = warnThrough(emit);
   const unmatched = unmatchedProtectEntries(outline.files, protect)
     .filter((entry) => !current.has(entry))

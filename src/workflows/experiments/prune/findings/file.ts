@@ -32,7 +32,7 @@ export function saveFindings(run: Run, findings: PruneFindings): Promise<void> {
   return run.write(FINDINGS_FILE, toJson({ format_version: FORMAT_VERSION, ...findings }));
 }
 
-/** Nothing, until the parts are measured. */
+/** Gives nothing until the parts are measured. */
 export async function readFindings(run: Run): Promise<PruneFindings | undefined> {
   return run.state.pruning?.is_measured ? readStored(path.join(run.dir, FINDINGS_FILE), findingsFormat) : undefined;
 }

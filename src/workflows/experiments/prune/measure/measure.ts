@@ -27,7 +27,7 @@ export interface PartsMeasurement {
 
 type MeasuredRun = Pick<PruneContext, 'run' | 'harness' | 'config'>;
 
-/** On the training tasks. */
+/** Measures the parts on the training tasks, unless the run has done so already. */
 export async function measureHarness(context: PruneContext, request: PruneRequest): Promise<PartsMeasurement> {
   const { run, budget } = context;
   if (run.state.pruning?.is_measured) return storedMeasurement(context);
@@ -39,7 +39,7 @@ export async function measureHarness(context: PruneContext, request: PruneReques
   return measurement;
 }
 
-/** Worked out again from the run's trials. It buys none. */
+/** Works the measurement out again from the run's trials, and buys none. */
 export function storedMeasurement(subject: MeasuredRun): Promise<PartsMeasurement> {
   return runMeasurement(subject, { judged: Number.POSITIVE_INFINITY }, storedTrials(subject.run.trials));
 }
@@ -53,23 +53,23 @@ async function runMeasurement(
   const lab = await PartsLab.of(harness, { run, iteration: MEASURING_ROUND, ...setting }, triggers, source);
   const added = tokensAddedBy(harness.outline, harness.parts, await firstTraces(run));
   const tokensOf = ({ id, tokensPerCall }: Part) => tokensPerCall + (added.get(id) ?? 0);
-  const studied = (part: Part): PartToMeasure => ({
+  const toMeasure = (part: Part): PartToMeasure => ({
     ...{ id: part.id, tokensPerCall: tokensOf(part), isRemovable: !part.protection, canFire: triggers.has(part.id) },
     // A short rule about what is unsafe is worth more than its neighbours save.
     heading: isAboutSafety(part.text ?? '') ? undefined : part.heading,
-    rules: part.rules?.map(studied),
+    rules: part.rules?.map(toMeasure),
   });
   const tasks = Object.keys(run.state.inputs.tasks);
-  const question = {
-    parts: harness.studied.map(studied),
+  const request = {
+    parts: harness.originalParts.map(toMeasure),
     tasks,
     criticalTasks: (config.critical_tasks ?? []).filter((task) => tasks.includes(task)),
     costPercentPerPoint: config.cost_percent_per_point,
   };
-  return { result: await measureParts(question, lab), lab, tokensOf };
+  return { result: await measureParts(request, lab), lab, tokensOf };
 }
 
-/** Of the whole harness on a few tasks, as a trace may be large. */
+/** Traces of the whole harness. Only a few are read, as each may be large. */
 async function firstTraces(run: MeasuredRun['run']) {
   const trials = (await run.trainingTrialsOf(run.state.seed, 1)).filter(({ status }) => status !== 'error');
   const traces = await Promise.all(trials.slice(0, MAX_TRACES).map((trial) => run.trials.trajectory(linkTo(trial))));

@@ -21,7 +21,7 @@ export const leastToMeasure = ({ tasks }: PruneSize) => tasks + MIN_MIXTURE_TRIA
 export const leastToConfirm = ({ confirming }: PruneSize) => 2 * confirming;
 export const fullConfirmation = ({ confirming, k }: PruneSize) => 2 * k * confirming + FOLLOW_UP;
 
-/** For a run with no budget. */
+/** The most trials that a run with no budget may spend. */
 export function defaultCap(size: PruneSize): number {
   const { parts, tasks } = size;
   return planParts({ parts, tasks, room: Number.POSITIVE_INFINITY }).trials + fullConfirmation(size);

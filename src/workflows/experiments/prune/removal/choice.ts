@@ -80,7 +80,7 @@ async function deliveredRounds(context: PruneContext): Promise<{ rounds: RoundSt
   return undone < 0 ? { rounds: marked, isUndone: false } : { rounds: marked.slice(0, undone), isUndone: true };
 }
 
-/** Nothing, if it does not load. */
+/** The id of the harness that is in the workspace now, or nothing if it does not load. */
 export function workspaceIdOf({ run, config }: PruneContext): Promise<string | undefined> {
   return loadWorkspace({ ...config, workspace: run.userWorkspace }).then(
     ({ id }) => id,
