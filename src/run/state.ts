@@ -1,3 +1,5 @@
+// The format of run.json, and what can be read off it.
+
 import type { FromSchema } from 'json-schema-to-ts';
 import { budgetSchema } from '../config/schema/schema.js';
 import { type Change, manifestSchema, tallySchema } from '../harness/manifest/manifest.js';

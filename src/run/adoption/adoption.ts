@@ -1,3 +1,5 @@
+// Brings a run's kept changes to the user. This file edits the work tree, and branch.ts commits to a branch instead.
+
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { Delivery } from '../../harness/delivery/delivery.js';

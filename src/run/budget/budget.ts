@@ -1,3 +1,5 @@
+// Holds a run to its limits in dollars, trials and minutes. The other files say what was spent and what a trial costs.
+
 import type { BudgetLimits } from '../../config/schema/schema.js';
 import type { SpendingLimit } from '../../evaluation/evaluation.js';
 import { isTry } from '../../evaluation/store/tries.js';

@@ -1,3 +1,5 @@
+// Has a policy judge a round's changes. The labs beside this file give the policy the trials that it asks for.
+
 import type { Snapshot } from '../../harness/snapshot.js';
 import { changedFiles } from '../../harness/snapshot.js';
 import { BudgetSpent } from '../../support/errors.js';

@@ -1,4 +1,4 @@
-// Reads a run's events.jsonl. The ledger writes it.
+// A run's events.jsonl, which is the record of its spending and progress. This file adds it up, and writer.ts writes it.
 
 import { closeSync, existsSync, fstatSync, openSync, readFileSync, readSync, writeFileSync } from 'node:fs';
 import path from 'node:path';

@@ -1,3 +1,6 @@
+// What a command reads and checks before it spends anything. This file opens the sandbox backend and checks the prices.
+// The tasks and the workspace have files of their own.
+
 import path from 'node:path';
 import type { Config } from '../../config/config.js';
 import { unpricedModel } from '../../config/models/models.js';

@@ -1,4 +1,5 @@
-// Where a command learns of its harness's secrets, and what ahe.yaml lets through.
+// Keeps a harness's secrets out of a run's record, and gives a trial only those that ahe.yaml lets through. The other
+// files keep them out of commits and of the text of a pull request.
 
 import type { Config } from '../../config/config.js';
 import { isMaskable, masksOf } from '../../harness/secrets/masks.js';

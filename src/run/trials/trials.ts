@@ -1,3 +1,6 @@
+// Gets a run's trials of any harness, by buying them or by reading those that are stored. The other files turn trials
+// into scores, and into the input of an analysis.
+
 import type { Task } from '../../dataset/task/task.js';
 import type { Evaluator, TrialOrder } from '../../evaluation/evaluation.js';
 import { idleModel, type Solver } from '../../evaluation/solvers.js';

@@ -1,3 +1,5 @@
+// `ahe analyze`: finds what went wrong in a run's trials, or in traces from elsewhere.
+
 import { existsSync, readdirSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { analyzeTrials } from '../../analysis/analysis.js';
@@ -33,7 +35,7 @@ export interface AnalyzeResult {
 export type AnalysisReport = Analysis &
   Pick<AnalyzeResult, 'dir' | 'usage'> & { totals: ReturnType<typeof analysisTotals> };
 
-/** `ahe analyze`. The code for runs and for models is loaded only when needed, as it would double a first pass's time. */
+/** The code for runs and for models is loaded only when needed, as it would double a first pass's time. */
 export async function analyzeTraces(command: CommandContext, request: AnalyzeRequest): Promise<AnalyzeResult> {
   const { config, signal } = command;
   const target = findTarget(request.target, config);

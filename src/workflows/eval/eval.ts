@@ -1,3 +1,5 @@
+// `ahe eval`: scores one harness, or the oracle or nop agent, on the tasks.
+
 import { hasHarness } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
 import { modelSettings } from '../../config/models/models.js';

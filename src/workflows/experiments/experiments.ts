@@ -1,3 +1,6 @@
+// An experiment measures harnesses that exist already, in a run of its own. Each has a folder here. This file opens
+// the run for all but prune, and comparison/ has the comparison that they share.
+
 import type { Config } from '../../config/config.js';
 import { modelSettings } from '../../config/models/models.js';
 import type { Task } from '../../dataset/task/task.js';

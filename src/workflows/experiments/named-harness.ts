@@ -1,3 +1,5 @@
+// Reads the harness that the user names for an experiment: a folder, a git ref, or a run's seed.
+
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';

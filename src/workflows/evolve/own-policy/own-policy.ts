@@ -1,3 +1,5 @@
+// A policy that a program passes to the library. It is wrapped so that all that it asks and answers is checked.
+
 import { InputError, messageOf } from '../../../support/errors.js';
 import { Schema } from '../../../support/schema.js';
 import { printable } from '../../../support/text.js';

@@ -1,3 +1,5 @@
+// `ahe evolve --plan`: what a run would spend, how small an effect it could show, and what to change about it.
+
 import type { Config } from '../../../config/config.js';
 import type { BudgetLimits } from '../../../config/schema/schema.js';
 import type { Split } from '../../../dataset/split.js';

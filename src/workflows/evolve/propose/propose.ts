@@ -1,3 +1,5 @@
+// Runs the Evolve Agent for one round. The other files give it its tries and the folders that it may read.
+
 import path from 'node:path';
 import pLimit from 'p-limit';
 import { howManyAreCheckouts } from '../../../agent/checkout/placement.js';

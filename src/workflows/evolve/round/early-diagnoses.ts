@@ -13,7 +13,8 @@ import { debuggerOptionsOf } from './analysis.js';
 
 /**
  * Has failed tasks diagnosed in the slots that the last of a harness's `k` trials of each task leave idle.
- * The analysis then finds the answers stored. Nothing is asked unless that analysis is sure to take place.
+ * The analysis then finds the answers stored. Nothing is asked unless that analysis is sure to take place, as
+ * otherwise the diagnoses would be paid for and never read.
  */
 export async function earlyDiagnoses(context: EvolveContext, harness: Outline): Promise<BatchOptions['meanwhile']> {
   const { run, tasks, config, policy, budget } = context;

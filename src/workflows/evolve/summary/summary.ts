@@ -1,3 +1,5 @@
+// What an evolve run came to, as data for `--json` and the terminal. markdown.ts writes it as a pull request's text.
+
 import path from 'node:path';
 import type { Config } from '../../../config/config.js';
 import type { BudgetLimits } from '../../../config/schema/schema.js';

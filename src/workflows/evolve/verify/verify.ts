@@ -1,3 +1,5 @@
+// The second half of a round: the policy judges the changes, and the run records the verdicts.
+
 import { withVerdict } from '../../../evaluation/judged-change.js';
 import {
   type Change,

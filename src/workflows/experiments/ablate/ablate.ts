@@ -1,3 +1,5 @@
+// `ahe ablate`: which components account for the difference between a harness and its seed.
+
 import { canLoad, chooseLayout } from '../../../agent/layouts.js';
 import { harnessId, type Snapshot } from '../../../harness/snapshot.js';
 import { COMPONENT_GROUPS, type ComponentGroup } from '../../../harness/transplant.js';

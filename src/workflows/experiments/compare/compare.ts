@@ -1,3 +1,5 @@
+// `ahe compare`: one harness against another, reusing the trials that earlier runs have paid for.
+
 import { filesWithChangedText, harnessId } from '../../../harness/snapshot.js';
 import type { CommandContext } from '../../../run/context.js';
 import { refuseUnknownCriticalTasks } from '../../../run/preflight/tasks.js';

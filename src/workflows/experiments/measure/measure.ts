@@ -1,3 +1,5 @@
+// `ahe verify-manifest --measure`: buys the trials that judge changes which were made by hand.
+
 import path from 'node:path';
 import { canLoad, chooseLayout } from '../../../agent/layouts.js';
 import type { Config } from '../../../config/config.js';

@@ -1,4 +1,5 @@
-// `ahe prune`: which of a harness's parts earn their place.
+// `ahe prune`: which of a harness's parts earn their place. measure/ leaves parts out, removal/ confirms and delivers
+// the lean harness, and findings/ records what was found.
 
 import { refreshSummaryFile } from '../../../run/adoption/summary-file.js';
 import type { CommandContext } from '../../../run/context.js';

@@ -1,3 +1,5 @@
+// `ahe transfer`: whether a harness still beats its seed with other models, or on other tasks.
+
 import type { Config } from '../../../config/config.js';
 import { modelSettings, withInheritedSettings } from '../../../config/models/models.js';
 import { harnessId } from '../../../harness/snapshot.js';

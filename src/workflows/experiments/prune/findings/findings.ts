@@ -1,3 +1,5 @@
+// Joins the measurement and the choice of parts into one finding for each part. The other files store and word those.
+
 import { isDeepStrictEqual } from 'node:util';
 import type { Part } from '../../../../harness/parts/parts.js';
 import { harnessId } from '../../../../harness/snapshot.js';

@@ -1,3 +1,5 @@
+// Measures what each part of a harness is worth, from trials that leave some parts out.
+
 import { tokensAddedBy } from '../../../../evaluation/firing/added-tokens.js';
 import { triggersOfParts } from '../../../../evaluation/firing/firing.js';
 import { requireScored } from '../../../../evaluation/scheduler/outage.js';

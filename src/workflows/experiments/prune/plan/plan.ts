@@ -1,3 +1,5 @@
+// `ahe prune --plan`: the parts that would be tested, and what that would cost.
+
 import { chooseLayout } from '../../../../agent/layouts.js';
 import type { Config } from '../../../../config/config.js';
 import { modelSettings } from '../../../../config/models/models.js';
