@@ -3,6 +3,7 @@
 import { hasHarness } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
 import { modelSettings } from '../../config/models/models.js';
+import type { Task } from '../../dataset/task/task.js';
 import { trialOrdersFor } from '../../evaluation/evaluation.js';
 import { isTransientError, requireScored } from '../../evaluation/scheduler/outage.js';
 import { nop, oracle } from '../../evaluation/solvers.js';
@@ -25,7 +26,7 @@ import type { Run } from '../../run/run.js';
 import { formerIdsOf } from '../../run/secrets/former-ids.js';
 import { baselineOf } from '../../run/trials/baseline.js';
 import { solverOf } from '../../run/trials/solver.js';
-import type { Baseline } from '../../support/events.js';
+import type { Baseline, Emit } from '../../support/events.js';
 import { toJson } from '../../support/files.js';
 import { cacheHitRate, type Usage } from '../../support/usage.js';
 import { formatLink } from '../../trace/link.js';
@@ -48,13 +49,8 @@ export async function evaluate(given: CommandContext, runName?: string, reportFi
   const runs = new RunFinder(given.config, 'eval', runName);
   const command = await checkOutDatasets(given, runs);
   const { config } = command;
-  const { id, solverWithin, harness, settings } = await entrant(config);
-  const { tasks, unusable } = await readTasks(config);
-  const unsolved = tasks.filter(({ hasSolution }) => id === oracle.id && !hasSolution);
-  refuseUnusableTasks([
-    ...unusable,
-    ...unsolved.map(({ name }) => ({ name, problem: 'it has no solution/solve.sh for the oracle to run.' })),
-  ]);
+  const { id, solverWithin, harness, settings } = await loadAgent(config);
+  const tasks = await readEvalTasks(config, { needsSolution: id === oracle.id });
 
   return withBackend(command, runs, async (backend) => {
     await requireSupportedTasks(config, tasks, backend);
@@ -62,23 +58,16 @@ export async function evaluate(given: CommandContext, runName?: string, reportFi
     const formerSeeds = harness && (await formerIdsOf(config, runs, harness.files));
     const chosen = await chooseRun(command, runs, { seed: id, formerSeeds, inputs, reportFile });
     const { run } = chosen;
-    const finished = run.state.status === 'finished' ? await run.evaluationOf(run.state.seed) : undefined;
-    if (finished?.some(({ status }) => status !== 'error') && !finished.some(isTransientError)) {
-      command.emit({ type: 'notice', message: `The run ${run.name} is finished. These are its stored results.` });
-      const summary = await summarizeEval(run, finished);
-      await reopenIfReportMissing(run, reportFile, summary.usage, command.emit);
-      return summary;
-    }
+    const stored = await summarizeIfFinished(run, reportFile, command.emit);
+    if (stored) return stored;
     const prepare = async () => {
       if (harness && id === run.state.seed) await run.harnesses.put(harness.files);
       await run.save({ budget: config.budget });
     };
     const opening = { ...chosen, backend, tasks, harnesses: harness ? [harness.files] : [], prepare };
     return withRun(command, opening, async ({ evaluator, budget }) => {
-      const trials = await evaluator.run(
-        'Evaluation',
-        trialOrdersFor(await solverWithin(budget, run), tasks, config.k),
-      );
+      const orders = trialOrdersFor(await solverWithin(budget, run), tasks, config.k);
+      const trials = await evaluator.run('Evaluation', orders);
       requireScored(trials);
       await run.write('results.json', toJson(resultsOf(trials, run.trials, run.dir)));
       await finishRun(run, reportFile);
@@ -87,7 +76,8 @@ export async function evaluate(given: CommandContext, runName?: string, reportFi
   });
 }
 
-async function entrant(config: Config) {
+/** The agent under test, with its harness and model if it has them. */
+async function loadAgent(config: Config) {
   if (!hasHarness(config.agent)) {
     const solver = { oracle, nop }[config.agent.name];
     return { id: solver.id, solverWithin: () => solver };
@@ -99,6 +89,30 @@ async function entrant(config: Config) {
   const solverWithin = async (budget: Budget, run: Run) =>
     solverOf(config, await run.harnesses.get(run.state.seed), budget.guard(model, 'agent'));
   return { id: harness.id, solverWithin, harness, settings };
+}
+
+async function readEvalTasks(config: Config, { needsSolution }: { needsSolution: boolean }): Promise<Task[]> {
+  const { tasks, unusable } = await readTasks(config);
+  const unsolved = tasks.filter(({ hasSolution }) => needsSolution && !hasSolution);
+  refuseUnusableTasks([
+    ...unusable,
+    ...unsolved.map(({ name }) => ({ name, problem: 'it has no solution/solve.sh for the oracle to run.' })),
+  ]);
+  return tasks;
+}
+
+/** A finished run goes on only to try again the trials that an outage kept from being scored. */
+async function summarizeIfFinished(
+  run: Run,
+  reportFile: string | undefined,
+  emit: Emit,
+): Promise<EvalSummary | undefined> {
+  const trials = run.state.status === 'finished' ? await run.evaluationOf(run.state.seed) : undefined;
+  if (!trials?.some(({ status }) => status !== 'error') || trials.some(isTransientError)) return undefined;
+  emit({ type: 'notice', message: `The run ${run.name} is finished. These are its stored results.` });
+  const summary = await summarizeEval(run, trials);
+  await reopenIfReportMissing(run, reportFile, summary.usage, emit);
+  return summary;
 }
 
 async function summarizeEval(run: Run, trials: readonly TrialResult[]): Promise<EvalSummary> {

@@ -19,12 +19,12 @@ import { refuseUnknownCriticalTasks } from '../../../run/preflight/tasks.js';
 import { loadWorkspace } from '../../../run/preflight/workspace.js';
 import { harnessAsStoredIn } from '../../../run/secrets/former-ids.js';
 import { hideHarnessSecrets } from '../../../run/secrets/secrets.js';
-import { idleTrials, paidTrials } from '../../../run/trials/trials.js';
+import { idleTrials, paidTrials, type RunWithModel } from '../../../run/trials/trials.js';
 import { BudgetSpent, InfrastructureError, InputError } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files.js';
 import { didYouMean } from '../../../support/text.js';
 import { measuredPolicy } from '../../../verdict/measured/measured.js';
-import type { Judgement, Prediction } from '../../../verdict/policy.js';
+import type { Judgement, Prediction, Round } from '../../../verdict/policy.js';
 import { runExperiment } from '../experiments.js';
 
 /** With no budget, the trials that may follow the baseline. */
@@ -63,43 +63,9 @@ export async function measureChanges(command: CommandContext, subject: ManifestC
       );
     },
   };
-  const { judgements, ...receipt } = await runExperiment(command, experiment, async (context) => {
-    const { k, critical_tasks: criticalTasks = [] } = config;
-    const tasks = context.tasks.map(({ name }) => name);
-    const stored: ChangeSeries = {
-      base: harnessAsStoredIn(context, series.base),
-      changes: series.changes.map((change) => ({ ...change, files: harnessAsStoredIn(context, change.files) })),
-    };
-    const wanted = Array.from({ length: k }, (_, index) =>
-      tasks.map((task) => ({ files: stored.base, task, n: index + 1 })),
-    );
-    await paidTrials(context, { isPartial: false })('Without the changes', wanted.flat());
-    const { run, budget } = context;
-    const most = config.budget
-      ? undefined
-      : Math.max(DEFAULT_TRIALS.least, DEFAULT_TRIALS.evaluations * k * tasks.length);
-    const setting = { run, iteration: 1, judged: 0, budget, most };
-    const lab = await MixtureLab.open(setting, layout, stored, paidTrials(context, { isPartial: true }));
-    const terms = {
-      rounds: 1,
-      roundsLeft: 0,
-      keep: 'likely' as const,
-      costPercentPerPoint: config.cost_percent_per_point,
-    };
-    const round = { changes, tasks, criticalTasks, k, ...terms };
-    const { judgements } = await judgeRound(round, { policy: measuredPolicy, lab, idle: idleTrials(context) });
-    // No verdict is written on the user's own work if its trials were cut off, never bought, or hidden by an outage.
-    if (lab.fundedBatches !== undefined || judgements.some(({ cause }) => cause === 'out_of_budget'))
-      throw new BudgetSpent('The budget ran out before every change was judged. Raise it, and run the same command.');
-    const blocked = judgements.find(({ isBlockedByErrors }) => isBlockedByErrors);
-    if (blocked) throw new InfrastructureError(`${blocked.id}: ${blocked.reason}\nRun the same command to try again.`);
-    const suspect = judgements.find(({ isSuspect, isCutShort }) => isSuspect && isCutShort);
-    if (suspect)
-      throw new BudgetSpent(
-        `${suspect.id}: ${suspect.reason}\nMore trials must settle that. Run the same command with a --budget-trials above ${lab.trials.length}.`,
-      );
-    return { judgements };
-  });
+  const { judgements, ...receipt } = await runExperiment(command, experiment, async (context) => ({
+    judgements: await judgeChanges(context, layout, series, changes),
+  }));
   const judged = entries.map(({ change }, index): Change => {
     const own = judgements.filter(({ id }) => id === ids[index]).map((each) => ({ ...each, id: change.change_id }));
     // An edit that the user chose to make stays, unless the trials speak against it.
@@ -110,6 +76,56 @@ export async function measureChanges(command: CommandContext, subject: ManifestC
     );
   });
   return { changes: judged, receipt };
+}
+
+async function judgeChanges(
+  context: RunWithModel,
+  layout: Layout,
+  series: ChangeSeries,
+  changes: readonly Prediction[],
+): Promise<Judgement[]> {
+  const { run, budget, config } = context;
+  const { k, critical_tasks: criticalTasks = [] } = config;
+  const tasks = context.tasks.map(({ name }) => name);
+  const stored: ChangeSeries = {
+    base: harnessAsStoredIn(context, series.base),
+    changes: series.changes.map((change) => ({ ...change, files: harnessAsStoredIn(context, change.files) })),
+  };
+  const wanted = Array.from({ length: k }, (_, index) =>
+    tasks.map((task) => ({ files: stored.base, task, n: index + 1 })),
+  );
+  await paidTrials(context, { isPartial: false })('Without the changes', wanted.flat());
+  const most = config.budget
+    ? undefined
+    : Math.max(DEFAULT_TRIALS.least, DEFAULT_TRIALS.evaluations * k * tasks.length);
+  const setting = { run, iteration: 1, judged: 0, budget, most };
+  const lab = await MixtureLab.open(setting, layout, stored, paidTrials(context, { isPartial: true }));
+  const round: Round = {
+    changes,
+    tasks,
+    criticalTasks,
+    k,
+    rounds: 1,
+    roundsLeft: 0,
+    keep: 'likely',
+    costPercentPerPoint: config.cost_percent_per_point,
+  };
+  const { judgements } = await judgeRound(round, { policy: measuredPolicy, lab, idle: idleTrials(context) });
+  requireSettled(judgements, lab);
+  return judgements;
+}
+
+/** No verdict is written on the user's own work if its trials were cut off, never bought, or hidden by an outage. */
+function requireSettled(judgements: readonly Judgement[], lab: MixtureLab): void {
+  if (lab.fundedBatches !== undefined || judgements.some(({ cause }) => cause === 'out_of_budget'))
+    throw new BudgetSpent('The budget ran out before every change was judged. Raise it, and run the same command.');
+  const blocked = judgements.find(({ isBlockedByErrors }) => isBlockedByErrors);
+  if (blocked) throw new InfrastructureError(`${blocked.id}: ${blocked.reason}\nRun the same command to try again.`);
+  const suspect = judgements.find(({ isSuspect, isCutShort }) => isSuspect && isCutShort);
+  if (suspect)
+    throw new BudgetSpent(
+      `${suspect.id}: ${suspect.reason}\nMore trials must settle that. Run the same command with a --budget-trials above ${lab.trials.length}.`,
+    );
 }
 
 /** The workspace before each change, found by undoing them in memory as `--apply` would. */
