@@ -1,6 +1,7 @@
 import { layoutOf } from '../agent/layouts.js';
 import { type AgentWithHarness, hasHarness, isCli } from '../config/agent.js';
 import type { Config } from '../config/config.js';
+import { modelSettings } from '../config/models/models.js';
 import type { Task } from '../dataset/task/task.js';
 import { describeInstall } from '../external/agent-install/agent-install.js';
 import { versionOf } from '../external/bundle.js';
@@ -47,6 +48,11 @@ export async function runInputsOf(
     sandbox,
     k: config.k,
   };
+}
+
+/** The agent's model, for a plan. A plan compares it with those of stored runs and never calls it, so it needs no key. */
+export function keylessModelSettings(config: Config): ModelSettings {
+  return modelSettings({ ...config, model: { ...config.model, api_key: 'unused' } }, 'agent');
 }
 
 /** As it was when the run began, whatever the config says now. */

@@ -7,6 +7,7 @@ import type { Role } from '../../support/events.js';
 import { sumUsage } from '../../support/usage.js';
 import { readSpending } from '../log/log.js';
 import type { Run } from '../run.js';
+import type { BudgetAmounts } from './budget.js';
 
 /** A trial until one has been measured. `inputTokens` is over all its calls, and leaves out the harness. */
 const ASSUMED = { calls: 20, inputTokens: 300_000, cachedShare: 0.9, outputTokens: 10_000, minutes: 5 };
@@ -29,6 +30,11 @@ export interface TrialCost {
   minutes: number;
   /** Absent if the cost was measured. */
   assumed?: AssumedTrial;
+}
+
+/** What one trial takes of each limit. With no price, it takes no dollars. */
+export function amountsOf({ usd, minutes }: TrialCost): BudgetAmounts {
+  return { usd: usd ?? 0, minutes, trials: 1 };
 }
 
 export function assumedTrialCost(config: Config, harnessTokens: number): TrialCost {

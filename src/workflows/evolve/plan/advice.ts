@@ -3,6 +3,7 @@
 import type { BudgetLimits } from '../../../config/schema/schema.js';
 import { amountsNeededFor, BUDGET_UNITS, trialsAffordable } from '../../../run/budget/budget.js';
 import type { TrialCost } from '../../../run/budget/trial-cost.js';
+import { amountsOf } from '../../../run/budget/trial-cost.js';
 import { getPolicy } from '../../../verdict/registry.js';
 import { newCap } from './cap.js';
 import {
@@ -175,7 +176,6 @@ function raisedLimits({ design, each, limits, left }: AdviceInput, room: number)
   return Object.fromEntries(raised);
 }
 
-const amountsOf = ({ usd, minutes }: TrialCost) => ({ usd: usd ?? 0, minutes, trials: 1 });
 const smallestKeptWith = (design: RunDesign, room: number) => detectablePerChange(design, room)[design.keep] ?? 1;
 
 function roomIn(left: BudgetLimits, { baseline, final }: RunDesign, each: TrialCost): number {

@@ -7,7 +7,7 @@ import { type TryLimits, tryLimitsOf } from '../../../evolver/trying/limits.js';
 import { alwaysLoadedTokens } from '../../../harness/always-loaded.js';
 import type { Outline } from '../../../harness/harness.js';
 import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../../run/budget/budget.js';
-import { assumedTrialCost, findMeasuredCost, type TrialCost } from '../../../run/budget/trial-cost.js';
+import { amountsOf, assumedTrialCost, findMeasuredCost, type TrialCost } from '../../../run/budget/trial-cost.js';
 import type { CommandContext } from '../../../run/context.js';
 import { RunFinder } from '../../../run/finder.js';
 import { budgetFor, iterationsFor, keepFor, type RunFlags } from '../../../run/flags.js';
@@ -119,8 +119,7 @@ export async function evolvePlanOf(input: PlanInput, config: Config): Promise<Pl
   const cap = budget ? undefined : run ? await capFor(run, iterations) : newCap(design, iterations, final);
   const limits = budget ?? { trials: cap?.trials };
   const left = run ? remainingLimits(await readSpending(run.dir, config), limits, cap !== undefined) : limits;
-  const affordableBeside = (reserve: number) =>
-    trialsAffordable(left, { usd: each.usd ?? 0, minutes: each.minutes, trials: 1 }, reserve);
+  const affordableBeside = (reserve: number) => trialsAffordable(left, amountsOf(each), reserve);
   const affordable = affordableBeside(final);
   const tightest = tightestUnit(affordable);
   const room = affordable[tightest] - baseline;

@@ -1,15 +1,14 @@
 import { chooseLayout } from '../../../agent/layouts.js';
 import type { Config } from '../../../config/config.js';
-import { modelSettings } from '../../../config/models/models.js';
 import type { BudgetLimits } from '../../../config/schema/schema.js';
 import type { TrialResult } from '../../../evaluation/store/store.js';
 import { alwaysLoadedTokens } from '../../../harness/always-loaded.js';
 import type { Snapshot } from '../../../harness/snapshot.js';
 import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../../run/budget/budget.js';
-import { assumedTrialCost, findMeasuredCost, type TrialCost } from '../../../run/budget/trial-cost.js';
+import { amountsOf, assumedTrialCost, findMeasuredCost, type TrialCost } from '../../../run/budget/trial-cost.js';
 import type { CommandContext } from '../../../run/context.js';
 import { RunFinder } from '../../../run/finder.js';
-import { requireHarnessedAgent, runInputsOf } from '../../../run/inputs.js';
+import { keylessModelSettings, requireHarnessedAgent, runInputsOf } from '../../../run/inputs.js';
 import { readSpending } from '../../../run/log/log.js';
 import { checkOutDatasets } from '../../../run/preflight/pinned.js';
 import { withBackend } from '../../../run/preflight/preflight.js';
@@ -56,8 +55,7 @@ export async function planComparison(
   const command = await checkOutDatasets(located, runs);
   const { config } = command;
   requireHarnessedAgent(config);
-  // A plan needs no key.
-  const model = modelSettings({ ...config, model: { ...config.model, api_key: 'unused' } }, 'agent');
+  const model = keylessModelSettings(config);
   const tasks = await readExperimentTasks(config, experiment);
   const sandbox =
     config.sandbox === 'auto' ? await withBackend(command, runs, async ({ name }) => name) : config.sandbox;
@@ -75,7 +73,7 @@ export async function planComparison(
       ? { each: meanCost(stored, config), basedOn: [...new Set(stored.map((trial) => trial.reused_from ?? run.name))] }
       : await costFromOtherRuns(config, runs, Object.keys(inputs.tasks), [pair.a.files, pair.b.files]);
   const left = remainingLimits(await readSpending(run.dir, config), config.budget);
-  const room = trialsAffordable(left, { ...each, usd: each.usd ?? 0, trials: 1 }, 0);
+  const room = trialsAffordable(left, amountsOf(each), 0);
   const tightest = tightestUnit(room);
   const followUp = followUpCap(tasks.length, config.critical_tasks?.length ?? 0);
   return {

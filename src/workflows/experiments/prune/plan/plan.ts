@@ -2,18 +2,17 @@
 
 import { chooseLayout } from '../../../../agent/layouts.js';
 import type { Config } from '../../../../config/config.js';
-import { modelSettings } from '../../../../config/models/models.js';
 import type { BudgetLimits } from '../../../../config/schema/schema.js';
 import type { Split } from '../../../../dataset/split.js';
 import { alwaysLoadedTokens } from '../../../../harness/always-loaded.js';
 import type { Outline } from '../../../../harness/harness.js';
 import type { Part } from '../../../../harness/parts/parts.js';
 import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../../../run/budget/budget.js';
-import { assumedTrialCost, findMeasuredCost, type TrialCost } from '../../../../run/budget/trial-cost.js';
+import { amountsOf, assumedTrialCost, findMeasuredCost, type TrialCost } from '../../../../run/budget/trial-cost.js';
 import type { CommandContext } from '../../../../run/context.js';
 import { RunFinder } from '../../../../run/finder.js';
 import { budgetFor } from '../../../../run/flags.js';
-import { layoutOfRun } from '../../../../run/inputs.js';
+import { keylessModelSettings, layoutOfRun } from '../../../../run/inputs.js';
 import { readSpending } from '../../../../run/log/log.js';
 import { withoutLeftOutTasks } from '../../../../run/open/broken-tasks.js';
 import { checkOutDatasets } from '../../../../run/preflight/pinned.js';
@@ -99,8 +98,8 @@ async function runToContinue(
   const { config } = command;
   const [latest] = await runs.own();
   if (!latest || !config.model?.name) return undefined;
-  // A plan needs no key, and no sandbox.
-  const model = modelSettings({ ...config, model: { ...config.model, api_key: 'unused' } }, 'agent');
+  const model = keylessModelSettings(config);
+  // A plan needs no sandbox.
   const sandbox = config.sandbox === 'auto' ? latest.state.inputs.sandbox : config.sandbox;
   const { run, resumed } = await choosePruneRun(
     { ...command, emit() {} },
@@ -133,11 +132,7 @@ export async function prunePlanOf(
   const limits = budget ?? { trials: cap?.trials };
   const spending = run && (await readSpending(run.dir, config));
   const spent = spending?.trials ?? 0;
-  const room = trialsAffordable(
-    spending ? remainingLimits(spending, limits) : limits,
-    { ...each, usd: each.usd ?? 0, trials: 1 },
-    0,
-  );
+  const room = trialsAffordable(spending ? remainingLimits(spending, limits) : limits, amountsOf(each), 0);
   const tightest = tightestUnit(room);
   const left = room[tightest];
 
