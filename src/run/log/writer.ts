@@ -174,7 +174,7 @@ export class EventLogWriter {
       // A trial that has filled the disk is about to be removed.
       const freeingSpace = isFull && this.disk?.check();
       if (freeingSpace) return void freeingSpace.then(() => this.#flush());
-      const cause = isFull ? 'The disk is full. Free some space' : `${messageOf(error)}. Mend that`;
+      const cause = isFull ? 'The disk is full. Free some space' : `${messageOf(error)}. Fix that`;
       const message = `The run has stopped, as it cannot log its spending in ${displayPath(file)}. ${cause}`;
       this.#failure.abort(new InfrastructureError(`${message}, then run the same command to continue.`));
     } finally {

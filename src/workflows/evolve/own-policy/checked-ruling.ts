@@ -68,7 +68,7 @@ export async function checkedRuling(answer: unknown, setting: Setting): Promise<
   const open = round.changes.filter(({ closed }) => !closed);
   const isFinal = given.isFinal ?? !given.judgements.some((each) => each.outcome === 'open');
   const problem = findProblem({ ...given, isFinal }, idsOf(open), setting);
-  if (problem) throw new InputError(`${source} ${problem} Mend the policy and call evolve again: the trials are kept.`);
+  if (problem) throw new InputError(`${source} ${problem} Fix the policy and call evolve again: the trials are kept.`);
 
   const judgements = open.flatMap((change) =>
     given.judgements.filter(({ id }) => id === change.id).map((own) => withDefaults(own, change, round, lab.trials)),

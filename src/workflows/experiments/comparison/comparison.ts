@@ -69,7 +69,7 @@ export async function compareHarnesses(
       // The likeliest tasks come first, each with a trial of both sides, so a shorter batch is still of use.
       for (let size = more.length; size > 0; size -= 2) {
         try {
-          const trials = await source('Rolling again where it is unclear', more.slice(0, size));
+          const trials = await source('More trials where the result is unclear', more.slice(0, size));
           for (const trial of trials) seen.set(formatLink(linkTo(trial)), trial);
           return trials.map(asTrial);
         } catch (error) {

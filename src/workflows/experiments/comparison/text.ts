@@ -18,7 +18,7 @@ export const NOT_LOADED = 'not run, as that harness does not load';
 
 /** Why a conclusion may be firm while its interval holds zero. */
 export const COMPARISON_NOTE =
-  "Scores and intervals are of each task's first k trials. Conclusions and task counts also use those rolled where it was unclear.";
+  "Scores and intervals are of each task's first k trials. Conclusions and task counts also use the trials added where the result was unclear.";
 
 /** One side of a task that differs: its passes, and both sides' mean reward if either earned partial rewards. */
 export function describeSide(

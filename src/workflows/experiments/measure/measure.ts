@@ -166,7 +166,7 @@ function requireTasks(changes: readonly Prediction[], tasks: readonly string[]):
   for (const { id, expectedFixes, atRisk } of changes) {
     const missing = [...expectedFixes, ...atRisk].find((task) => !tasks.includes(task));
     if (missing === undefined) continue;
-    const hint = didYouMean(missing, tasks) ?? 'Mend the name, or pass --dataset.';
+    const hint = didYouMean(missing, tasks) ?? 'Correct the name, or pass --dataset.';
     throw new InputError(`${id} names ${missing}, which is not among the tasks. ${hint} Nothing was spent.`);
   }
 }
