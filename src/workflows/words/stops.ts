@@ -2,7 +2,7 @@ import type { RunStopReason } from '../../run/state.js';
 import type { TrialCap } from '../../support/events.js';
 
 const STOP_WORDS: Record<RunStopReason, string> = {
-  iterations: 'it reached its iteration count',
+  iterations: 'it reached its number of rounds',
   target_pass_rate: 'it reached the target pass rate',
   nothing_to_fix: 'no scored trial fails, so there is nothing to fix',
   no_changes: 'two rounds in a row recorded no change',
