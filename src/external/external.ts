@@ -26,8 +26,6 @@ import { Relocator } from './launch/relocate.js';
 import { endingOfProcess, type ProcessOutcome, recordOutput } from './outcome.js';
 import { CLEAR_PROCESS_FILES, runProcess } from './process.js';
 
-export { agentBundleFor as kitFor, versionOf } from './bundle.js';
-
 export type ExternalAgentSetup = TrialAgentSetup & {
   /** Says where a checkout keeps its harness. Without it, a checkout is a task like any other. */
   layout?: LayoutSpec;
