@@ -55,7 +55,7 @@ export class ModelServer<Body extends object = object> {
     const { address } = this.#endpoint;
     this.#provider = providers.of(address, settings.name);
     this.retry = new RetryPolicy(settings, this.#endpoint, this.#provider, (options) => this.#probe(options));
-    this.#transport = openTransport(this.#endpoint, settings.headers ?? {}, protocol.usesOpenAiClient);
+    this.#transport = openTransport(this.#endpoint, settings.headers ?? {}, protocol);
     this.#credentials = new ApiKeyHeaders(this.#endpoint, settings, protocol.keyHeader);
     this.#meter = new UsageMeter(settings.price);
     this.truncation = new TruncationDetector({ name: settings.name, contextTokens: settings.contextTokens }, address);

@@ -8,6 +8,7 @@ import { isRulesText } from '../../harness/external/mentions.js';
 import { packageName } from '../../harness/external/packages.js';
 import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
+import type { Api } from '../../model/model.js';
 import { isAtOrBelow, toJson } from '../../support/files.js';
 import { asObject } from '../../support/lenient-json.js';
 import { isRecord } from '../../support/schema.js';
@@ -21,8 +22,9 @@ import type { PluginOptions } from './opencode-scripts.js';
 export const SETTINGS = ['opencode.json', 'opencode.jsonc', '.opencode/opencode.json', '.opencode/opencode.jsonc'];
 export const BORROWED_SKILLS = ['.claude/skills', '.agents/skills'];
 
+type Provider = Record<'id' | 'npm' | 'path', string>;
 /** By protocol. Under a vendor's name it finds the model's window and abilities in the catalogue that it carries. */
-const PROVIDERS = {
+const PROVIDERS: Partial<Record<Api, Provider>> & { chat: Provider } = {
   chat: { id: 'ahe', npm: '@ai-sdk/openai-compatible', path: '/v1' },
   responses: { id: 'openai', npm: '@ai-sdk/openai', path: '/v1' },
   anthropic: { id: 'anthropic', npm: '@ai-sdk/anthropic', path: '/v1' },
@@ -155,7 +157,7 @@ export function pinnedSettings(
   const [, chosenProvider, chosenName] = /^([^/]+)\/(.*)$/.exec(String(settings.model)) ?? [];
   const found = described.find(({ isChosen }) => isChosen) ?? described[0];
   const usual = chosenName === name ? chosenProvider : found?.provider;
-  const { npm, path, id: vendor } = PROVIDERS[api];
+  const { npm, path, id: vendor } = PROVIDERS[api] ?? PROVIDERS.chat;
   const id = usual && /^[\w-]+$/.test(usual) && !SPECIAL_PROVIDER.test(usual) ? usual : vendor;
 
   const own = withoutKeys(found?.own, /^(id|provider|headers)$/);

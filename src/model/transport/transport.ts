@@ -33,9 +33,9 @@ export type Transport = (post: PostRequest, watchdog: Watchdog) => AsyncGenerato
 export function openTransport(
   endpoint: ModelEndpoint,
   fixedHeaders: Record<string, string>,
-  usesOpenAiClient = false,
+  { usesOpenAiClient, keyHeader = 'authorization' }: { usesOpenAiClient?: boolean; keyHeader?: string } = {},
 ): Transport {
-  const sendHttp = httpSender(endpoint, [...KEY_HEADERS, ...Object.keys(fixedHeaders)]);
+  const sendHttp = httpSender(endpoint, [...KEY_HEADERS, keyHeader, ...Object.keys(fixedHeaders)]);
   const send = usesOpenAiClient ? throughOpenAiClient(sendHttp) : sendHttp;
   return async function* (post, watchdog) {
     const { path, bytes: body, headers: ownHeaders } = post;

@@ -47,8 +47,8 @@ test.for(['chat', 'responses'])("%s: OpenAI's client adds no header, and changes
   const watchdog = new Watchdog({ timeoutMs: 60_000, idleTimeoutMs: 60_000 }, context.signal);
   context.onTestFinished(() => watchdog.stop());
   const post = { path: wire.path.replace('/v1', ''), bytes: Buffer.from('{"a": 1}') };
-  for (const usesClient of [false, true])
-    for await (const _ of openTransport(endpoint, {}, usesClient)(post, watchdog));
+  for (const usesOpenAiClient of [false, true])
+    for await (const _ of openTransport(endpoint, {}, { usesOpenAiClient })(post, watchdog));
   const [direct, throughClient] = requests.map(({ url, headers, raw }) => ({
     url,
     headers: Object.entries(headers),
