@@ -108,17 +108,23 @@ export function examplesOf(name: string): { purpose: string; line: string }[] {
   return Object.entries(EXAMPLES[name] ?? {}).map(([purpose, line]) => ({ purpose, line }));
 }
 
-/** Ends the help of the program, and of each command under it, with examples. */
+/** Ends the program's own help with examples, and with where the manual is. */
 export function addExamples(program: Command): Command {
-  const visit = (command: Command, name: string) => {
-    const examples = examplesOf(name).map(({ purpose, line }) => `  # ${purpose}\n  ${line}`);
-    command.addHelpText('after', `\nExamples:\n${examples.join('\n')}`);
-    for (const child of command.commands) visit(child, `${name} ${child.name()}`);
-  };
-  visit(program, program.name());
   const docs = path.join(import.meta.dirname, '../../docs');
-  return program.addHelpText(
-    'after',
-    `\nThe manual is in ${docs}. If you are new to ahe, read start/tutorial.md there.`,
-  );
+  const manual = `The manual is in ${docs}\nIf you are new to ahe, begin with start/tutorial.md there.`;
+  return program.addHelpText('after', `${formatExamples(program.name())}\n\n${manual}`);
+}
+
+/** Ends the help of every command under `parent` with examples. */
+export function addCommandExamples(parent: Command, parentName = parent.name()): void {
+  for (const command of parent.commands) {
+    const name = `${parentName} ${command.name()}`;
+    command.addHelpText('after', () => formatExamples(name));
+    addCommandExamples(command, name);
+  }
+}
+
+function formatExamples(name: string): string {
+  const examples = examplesOf(name).map(({ purpose, line }) => `  # ${purpose}\n  ${line}`);
+  return `\nExamples:\n${examples.join('\n')}`;
 }

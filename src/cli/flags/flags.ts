@@ -1,4 +1,4 @@
-// The flags that several commands share. `ahe --help` loads this, so it imports little.
+// The flags that several commands share. Every command loads this, so it imports little.
 
 import { type Command, Option } from 'commander';
 import { POLICY_HELP, SETTING_CHOICES, SETTING_RANGES } from '../../workflows/project/choices.js';

@@ -1,4 +1,4 @@
-// The values that flags and library options accept. `ahe --help` loads this, so it imports little.
+// The values that flags and library options accept. Every command loads this, so it imports little.
 
 import { CLI_NAMES } from '../../config/agent-clis.js';
 import { PERMISSION_MODES } from '../../config/schema/permissions.js';

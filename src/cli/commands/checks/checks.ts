@@ -1,30 +1,26 @@
-// Declares the commands that check a harness, and that record and judge the edits made to it by hand.
+// Declares the flags of the commands that check a harness, and that record and judge the edits made to it by hand.
 
 import { type Command, Option } from 'commander';
 import { addSharedFlags, PROJECT_FLAGS, RUN_FLAGS, repeatableOption } from '../../flags/flags.js';
 import { decimalParser, wholeNumberParser } from '../../flags/parsers.js';
 import type { BeginInvocation } from '../../invocation.js';
+import { commandNamed } from '../../overview.js';
 
 export function declareCheckCommands(program: Command, begin: BeginInvocation): void {
   for (const declare of [declareAudit, declareValidate, declareVerifyManifest]) declare(program, begin);
-  const manifest = program
-    .command('manifest')
-    .description('write and manage Change Manifests, which record an edit to the harness and what it should fix');
+  const manifest = commandNamed(program, 'manifest');
   for (const declare of [declareManifestNew, declareManifestStorage]) declare(manifest, begin);
 }
 
 function declareAudit(program: Command, begin: BeginInvocation): void {
-  addSharedFlags(program.command('audit'), ['profile', 'config', 'json'])
-    .description("list a harness's faults, and the tokens that its files add to each model call; needs no model")
+  addSharedFlags(commandNamed(program, 'audit'), ['profile', 'config', 'json'])
     .argument('[dir]', "the harness's folder (default: the workspace of ahe.yaml, or else the current folder)")
     .action(async (dir, flags) => (await import('./audit.js')).auditCommand({ dir, ...flags }, await begin()));
 }
 
 function declareValidate(program: Command, begin: BeginInvocation): void {
   const format = new Option('--format <name>', 'how to print the result; github prints annotations for GitHub Actions');
-  const validate = program
-    .command('validate')
-    .description('check a harness or one manifest, and exit with 1 on any error; suits CI and a pre-commit hook')
+  const validate = commandNamed(program, 'validate')
     .argument(
       '[path]',
       "a harness's folder or a manifest file (default: the workspace of ahe.yaml, or else the current folder)",
@@ -43,9 +39,7 @@ function declareValidate(program: Command, begin: BeginInvocation): void {
 }
 
 function declareVerifyManifest(program: Command, begin: BeginInvocation): void {
-  const verify = program
-    .command('verify-manifest')
-    .description("judge whether the edits that manifests record helped, or check a run's verdicts against its trials")
+  const verify = commandNamed(program, 'verify-manifest')
     .argument('[file...]', 'the manifests to judge (default: every one that has no verdict yet)')
     .addOption(repeatableOption('-m, --manifest <file>', 'a manifest to judge'))
     .option('-r, --results <path>', 'the scores after the edits: a results.json, or the folder of a run or Harbor job')

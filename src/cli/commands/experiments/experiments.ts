@@ -1,14 +1,13 @@
-// Declares the commands that measure one harness against another.
+// Declares the flags of the commands that measure one harness against another.
 
 import { type Command, Option } from 'commander';
 import { addSharedFlags, PROJECT_FLAGS, RUN_FLAGS, repeatableOption } from '../../flags/flags.js';
 import type { BeginInvocation } from '../../invocation.js';
+import { type CommandName, commandNamed } from '../../overview.js';
 
 export function declareExperimentCommands(program: Command, begin: BeginInvocation): void {
   const format = new Option('--format <name>', 'how to print the result; markdown suits a comment on a pull request');
-  const compare = program
-    .command('compare')
-    .description('run two harnesses on the same tasks, and exit with 1 if the second is worse')
+  const compare = commandNamed(program, 'compare')
     .argument('<a>', 'the baseline harness: a folder, or a git ref of the workspace')
     .argument('<b>', 'the harness to compare with it, given in the same way')
     .addOption(format.choices(['text', 'json', 'markdown']))
@@ -19,22 +18,18 @@ export function declareExperimentCommands(program: Command, begin: BeginInvocati
     (await import('./compare.js')).compareCommand(a, b, flags, await begin()),
   );
 
-  const commandAgainstSeed = (name: string) =>
-    program
-      .command(name)
+  const commandAgainstSeed = (name: CommandName) =>
+    commandNamed(program, name)
       .argument('[harness]', 'the harness to measure: a folder or a git ref (default: the workspace)')
       .option(
         '--seed <dir|ref>',
         "the seed, which is the harness that it grew from (default: the one that the workspace's first run began with)",
       );
-  addSharedFlags(commandAgainstSeed('ablate'), [...RUN_FLAGS, ...PROJECT_FLAGS])
-    .description('find which components of a harness made the difference, by trying each alone and leaving each out')
-    .action(async (harness, flags) =>
-      (await import('./ablate.js')).ablateCommand({ harness, ...flags }, await begin()),
-    );
+  addSharedFlags(commandAgainstSeed('ablate'), [...RUN_FLAGS, ...PROJECT_FLAGS]).action(async (harness, flags) =>
+    (await import('./ablate.js')).ablateCommand({ harness, ...flags }, await begin()),
+  );
 
   const transfer = commandAgainstSeed('transfer')
-    .description("check whether a harness's gain over its seed holds on other models and tasks")
     .addOption(
       repeatableOption('--model <name>', 'a model to try: a name on the same server, or a key of `models` in ahe.yaml'),
     )

@@ -1,10 +1,11 @@
-// Declares the commands that improve a harness, score it and put it to work.
+// Declares the flags of the commands that improve a harness, score it and put it to work.
 
 import { type Command, Option } from 'commander';
 import { SETTING_CHOICES, SETTING_RANGES } from '../../../workflows/project/choices.js';
 import { addSharedFlags, MODEL_FLAGS, PROJECT_FLAGS, RUN_FLAGS, repeatableOption } from '../../flags/flags.js';
 import { parseNonEmpty, wholeNumberParser } from '../../flags/parsers.js';
 import type { BeginInvocation } from '../../invocation.js';
+import { commandNamed } from '../../overview.js';
 
 const YES_HELP = 'do not ask before starting a run that has no budget and may cost over $100';
 const SKIP_CHECK_HELP = 'do not check for broken tasks before the run';
@@ -15,9 +16,7 @@ export function declareImproveCommands(program: Command, begin: BeginInvocation)
 }
 
 function declareEvolve(program: Command, begin: BeginInvocation): void {
-  const evolve = program
-    .command('evolve')
-    .description('improve the harness in rounds: study failed trials, make changes, and keep those that help')
+  const evolve = commandNamed(program, 'evolve')
     .option(
       '--iterations <n>',
       'how many rounds of changes to make (default: 10)',
@@ -40,9 +39,7 @@ function declareEvolve(program: Command, begin: BeginInvocation): void {
 }
 
 function declarePrune(program: Command, begin: BeginInvocation): void {
-  const prune = program
-    .command('prune')
-    .description('measure which rules, skills and hooks of the harness help; with --apply, remove those that do not')
+  const prune = commandNamed(program, 'prune')
     .option('--plan', 'spend nothing, and list the parts of the harness and what measuring them would cost')
     .option('--apply', 'remove the parts that harm or only add cost, once new trials confirm the smaller harness')
     .option(
@@ -59,17 +56,16 @@ function declarePrune(program: Command, begin: BeginInvocation): void {
 }
 
 function declareEval(program: Command, begin: BeginInvocation): void {
-  addSharedFlags(program.command('eval'), [...RUN_FLAGS, ...PROJECT_FLAGS])
-    .description('score the harness on the tasks, and change nothing')
-    .action(async (flags) => (await import('./eval.js')).evalCommand(flags, await begin()));
+  addSharedFlags(commandNamed(program, 'eval'), [...RUN_FLAGS, ...PROJECT_FLAGS]).action(async (flags) =>
+    (await import('./eval.js')).evalCommand(flags, await begin()),
+  );
 }
 
 function declareAdopt(program: Command, begin: BeginInvocation): void {
-  addSharedFlags(program.command('adopt'), ['run', 'workspace', ...PROJECT_FLAGS], {
+  addSharedFlags(commandNamed(program, 'adopt'), ['run', 'workspace', ...PROJECT_FLAGS], {
     run: 'the same as the [run] argument',
     workspace: 'the folder to write the changes to (default: the one that the run began from)',
   })
-    .description("write a run's kept changes to the workspace, and show the diff")
     .argument('[run]', "the name of the run (default: the workspace's newest run that has verdicts)")
     .option('--dry-run', 'show the diff, and write nothing')
     .option('--branch <name>', BRANCH_HELP, parseNonEmpty)
@@ -78,9 +74,7 @@ function declareAdopt(program: Command, begin: BeginInvocation): void {
 }
 
 function declareRun(program: Command, begin: BeginInvocation): void {
-  const run = program
-    .command('run')
-    .description('have the built-in agent work on a folder of yours, with this harness')
+  const run = commandNamed(program, 'run')
     .argument('[prompt]', 'what the agent is to do; "/name ..." starts with that skill, and - reads it from stdin')
     .option('--dir <dir>', 'the folder to work on (default: the current one)', parseNonEmpty)
     .option('--continue', "continue the folder's newest conversation, or the one that --run names")

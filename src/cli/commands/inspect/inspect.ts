@@ -1,14 +1,13 @@
-// Declares the commands that show what happened in a run or a trace.
+// Declares the flags of the commands that show what happened in a run or a trace.
 
 import type { Command } from 'commander';
 import { addSharedFlags, MODEL_FLAGS, PROJECT_FLAGS } from '../../flags/flags.js';
 import { parseNonEmpty, wholeNumberParser } from '../../flags/parsers.js';
 import type { BeginInvocation } from '../../invocation.js';
+import { type CommandName, commandNamed } from '../../overview.js';
 
 export function declareInspectCommands(program: Command, begin: BeginInvocation): void {
-  const analyze = program
-    .command('analyze')
-    .description('find out why tasks failed, from the traces of a run, a Harbor job or agent logs')
+  const analyze = commandNamed(program, 'analyze')
     .argument('<path>', 'the folder of a run or a Harbor job, a trace file, or a folder of trace files')
     .option(
       '--out <dir>',
@@ -24,19 +23,17 @@ export function declareInspectCommands(program: Command, begin: BeginInvocation)
     .option('--no-model', 'use only the fixed rules, which cost nothing, and do not ask a model')
     .action(async (path, flags) => (await import('./analyze.js')).analyzeCommand(path, flags, await begin()));
 
-  const commandOnRun = (name: string) =>
-    addSharedFlags(program.command(name), ['run', ...PROJECT_FLAGS], {
+  const commandOnRun = (name: CommandName) =>
+    addSharedFlags(commandNamed(program, name), ['run', ...PROJECT_FLAGS], {
       run: 'the same as the [run] argument',
     }).argument('[run]', "a run's name or folder, or a folder that `ahe analyze` wrote (default: the newest run)");
-  commandOnRun('status')
-    .description("show a run's progress, verdicts and spending, and how to continue it")
-    .action(async (run, flags) => (await import('./status.js')).statusCommand({ run, ...flags }, await begin()));
+  commandOnRun('status').action(async (run, flags) =>
+    (await import('./status.js')).statusCommand({ run, ...flags }, await begin()),
+  );
   commandOnRun('report')
-    .description('write the report of a run or an analysis, as one HTML file')
     .option('-o, --out <file>', "the file to write (default: report.html in the run's folder)", parseNonEmpty)
     .action(async (run, flags) => (await import('./report.js')).reportCommand({ run, ...flags }, await begin()));
   commandOnRun('view')
-    .description('serve the report to a browser on this machine, and keep it current while the run works')
     .option(
       '--port <n>',
       'the port to listen on (default: any free one)',
@@ -44,10 +41,9 @@ export function declareInspectCommands(program: Command, begin: BeginInvocation)
     )
     .action(async (run, flags) => (await import('./view.js')).viewCommand({ run, ...flags }, await begin()));
 
-  addSharedFlags(program.command('replay'), ['run', ...PROJECT_FLAGS], {
+  addSharedFlags(commandNamed(program, 'replay'), ['run', ...PROJECT_FLAGS], {
     run: 'the run to look for the link in (default: the newest that has it)',
   })
-    .description('print a trace, the record of what an agent did, step by step')
     .argument('<link>', 'a trace:// link, or a trace file')
     .option('--full', 'do not shorten long messages and output')
     .option('--outline', 'print only one line for each step')

@@ -1,24 +1,22 @@
-// Declares the commands that a new user runs first.
+// Declares the flags of the commands that a new user runs first.
 
 import { type Command, Option } from 'commander';
 import { SETTING_CHOICES } from '../../../workflows/project/choices.js';
 import { AGENT_FLAGS, addSharedFlags, MODEL_FLAGS, PROJECT_FLAGS } from '../../flags/flags.js';
 import { parseNonEmpty } from '../../flags/parsers.js';
 import type { BeginInvocation } from '../../invocation.js';
+import { commandNamed } from '../../overview.js';
 
 export function declareStartCommands(program: Command, begin: BeginInvocation): void {
-  addSharedFlags(program.command('demo'), ['run', 'runsDir', 'sandbox', 'concurrency', 'json'], {
+  addSharedFlags(commandNamed(program, 'demo'), ['run', 'runsDir', 'sandbox', 'concurrency', 'json'], {
     sandbox: 'where the tasks run (default: bubblewrap, or else process, which has no isolation)',
-  })
-    .description('watch a harness evolve, offline and with no key, on a scripted model')
-    .action(async (flags) => (await import('./demo.js')).demoCommand(flags, await begin()));
+  }).action(async (flags) => (await import('./demo.js')).demoCommand(flags, await begin()));
 
   const agent = new Option(
     '--agent <name>',
     'the agent whose harness to evolve; ahe is the built-in agent (default: the one that the folder has files for)',
   ).choices([...SETTING_CHOICES.agentCli, 'ahe']);
-  addSharedFlags(program.command('init'), ['profile', 'json'])
-    .description('set up a repository or a new folder for ahe, adding only the files that are missing')
+  addSharedFlags(commandNamed(program, 'init'), ['profile', 'json'])
     .argument('[dir]', 'the folder to set up (default: the current one)')
     .addOption(agent)
     .option(
@@ -28,7 +26,7 @@ export function declareStartCommands(program: Command, begin: BeginInvocation): 
     )
     .action(async (dir, flags) => (await import('./init.js')).initCommand(dir, flags, await begin()));
 
-  addSharedFlags(program.command('doctor'), [
+  addSharedFlags(commandNamed(program, 'doctor'), [
     'workspace',
     ...AGENT_FLAGS,
     'dataset',
@@ -37,7 +35,6 @@ export function declareStartCommands(program: Command, begin: BeginInvocation): 
     'registry',
     ...PROJECT_FLAGS,
   ])
-    .description('check git, the config, the harness, the tasks and the sandbox, and make one small call to each model')
     .option('--offline', 'do not call the model')
     .action(async (flags) => (await import('./doctor.js')).doctorCommand(flags, await begin()));
 }

@@ -1,19 +1,19 @@
-// Declares the commands that make and check tasks, and the one that removes what killed runs left behind.
+// Declares the flags of the commands that make and check tasks, and the one that removes what killed runs left behind.
 
 import type { Command } from 'commander';
 import { SETTING_RANGES } from '../../../workflows/project/choices.js';
 import { addSharedFlags, MODEL_FLAGS, PROJECT_FLAGS, TASK_FLAGS } from '../../flags/flags.js';
 import { parseNonEmpty, wholeNumberParser } from '../../flags/parsers.js';
 import type { BeginInvocation } from '../../invocation.js';
+import { commandNamed } from '../../overview.js';
 
 export function declareUpkeepCommands(program: Command, begin: BeginInvocation): void {
-  const tasks = program.command('tasks').description('make and check the tasks that a harness is scored on');
+  const tasks = commandNamed(program, 'tasks');
   for (const declare of [declareTasksMine, declareTasksNew, declareTasksCheck]) declare(tasks, begin);
 
-  addSharedFlags(program.command('clean'), [...PROJECT_FLAGS, 'sandbox'], {
+  addSharedFlags(commandNamed(program, 'clean'), [...PROJECT_FLAGS, 'sandbox'], {
     sandbox: 'clean up only this kind of sandbox',
   })
-    .description('remove the sandboxes that killed runs left behind, and cached task checks; runs are never removed')
     .option('--kits', "also remove the external agents' programs that are stored in Docker, unless a run is using them")
     .action(async (flags) => (await import('./clean.js')).cleanCommand(flags, await begin()));
 }
