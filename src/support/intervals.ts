@@ -57,3 +57,9 @@ export function describeInterval(interval: Interval, unit: ' points' | '%' = ' p
 export function describeChance(chance: number): string {
   return chance > 0.99 ? 'over 99%' : chance < 0.01 ? 'under 1%' : `${Math.round(chance * 100)}%`;
 }
+
+/** For a narrow column, as in "+12 (+4.5 to +20)". */
+export function formatIntervalBriefly({ estimate, low, high }: Interval, unit = ''): string {
+  const figure = (share: number) => signed(share, Math.abs(100 * share) < 9.95 ? 1 : 0);
+  return `${figure(estimate)}${unit} (${figure(low)} to ${figure(high)})`;
+}

@@ -1,4 +1,4 @@
-import { type Interval, isBounded, plotHalfWidth } from '../../../support/intervals.js';
+import { formatIntervalBriefly, type Interval, isBounded, plotHalfWidth } from '../../../support/intervals.js';
 import { listSome, oneLine, shellWord } from '../../../support/text.js';
 import {
   countConclusions,
@@ -82,7 +82,7 @@ function renderPlot(parts: readonly PartFinding[], width: number): Line[] {
       ({ name, effect: { score, cost }, conclusion }, index): Line => [
         `${numbered(index)}${fitToWidth(name, nameWidth)} `,
         { text: drawInterval(score, reach, half), tone: TONES[conclusion] },
-        ` ${briefly(score).padEnd(COLUMNS.score)} ${cost ? brieflyOfCost(cost) : 'not measured'}`,
+        ` ${formatIntervalBriefly(score).padEnd(COLUMNS.score)} ${cost ? formatCostBriefly(cost) : 'not measured'}`,
       ],
     ),
   ];
@@ -103,16 +103,8 @@ function drawInterval({ estimate, low, high }: Interval, reach: number, half: nu
   }).join('');
 }
 
-function brieflyOfCost(cost: Interval): string {
-  return isBounded(cost) ? briefly(cost, '%') : 'too uncertain';
-}
-
-function briefly({ estimate, low, high }: Interval, unit = ''): string {
-  const signed = (share: number) => {
-    const size = Math.abs(100 * share);
-    return `${Math.round(1000 * share) < 0 ? '-' : '+'}${size.toFixed(size < 9.95 ? 1 : 0)}`;
-  };
-  return `${signed(estimate)}${unit} (${signed(low)} to ${signed(high)})`;
+function formatCostBriefly(cost: Interval): string {
+  return isBounded(cost) ? formatIntervalBriefly(cost, '%') : 'too uncertain';
 }
 
 /** For each part that matters, or that goes. */
