@@ -1,5 +1,4 @@
 import path from 'node:path';
-import { MIN_TASKS_TO_SPLIT } from '../../dataset/split.js';
 import { displayPath } from '../../support/files.js';
 import { count, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
@@ -15,7 +14,7 @@ const ORIGIN_WORDS: Record<MiningResult['tasks'][number]['origin'], string> = {
 };
 
 export function renderMining(result: MiningResult): Line[] {
-  const { out, tasks, rejected, added, wanted, usage, isDataset, stoppedBy } = result;
+  const { out, tasks, rejected, added, wanted, usage, isDataset, stoppedBy, minTasksToHoldOut } = result;
   const shown = displayPath(out);
   const origins = Object.entries(ORIGIN_WORDS).flatMap(([origin, words]) => {
     const amount = tasks.filter((task) => task.origin === origin).length;
@@ -33,9 +32,9 @@ export function renderMining(result: MiningResult): Line[] {
     [{ text: `${count(tasks.length, 'task')} in ${shown}`, tone: 'bold' }, ` (${added} new): ${origins.join(', ')}.`],
     ...(totalTokens(usage) > 0 ? [`The instructions took ${describeUsage(usage)}.`] : []),
     ...(tasks.length < wanted && !stoppedBy ? [`That is all there is, of the ${wanted} asked for.`] : []),
-    ...(tasks.length < MIN_TASKS_TO_SPLIT
+    ...(tasks.length < minTasksToHoldOut
       ? [
-          `With fewer than ${MIN_TASKS_TO_SPLIT} tasks, none is held out by default, and only a very large effect can be told from chance.`,
+          `With fewer than ${minTasksToHoldOut} tasks, none is held out by default, and only a very large effect can be told from chance.`,
         ]
       : []),
     ...(result.isInProject
