@@ -24,7 +24,7 @@ import { runTaskScript } from './trial/task-script.js';
 
 const SOLUTION_LOG_CHARS = 20_000;
 
-/** Something that attempts tasks: a harness around the model, the task's own solution, or nothing at all. */
+/** Something that works on tasks: a harness around the model, the task's own solution, or nothing at all. */
 export interface Solver {
   /** Its folder under `trials/`. */
   id: string;

@@ -5,7 +5,7 @@ export interface Platform {
   arch: 'x64' | 'arm64';
 }
 
-/** From a processor's name as an image, an engine or a node gives it. There are no kits for the others. */
+/** From a processor's name as an image, an engine or a node gives it. There are no bundles for the others. */
 export function platformOf(architecture: string): Platform | undefined {
   if (architecture === 'amd64' || architecture === 'x86_64') return { arch: 'x64' };
   return architecture === 'arm64' || architecture === 'aarch64' ? { arch: 'arm64' } : undefined;
@@ -20,11 +20,11 @@ export interface AgentBundle {
   name: string;
   /** Changes whenever the programs do. */
   key: string;
-  /** A host folder of further programs. Not called while the backend still has this kit. */
+  /** A host folder of further programs. Not called while the backend still has this bundle. */
   fetch?(platform: Platform, signal: AbortSignal): Promise<string>;
   /** What `fetch` gives does not depend on the platform that it is asked for. */
   isPortable?: boolean;
-  /** For programs that have to be installed in a task's image. Gives the kit that stands for this one in that image. */
+  /** For programs that have to be installed in a task's image. Gives the bundle that stands for this one in that image. */
   buildInImage?(context: BundleBuildContext): Promise<AgentBundle>;
   /** Called for each new sandbox, before anything else is done in it. */
   setUp?(sandbox: Sandbox, signal: AbortSignal): Promise<InstalledAgent>;
@@ -47,7 +47,7 @@ export interface BundleBuildContext {
   once<T>(key: string, work: () => Promise<T>): Promise<T>;
 }
 
-/** A kit that sandboxes can be launched with. */
+/** A bundle that sandboxes can be launched with. */
 export interface InstalledBundle {
   /** Where the driver keeps it, such as a volume or a folder. */
   source: string;
@@ -55,5 +55,5 @@ export interface InstalledBundle {
   release(): Promise<void>;
 }
 
-/** The key of every kit that has no further programs, so that they share one install. */
+/** The key of every bundle that has no further programs, so that they share one install. */
 export const NODE_ONLY_KEY = 'bare';

@@ -95,7 +95,7 @@ export class Backend<Built> implements SandboxBackend {
       return await this.#start(built, { ...environment, bundle }, signal);
     } catch (error) {
       signal.throwIfAborted();
-      // A kit's `fetch` may have its own word for the user.
+      // A bundle's `fetch` may throw an error that is already worded for the user.
       if (error instanceof SandboxError || (environment.bundle && error instanceof UserFacingError)) throw error;
       throw new SandboxError(`Cannot start a sandbox for ${environment.name}: ${messageOf(error)}`, { cause: error });
     }
@@ -148,7 +148,7 @@ export class Backend<Built> implements SandboxBackend {
     }
   }
 
-  /** Like a build, the making of a kit belongs to the backend, and is not tried again if it cannot succeed. */
+  /** Like a build, the making of a bundle belongs to the backend, and is not tried again if it cannot succeed. */
   async #bundleForImage(
     bundle: AgentBundle,
     built: Built,

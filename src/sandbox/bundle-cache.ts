@@ -8,9 +8,9 @@ import { ANSWER_TIMEOUT_MS } from './shell/shell.js';
 const SLOW_INSTALL_MS = 3_000;
 const BUNDLE_IS_GONE = 99;
 
-/** The kits of one backend. Each is installed once for a platform, however many trials wait for it. */
+/** The bundles of one backend. Each is installed once for a platform, however many trials wait for it. */
 export class BundleCache {
-  /** By the kit's key, then by its processor. */
+  /** By the bundle's key, then by its processor. */
   readonly #current = new Map<string, Map<string | undefined, Promise<InstalledBundle>>>();
   readonly #unreleased: Promise<InstalledBundle>[] = [];
 
@@ -33,7 +33,7 @@ export class BundleCache {
     return installed;
   }
 
-  /** Refuses a sandbox in which its kit's Node does not start, before anything is spent on a trial there. */
+  /** Refuses a sandbox in which its bundle's Node does not start, before anything is spent on a trial there. */
   async check(sandbox: Sandbox, { bundle, name, image }: Environment, signal: AbortSignal): Promise<void> {
     if (!bundle || !sandbox.paths.bundle) return;
     const node = shellQuote(sandbox.paths.bundle.node);

@@ -56,7 +56,7 @@ export interface TestNeeds {
   looksAtProcesses(): Promise<boolean>;
 }
 
-/** A kit as commands see it. */
+/** A bundle as commands see it. */
 export interface BundlePaths {
   /** A program that runs Node with its arguments, whatever libraries the image has. Its `process.execPath` may not run. */
   node: string;
@@ -92,7 +92,7 @@ export interface Sandbox {
     /** Where the image's `/` is, on a backend that may have it elsewhere. */
     root?: string;
   };
-  /** What its kit's `setUp` gave. */
+  /** What its bundle's `setUp` gave. */
   readonly installed?: InstalledAgent;
   /** Runs `bash -c command`, or `sh -c` if there is no bash, in its own process group. Background children outlive it. */
   exec(command: string, options: SandboxExecOptions): Promise<SandboxExecResult>;

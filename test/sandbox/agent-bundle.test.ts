@@ -37,7 +37,7 @@ function toolKit(key: string) {
   return { name: `tool ${key}`, key, fetch: vi.fn(async () => folder) };
 }
 
-describe.each(availableBackends())('a kit in %s', (name) => {
+describe.each(availableBackends())('a bundle in %s', (name) => {
   const { start } = useBackend(name);
 
   it('gives Node and its programs', async () => {
@@ -61,7 +61,7 @@ describe.each(availableBackends())('a kit in %s', (name) => {
   });
 });
 
-describe('installing a kit', () => {
+describe('installing a bundle', () => {
   it("happens once, and takes none of a build's time", async () => {
     const { start } = await ownBackend('process');
     vi.useFakeTimers({ toFake: ['setTimeout', 'clearTimeout'] });
@@ -98,7 +98,7 @@ describe('installing a kit', () => {
     expect(readdirSync(path.join(volume, 'kit')).sort()).toEqual(names.sort());
   });
 
-  it('leaves no kit when the copy fails', async () => {
+  it('leaves no bundle when the copy fails', async () => {
     const volume = folderWith();
     const args = nodeArguments(copyOut, path.join(volume, 'absent'), path.join(volume, 'kit'));
     expect(spawnSync(process.execPath, args).status).toBe(1);
@@ -106,7 +106,7 @@ describe('installing a kit', () => {
   });
 });
 
-describe.skipIf(!hasBackend('docker'))('a kit in Docker', () => {
+describe.skipIf(!hasBackend('docker'))('a bundle in Docker', () => {
   const { backend, start } = useBackend('docker');
   const docker = new Docker();
 
@@ -139,7 +139,7 @@ describe.skipIf(!hasBackend('docker'))('a kit in Docker', () => {
     await (await later.start(environment)).stop();
     expect(bundle.fetch).not.toHaveBeenCalled();
 
-    // Other tests' kits are left out, since one could be between its image and its first use.
+    // Other tests' bundles are left out, since one could be between its image and its first use.
     const tag = volume.replace('ahe-kit-', '');
     const { listImages, listVolumes } = Docker.prototype;
     vi.spyOn(Docker.prototype, 'listImages').mockImplementation(async function (...args) {
@@ -168,12 +168,12 @@ describe.skipIf(!hasBackend('docker'))('a kit in Docker', () => {
     expect(await runNode(fromImage, 'console.log(process.version)')).toBe(await output(fromImage, 'node --version'));
     await start(environmentOf(dockerfile(), { bundle: NODE_ONLY_BUNDLE, name }));
     const volumes = (await containersOf(name)).map(({ volume }) => volume);
-    // A Node with shared parts, such as conda's, is never copied, so then both kits are the image's.
+    // A Node with shared parts, such as conda's, is never copied, so then both bundles are the image's.
     const hasSharedParts = String(process.config.variables.node_shared_openssl) === 'true';
     expect(new Set(volumes).size).toBe(hasSharedParts ? 1 : 2);
   });
 
-  it('sweeps the folder of a kit that a killed run was putting together', async () => {
+  it('removes the folder of a bundle that a killed run was putting together', async () => {
     const deadOwner = `${spawnSync('true').pid}@${hostname()}`;
     const folder = path.join(privateTmpdir(), `ahe-docker-${deadOwner}-abcdef`);
     mkdirSync(folder);

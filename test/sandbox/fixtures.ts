@@ -136,7 +136,7 @@ export async function ownBackend(name: BackendName | 'auto', hiddenPaths: string
 /** Node alone. Every test that shares it shares one install. */
 export const NODE_ONLY_BUNDLE: AgentBundle = { name: 'Node', key: 'bare' };
 
-/** The output of a script that the kit's Node runs. It may use `await`. */
+/** The output of a script that the bundle's Node runs. It may use `await`. */
 export function runNode(sandbox: Sandbox, script: string, options: Partial<SandboxExecOptions> = {}): Promise<string> {
   const program = shellQuote(`(async () => { ${script} })()`);
   return output(sandbox, `exec -c ${shellQuote(sandbox.paths.bundle?.node ?? 'false')} -e ${program}`, options);

@@ -52,19 +52,19 @@ async function* filesOf(dir: string, below = ''): AsyncGenerator<TreeEntry> {
 async function digestFile(file: string): Promise<Omit<TaskFile, 'path'>> {
   const hash = createHash('sha256');
   const { size, mode } = statSync(file);
-  let [hasCrlf, hasMark] = [false, undefined as boolean | undefined];
+  let [hasCrlf, hasByteOrderMark] = [false, undefined as boolean | undefined];
   const chunks: AsyncIterable<Buffer> | Buffer[] =
     size > MAX_UNSTREAMED_BYTES ? createReadStream(file) : [readFileSync(file)];
   for await (const chunk of chunks) {
     hash.update(chunk);
     hasCrlf ||= chunk.includes('\r\n');
-    hasMark ??= BYTE_ORDER_MARK.test(chunk.toString('hex', 0, 3));
+    hasByteOrderMark ??= BYTE_ORDER_MARK.test(chunk.toString('hex', 0, 3));
   }
   const isExecutable = (mode & 0o100) !== 0;
   return {
     digest: `${isExecutable ? 'executable ' : ''}${hash.digest('hex')}`,
     size,
     hasCrlf,
-    hasByteOrderMark: hasMark,
+    hasByteOrderMark,
   };
 }

@@ -36,7 +36,7 @@ const checkSchema = {
     fix: { type: 'string' },
     log: { type: 'string' },
     solution_passes: { type: 'boolean' },
-    /** Of its last rollout, in whole seconds. */
+    /** Of its last trial, in whole seconds. */
     duration_sec: { type: 'integer' },
   },
   additionalProperties: false,

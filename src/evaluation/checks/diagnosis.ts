@@ -17,12 +17,12 @@ export interface TaskDiagnosis {
 
 type Explanation = Omit<TaskDiagnosis, 'status'>;
 
-/** Trouble in a rollout that did nothing. A later step that cannot be set up may only lack the earlier steps' work. */
+/** The error of a trial that did nothing. A later step that cannot be set up may only lack the earlier steps' work. */
 export function errorOfIdleTrial({ error, results }: FinishedTrial): TrialErrorInfo | undefined {
   return error?.cause === 'setup' && results.at(-1)?.verification ? undefined : error;
 }
 
-/** What is wrong with a task, and how to mend it, from a rollout that did nothing and those of its solution. */
+/** What is wrong with a task, and how to mend it, from a trial that did nothing and those of its solution. */
 export function diagnoseTask(task: Task, idle: FinishedTrial, solved: readonly FinishedTrial[]): TaskDiagnosis {
   const error = errorOfIdleTrial(idle);
   if (error) return { status: 'broken', ...explainError(task, error) };

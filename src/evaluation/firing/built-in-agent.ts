@@ -5,7 +5,7 @@ import type { Member } from '../../harness/parts/members/member.js';
 import { renderPrompt } from '../../support/assets.js';
 import { isToolOfServer, type TraceEvidence, type UsageCheck } from './evidence.js';
 
-/** How a trace of ahe's own agent shows that one of the harness's `members` was used. */
+/** How a trace of the built-in agent shows that one of the harness's `members` was used. */
 export function builtInUsageCheck(member: Member, members: readonly Member[]): UsageCheck {
   const { kind, name, own, hook } = member;
   if (hook) return (evidence) => evidence.hasActed(nameInTrace(hook));

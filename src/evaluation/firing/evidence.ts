@@ -55,7 +55,7 @@ export class TraceEvidence {
     return notes.some((note) => / instead$|changed the arguments of /.test(note) && note.includes(text));
   }
 
-  /** For middleware and hooks of ahe's own agent. Traces of older releases do not say. */
+  /** For middleware and hooks of the built-in agent. Traces of older releases do not say. */
   conductOf(name: string): MiddlewareConduct | undefined {
     return this.trajectory.extra?.conduct?.[name];
   }

@@ -87,11 +87,11 @@ export function triggersOfParts(outline: Outline, parts: readonly HarnessPart[])
   const all = membersOf(outline);
   const known = new Map<Member, UsageCheck[]>();
   const checksFor = (member: Member) => {
-    const signs =
+    const checks =
       known.get(member) ??
       (blocksActions(member, outline.files) ? [blockCheck(member, outline)] : usageChecksOf(member, all, outline));
-    known.set(member, signs);
-    return signs;
+    known.set(member, checks);
+    return checks;
   };
   return new Map(
     parts

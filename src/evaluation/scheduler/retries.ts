@@ -32,7 +32,7 @@ export interface RetryContext extends TrialContext {
   settingsHashOf?(task: Task): string;
 }
 
-/** Rolls out until the trial is scored or its error has to stand, and stores it. `stored` is an earlier error. */
+/** Runs a trial until it is scored or its error has to stand, and stores it. `stored` is an earlier error. */
 export async function runWithRetries(
   order: TrialOrder,
   stored: TrialResult | undefined,

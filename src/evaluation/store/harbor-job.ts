@@ -7,7 +7,7 @@ import { displayPath } from '../../support/files.js';
 import { parseJson } from '../../support/json.js';
 import { coerceToSchema, isRecord, Schema } from '../../support/schema.js';
 
-/** The agent's own doing. Any other exception that leaves no reward is trouble around it. */
+/** The agent's own doing. Any other exception that leaves no reward is an error around it. */
 const AGENT_FAULTS = /^(AgentTimeout|NonZeroAgentExitCode|ContextWindowExceeded)Error$/;
 /** Harbor runs the tests after these too, but a failure then says nothing of the agent. */
 const OUTAGES = /^(Api\w+|AgentAuthentication|Cancelled)Error$/;

@@ -33,7 +33,7 @@ interface StartedSandbox {
   stop(): Promise<void>;
 }
 
-/** Takes a contestant through a task's steps. What it has got to can be read even after it has thrown. */
+/** Takes a solver through a task's steps. What it has got to can be read even after it has thrown. */
 export class StepRunner {
   readonly results: StepResult[] = [];
   /** The step under way. */
@@ -219,7 +219,7 @@ export class StepRunner {
         current = network;
         log(`the network mode is now ${network}`);
       },
-      // A sandbox that cannot be removed now is swept later, and is no reason to lose a paid trial.
+      // A sandbox that cannot be removed now is cleaned up later, and is no reason to lose a paid trial.
       stop: () => (stopped ??= sandbox.stop().catch((error) => log(`the ${what} could not be removed: ${error}`))),
     };
   }

@@ -7,7 +7,7 @@ import type { Verification } from './verifier/verifier.js';
 
 const TRACED_LOG_CHARS = 2000;
 
-/** A step that the contestant has worked on. It is not verified if the harness crashed. */
+/** A step that the solver has worked on. It is not verified if the harness crashed. */
 export interface StepResult {
   step: TaskStep;
   ending: AgentEnding;

@@ -40,7 +40,7 @@ export interface FinishedTrial {
   task: Task;
   recorder: Recorder;
   startedAt: Date;
-  /** One for each step that the contestant got through. */
+  /** One for each step that the solver got through. */
   results: StepResult[];
   /** The last step's. */
   ending?: AgentEnding;
@@ -54,7 +54,7 @@ export interface FinishedTrial {
 export type TrialOutcome =
   { status: 'pass' | 'fail'; reason?: string } | { status: 'error'; cause: ErrorCause; reason: string };
 
-/** One trial: start a sandbox, let the contestant work, run the tests, remove it. */
+/** One trial: start a sandbox, let the solver work, run the tests, remove it. */
 export async function runTrial(
   task: Task,
   solver: Solver,

@@ -144,7 +144,7 @@ class DockerDriver implements Driver<DockerBuild> {
     const removed = await removeAbandoned(this.docker).catch((error) => {
       throw engineFailure('remove leftover containers', error);
     });
-    // A kit is put together in such a folder.
+    // A bundle is put together in such a folder.
     for (const folder of await abandonedFolders('docker')) {
       await removeFolder(folder);
       removed.push(`folder ${folder}`);

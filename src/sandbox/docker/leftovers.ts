@@ -30,7 +30,7 @@ async function removeLabelled(
     if (!shouldRemove(labels)) return;
     await withEngineTimeout(call).then(
       () => removed.push(`${description} of ${labels[TASK_LABEL]}`),
-      // Another sweep got there first, or is still removing the containers that use it.
+      // Another cleanup got there first, or is still removing the containers that use it.
       (error) => ([403, 404, 409].includes(engineStatusOf(error) ?? 0) ? undefined : Promise.reject(error)),
     );
   };

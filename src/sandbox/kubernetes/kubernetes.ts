@@ -175,7 +175,7 @@ class KubernetesDriver implements Driver<PodImage> {
   async close(): Promise<void> {
     this.#closing.abort(new SandboxError('The sandbox backend has been closed.'));
     await this.#watch.close(REMOVAL_WAIT_MS);
-    // If the cluster is away, a later sweep removes it.
+    // If the cluster is away, a later cleanup removes it.
     await this.#networkPolicy.remove().catch(() => {});
   }
 

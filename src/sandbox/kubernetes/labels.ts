@@ -17,7 +17,7 @@ export function labelValue(text: string): string {
     .replace(/^[_.-]+|[_.-]+$/g, '');
 }
 
-/** What marks an object as this process's, so that a sweep can find it. */
+/** What marks an object as this process's, so that a cleanup can find it. */
 export function ownedBy(run: string) {
   return {
     labels: { [MANAGED_BY]: 'ahe', [RUN_LABEL]: run },

@@ -29,7 +29,7 @@ export type ResourceLimits = Pick<Environment, 'network' | 'cpus' | 'memoryMb'>;
 /** The host folders that a sandbox gets beside its root. */
 export interface ExtraMounts {
   userFolder?: UserFolder;
-  /** A kit's programs. */
+  /** A bundle's programs. */
   programs?: string;
   /** It runs an agent's install, and no trial. */
   isInstalling?: boolean;

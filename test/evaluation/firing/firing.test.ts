@@ -24,7 +24,7 @@ async function fired(before, after, trace, layout = builtInLayout) {
   return trigger ? hasFired(trigger, trace) : NO_TRIGGER;
 }
 
-describe("ahe's own agent", () => {
+describe('the built-in agent', () => {
   const { trial } = useTrials();
   const traceOf = async (harness, ...script) => stored((await trial(harness, script)).recorder);
   const RULES = fileText(SEED, 'systemprompt.md');

@@ -72,7 +72,7 @@ describe('a task of several steps', () => {
     expect((await attempt(task, oracle)).result.status).toBe('pass');
   });
 
-  it('gives an outside agent each instruction in turn', async () => {
+  it('gives an external agent each instruction in turn', async () => {
     const agent = { name: 'command', command: 'touch "${AHE_INSTRUCTION:5:1}"' };
     const { result, steps } = await attempt(await twoSteps(), externalSolver(agent, new Map(), scriptedModel([])));
     expect(result.status).toBe('pass');
@@ -82,7 +82,7 @@ describe('a task of several steps', () => {
     ]);
   });
 
-  it("starts an outside agent whatever the last step left in ahe's files", async () => {
+  it("starts an external agent whatever the last step left in ahe's files", async () => {
     // Like another user's files, folders cannot be written to. Root is no exception.
     const spoil = 'for file in "$AHE_LOGS/agent/pid" "$AHE_INSTRUCTION_FILE"; do rm "$file"; mkdir "$file"; done';
     const agent = { name: 'command', command: `touch "\${AHE_INSTRUCTION:5:1}"; ${spoil}` };

@@ -6,7 +6,7 @@ import { hasBackend } from '../../support/engines.js';
 import { environmentOf, folderWith, output, ownBackend } from '../fixtures.js';
 
 // The engine has no emulator, so its own Node image stands in under the name of the other processor's.
-it.runIf(hasBackend('docker'))("each image gets the kit for its own processor, and not the engine's", async () => {
+it.runIf(hasBackend('docker'))("each image gets the bundle for its own processor, and not the engine's", async () => {
   const other = process.arch === 'x64' ? { arch: 'arm64', home: 'arm64v8' } : { arch: 'x64', home: 'amd64' };
   const [docker, foreign] = [new Docker(), `${other.home}/${NODE_IMAGE}`];
   await docker.getImage(NODE_IMAGE).tag({ repo: `${other.home}/node`, tag: '22-bookworm' });

@@ -16,7 +16,7 @@ describe.skipIf(!hasBackend('docker'))('an image without bash', () => {
   const { trial } = useTrials();
   const prepare = useExternalTrials('docker');
 
-  it("runs our own agent, and a task's scripts that ask for bash", async () => {
+  it("runs the built-in agent, and a task's scripts that ask for bash", async () => {
     const task = await readTask(path.join(import.meta.dirname, '../../../datasets/features/no-bash'));
     const sandbox = await start(task.environment);
     expect((await runVerifier(sandbox, task, [], NEVER)).reward).toBe(0);

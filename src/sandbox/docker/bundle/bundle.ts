@@ -5,7 +5,7 @@ import { runHelperContainer } from '../container/helper-container.js';
 import { engineFailure, engineStatusOf, withEngineTimeout } from '../engine/engine.js';
 import { BUNDLE_LABEL, BUNDLE_MOUNT, BUNDLE_REPOSITORY, copyOutCommand, obtainBundleImage } from './image.js';
 
-/** Gives a volume that holds the kit, and that every container can share. */
+/** Gives a volume that holds the bundle, and that every container can share. */
 export async function installBundleVolume(
   docker: Docker,
   bundle: AgentBundle,
@@ -32,7 +32,7 @@ function volumeMount(volume: string, target: string, labels: Record<string, stri
   return { Type: 'volume', Source: volume, Target: target, VolumeOptions: options };
 }
 
-/** Removes the kits that no run is using, and describes each thing removed. */
+/** Removes the bundles that no run is using, and describes each thing removed. */
 export async function removeUnusedBundles(docker: Docker): Promise<string[]> {
   const removed: string[] = [];
   const remove = (description: string, call: () => Promise<unknown>) =>
@@ -48,7 +48,7 @@ export async function removeUnusedBundles(docker: Docker): Promise<string[]> {
     for (const { Name, Labels } of Volumes ?? []) {
       await remove(`volume ${Name} of ${Labels?.[BUNDLE_LABEL] ?? 'a kit'}`, () => docker.getVolume(Name).remove());
     }
-    // By label, since of two runs that made the same kit at once, one is left with an image that has no name.
+    // By label, since of two runs that made the same bundle at once, one is left with an image that has no name.
     for (const { Id, RepoTags } of await withEngineTimeout(() =>
       docker.listImages({ filters: { label: [BUNDLE_LABEL] } }),
     )) {

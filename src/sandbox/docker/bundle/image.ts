@@ -17,7 +17,7 @@ export const BUNDLE_REPOSITORY = 'ahe-kit';
 export const BUNDLE_LABEL = 'ahe.kit';
 /** Where a sandbox mounts the folder that `copyOutCommand` filled. */
 export const BUNDLE_MOUNT = '/opt/ahe';
-/** The same in the kit's image and in a sandbox. */
+/** The same in the bundle's image and in a sandbox. */
 const HOME = `${BUNDLE_MOUNT}/kit`;
 const RUNTIME = `${HOME}/runtime`;
 /** Unlike LD_LIBRARY_PATH, this does not reach the programs that a program starts. */
@@ -34,12 +34,12 @@ export const BUNDLE_PATHS: BundlePaths = {
   programs: `${HOME}/programs`,
 };
 
-/** Run in a kit's image, this fills `folder` with what a sandbox needs at `BUNDLE_MOUNT`. */
+/** Run in a bundle's image, this fills `folder` with what a sandbox needs at `BUNDLE_MOUNT`. */
 export function copyOutCommand(folder: string): string[] {
   return [...LOADER, `${RUNTIME}/node`, ...nodeArguments(copyOut, HOME, `${folder}/${path.posix.basename(HOME)}`)];
 }
 
-/** Run in the official Node image, this fills `folder` as `copyOutCommand` does, for a kit with no programs. */
+/** Run in the official Node image, this fills `folder` as `copyOutCommand` does, for a bundle with no programs. */
 export function fillFromNodeCommand(folder: string): string[] {
   const moved = (place: string) => place.replace(BUNDLE_MOUNT, folder);
   const [, gather] = nodeArguments(gatherRuntime, moved(RUNTIME));
@@ -52,7 +52,7 @@ export function fillFromNodeCommand(folder: string): string[] {
   return ['node', '-e', `${gather};${write}`];
 }
 
-/** Gives the name of an image that holds the kit and nothing else, making it if the engine lacks it. */
+/** Gives the name of an image that holds the bundle and nothing else, making it if the engine lacks it. */
 export async function obtainBundleImage(docker: Docker, bundle: AgentBundle, platform: Platform, signal: AbortSignal) {
   const runtime = nodeSourceFor(docker, platform);
   const tag = sha256(JSON.stringify([bundle.key, platform.arch, runtime.name, WRAPPERS, `${gatherRuntime}`])).slice(
@@ -70,7 +70,7 @@ export async function obtainBundleImage(docker: Docker, bundle: AgentBundle, pla
       '.': staged,
       ...(programs && { [`.${BUNDLE_PATHS.programs}`]: await realpath(programs) }),
     });
-    // An import is one step, so the name never stands for part of a kit.
+    // An import is one step, so the name never stands for part of a bundle.
     const request = () =>
       docker.importImage(archive, {
         repo: BUNDLE_REPOSITORY,

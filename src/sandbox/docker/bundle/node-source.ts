@@ -15,7 +15,7 @@ export const NODE_IMAGE = 'node:22-bookworm';
 const NODE_IMAGES = { x64: `amd64/${NODE_IMAGE}`, arm64: `arm64v8/${NODE_IMAGE}` };
 export const DOCKER_PLATFORMS = { x64: 'linux/amd64', arm64: 'linux/arm64' };
 
-/** Where a kit's Node comes from. */
+/** Where a bundle's Node comes from. */
 export interface NodeSource {
   name: string;
   /** Puts Node, its libraries and `ld.so` in `folder`. */

@@ -51,15 +51,15 @@ async function build(
   signal: AbortSignal,
 ): Promise<DockerImage> {
   const { context, tags: _, ...options } = { ...written, args: withoutUnset(written.args) } as ComposeBuild;
-  const recipe = JSON.stringify([path.relative(environment.contextDir, context), options, platform]);
-  if (recipe === JSON.stringify(['', { dockerfile: 'Dockerfile', args: {} }, undefined])) {
+  const buildSettings = JSON.stringify([path.relative(environment.contextDir, context), options, platform]);
+  if (buildSettings === JSON.stringify(['', { dockerfile: 'Dockerfile', args: {} }, undefined])) {
     return obtain({ ...environment, image: undefined });
   }
   // The hash covers only `contextDir`. For files beyond it, the builder's own cache decides.
   const isHashed = [context, path.resolve(context, options.dockerfile ?? '.')].every((place) =>
     isInside(environment.contextDir, place),
   );
-  const contextHash = JSON.stringify([environment.contextHash, recipe, isHashed || context]);
+  const contextHash = JSON.stringify([environment.contextHash, buildSettings, isHashed || context]);
   const tag = imageTag({ ...environment, contextHash });
   const known = isHashed && (await findImage(docker, tag));
   if (known) return known;

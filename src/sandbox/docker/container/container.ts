@@ -85,7 +85,7 @@ export class ContainerMachine implements SandboxMachine {
   }
 
   async destroy(): Promise<void> {
-    // If the engine is down, the container keeps its owner's label and a later sweep removes it.
+    // If the engine is down, the container keeps its owner's label and a later cleanup removes it.
     await this.remove().catch(() => {});
     this.closeChannels();
   }

@@ -7,7 +7,7 @@ import { SandboxError } from '../../sandbox.js';
 import { withEngineTimeout } from '../engine/engine.js';
 import { OWNER_LABEL, removeContainer, TASK_LABEL } from './container.js';
 
-/** For a step that moves a whole kit. */
+/** For a step that moves a whole bundle. */
 export const TRANSFER_TIMEOUT_MS = 1_800_000;
 
 export interface HelperCommand {

@@ -21,7 +21,7 @@ interface Settings {
   remove(removal: () => Promise<unknown>): Promise<void>;
 }
 
-/** The machine of `Machine.startSecond`: a container like `first`, with the folders of `first` in place of its own. */
+/** The machine of `SandboxMachine.startSecond`: a container like `first`, with the folders of `first` in place of its own. */
 export async function startSecondContainer(
   docker: Docker,
   first: Docker.Container,

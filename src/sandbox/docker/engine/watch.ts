@@ -50,7 +50,7 @@ export class EngineWatch {
     };
   }
 
-  /** One that fails is made again later, as a sweep spares what belongs to a living process. */
+  /** One that fails is made again later, as a cleanup spares what belongs to a living process. */
   async remove(removal: Removal): Promise<void> {
     try {
       await removal();

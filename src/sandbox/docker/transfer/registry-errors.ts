@@ -4,7 +4,7 @@ import { BuildError, SandboxError } from '../../sandbox.js';
 import { type RegistryLogin, secretsOf } from './credentials.js';
 import { DOCKER_HUB, parseReference } from './reference.js';
 
-/** Trouble on the way to a registry says nothing about the task, and may be over by the next attempt. */
+/** An error on the way to a registry says nothing about the task, and may be over by the next attempt. */
 export const REGISTRY_OUTAGE =
   /dial tcp|i\/o timeout|TLS handshake|connection reset|toomanyrequests|Client\.Timeout|: 50\d /;
 const RATE_LIMIT = /toomanyrequests|too many requests|rate limit|\b429 /i;

@@ -19,7 +19,7 @@ export const MAIN_CONTAINER = 'main';
 export const IMAGE_PROBE_CONTAINER = 'survey';
 export const BUNDLE_CONTAINER = 'kit';
 const FILL_CONTAINER = 'fill';
-/** Where the kit's init container puts what the sandbox gets at `BUNDLE_MOUNT`. */
+/** Where the bundle's init container puts what the sandbox gets at `BUNDLE_MOUNT`. */
 export const BUNDLE_OUT = '/out';
 export const ARCH_LABEL = 'kubernetes.io/arch';
 

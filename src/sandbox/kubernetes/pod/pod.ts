@@ -16,7 +16,7 @@ const STATUS_WAIT_MS = 5_000;
 
 export async function removePod(cluster: Cluster, state: PodState): Promise<void> {
   const target = { namespace: cluster.namespace, name: state.name };
-  // If the cluster is away, the pod has its deadline, and a later sweep removes it.
+  // If the cluster is away, the pod has its deadline, and a later cleanup removes it.
   const deleted = await cluster.call('delete pods', () => cluster.core.deleteNamespacedPod(target)).catch(() => {});
   if (!deleted) state.update(undefined, true);
 }

@@ -60,7 +60,7 @@ export function waitReasonOf(pod: V1Pod | undefined): { kind: string; text: stri
     };
   }
   const stuck = containersOf(pod).find(({ state }) => state?.waiting?.message)?.state?.waiting;
-  if (stuck) return { kind: 'trouble', text: `its node to get past an error${detail(stuck.message)}`, isStuck: true };
+  if (stuck) return { kind: 'error', text: `its node to get past an error${detail(stuck.message)}`, isStuck: true };
   return {
     kind: 'pull',
     text: `its node to pull its images and start it (\`kubectl describe pod ${pod.metadata?.name}\` says more)`,

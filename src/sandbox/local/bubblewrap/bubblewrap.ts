@@ -155,7 +155,7 @@ class BubblewrapRuntime implements LocalRuntime {
       const atStart = await describe();
       return {
         ...instance,
-        // A second jail makes those files anew.
+        // A second sandbox makes those files anew.
         background: async () => ((await describe()) === atStart ? undefined : 'essential'),
         startSecond: (sharesProcesses) => startSecondBwrap(first, sharesProcesses, start),
         destroy: () => instance.destroy().finally(own?.release),

@@ -18,13 +18,13 @@ import { HOSTNAME } from './host-view.js';
 
 /** Where the sandbox sees the folder of named pipes. It is read-only there, so no pipe can be swapped for a link. */
 export const PIPES = '/.ahe/pipes';
-/** For every jail. */
+/** For every sandbox. */
 export const CONFINEMENT = [
   ...['--unshare-ipc', '--unshare-uts', '--unshare-cgroup-try'],
   ...['--uid', '0', '--gid', '0', '--cap-drop', 'ALL', '--hostname', HOSTNAME],
   ...['--new-session', '--die-with-parent'],
 ];
-/** For a jail with processes of its own. */
+/** For a sandbox with processes of its own. */
 export const ISOLATION = ['--unshare-user', '--unshare-pid', '--as-pid-1', ...CONFINEMENT];
 const EXIT_WAIT_MS = 5_000;
 /** The descriptor for bwrap's `--info-fd`. Those that `startBwrap` is given follow it. */

@@ -5,10 +5,10 @@ import path from 'node:path';
 import { ifPresent, isInside } from '../../../support/files.js';
 
 const LOCAL_BIN = '/usr/local/bin';
-/** Where, among a kit's programs, install.sh keeps what was added there. */
+/** Where, among a bundle's programs, install.sh keeps what was added there. */
 const ADDED = '.ahe/local-bin';
 
-/** The bwrap arguments that let an install add to the folder, or that show a trial what its kit added. */
+/** The bwrap arguments that let an install add to the folder, or that show a trial what its bundle added. */
 export async function localBinArguments(
   { programs, isInstalling }: { programs?: string; isInstalling?: boolean },
   hiddenPaths: string[],

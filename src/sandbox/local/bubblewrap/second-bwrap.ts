@@ -14,7 +14,7 @@ import { PRELOAD } from './system-files.js';
 const O_PATH = 0o10000000;
 /** Of no use to a program, beyond making it more privileged than the agent's. */
 const SPARE_CAPABILITY = 'CAP_LEASE';
-/** bwrap gives up if a process of the first jail removes an entry as it is being mounted. */
+/** bwrap gives up if a process of the first sandbox removes an entry as it is being mounted. */
 const ATTEMPTS = 5;
 const NEVER_SHARED = ['/tests', '/logs/verifier', '/proc', '/dev', '/.ahe', PRELOAD];
 
@@ -33,7 +33,7 @@ interface FirstInstance {
   view: HostView;
 }
 
-/** The machine of `Machine.startSecond`: a jail with an empty root, in which the folders of `first` are mounted. */
+/** The machine of `SandboxMachine.startSecond`: a sandbox with an empty root, in which the folders of `first` are mounted. */
 export async function startSecondBwrap(
   first: FirstInstance,
   sharesProcesses: boolean,
@@ -56,7 +56,7 @@ async function startOnce(first: FirstInstance, sharesProcesses: boolean, start: 
   try {
     const root = path.join(folder, 'root');
     await mkdir(path.join(root, 'logs'), { recursive: true });
-    // bwrap cannot join a network. Having joined the first jail's users for that, it cannot join them again.
+    // bwrap cannot join a network. Having joined the first sandbox's users for that, it cannot join them again.
     const bwrap = first.hasOwnNetwork
       ? ['nsenter', '--preserve-credentials', `--user=${namespace('user')}`, `--net=${namespace('net')}`, 'bwrap']
       : ['bwrap', ...(sharesProcesses ? ['--userns', pass(openSync(namespace('user'), 'r'))] : [])];

@@ -6,7 +6,7 @@ import type { HostView } from './host-view.js';
 export const PRELOAD = '/etc/ld.so.preload';
 
 /**
- * The host's programs are read-only in a jail, but the links and folders that lead to them are not. This describes
+ * The host's programs are read-only in a sandbox, but the links and folders that lead to them are not. This describes
  * those, from outside, so that it differs once a program's name may lead elsewhere.
  */
 export async function describeSystemFiles(root: string, view: HostView): Promise<string> {

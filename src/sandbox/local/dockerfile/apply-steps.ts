@@ -18,7 +18,7 @@ export interface BuildTarget {
   locate(path: string): string;
 }
 
-/** Carries out a recipe's steps inside a sandbox, so that its RUN lines are as confined as the agent will be. */
+/** Carries out a Dockerfile's steps inside a sandbox, so that its RUN lines are as confined as the agent will be. */
 export async function applySteps(
   steps: readonly BuildStep[],
   site: BuildTarget,

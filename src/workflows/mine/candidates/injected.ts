@@ -7,7 +7,7 @@ import type { FileTree } from '../repository/tree.js';
 type Bug = NonNullable<MinedTask['bug']>;
 
 const CODE = /(?<!\.d)\.([cm]?[jt]sx?|py|rb|go|rs|java|kt|cs|c|cc|cpp|swift|php|sh)$/;
-/** Slips that still compile. The spaces keep out generics, arrows and signs. */
+/** Small mistakes that still compile. The spaces keep out generics, arrows and signs. */
 const MUTATIONS: Record<string, string> = {
   ' === ': ' !== ',
   ' !== ': ' === ',

@@ -55,7 +55,7 @@ export class Installer {
     const [refusal] = await backend.refusals(environment);
     if (refusal) throw new InputError(`Mined tasks cannot run in the ${backend.name} sandbox. ${refusal}`);
     const install = await readInstall(environment.contextDir);
-    if (!install) throw new Error('a mined Dockerfile has an install');
+    if (!install) throw new Error("A mined task's Dockerfile has no line that is marked as its install.");
     await trustInstall(install, repository);
 
     const cache = packageCacheOf(install);
