@@ -1,3 +1,5 @@
+// Reads a dataset of Harbor tasks. `task/` reads one task's settings, and `task-folder/` its files.
+
 import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';

@@ -1,3 +1,6 @@
+// Runs batches of trials. `scheduler/` decides when each begins, `trial/` runs one, `checks/` finds out whether a
+// task's tests can be trusted, and `store/` keeps the results.
+
 import type { Task } from '../dataset/task/task.js';
 import { mapInParallel } from '../support/parallel.js';
 import { withTrialSpan } from '../telemetry/spans.js';

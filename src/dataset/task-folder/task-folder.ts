@@ -1,3 +1,5 @@
+// The files of a task: their checksum, and a copy with Unix line ends for a task that was saved on Windows.
+
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';

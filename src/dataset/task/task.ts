@@ -1,3 +1,5 @@
+// Reads one Harbor task: its task.toml, its steps and the environment that it asks for.
+
 import path from 'node:path';
 import type { Environment } from '../../sandbox/environment.js';
 import { InputError } from '../../support/errors.js';

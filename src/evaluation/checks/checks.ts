@@ -1,3 +1,6 @@
+// Checks tasks before any model is paid for them, and caches the results. `verifier-watch.ts` goes on checking their
+// tests during a run.
+
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';

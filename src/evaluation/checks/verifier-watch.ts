@@ -1,4 +1,5 @@
 // Tells an agent's failure from tests that cannot work just now, by running the task's reference solution again.
+// An outage that is over by the time of the check goes unnoticed.
 
 import type { Task } from '../../dataset/task/task.js';
 import { InfrastructureError, InputError } from '../../support/errors.js';

@@ -49,7 +49,10 @@ export class TraceEvidence {
     return holdsAny(this.#given, texts);
   }
 
-  /** Whether middleware or a hook made a call other than the model's, and the note of that holds this text. */
+  /**
+   * Whether middleware or a hook made a call other than the model's, and the note of that holds this text. A stored trace
+   * has only the note's words, and this is the one place that reads them.
+   */
   wasRedirectedTo(text: string): boolean {
     const notes = this.#steps.flatMap((step) => step.extra?.interventions ?? []);
     return notes.some((note) => / instead$|changed the arguments of /.test(note) && note.includes(text));

@@ -28,8 +28,9 @@ export class TrialPriorities {
   }
 
   /**
-   * Longest first, but for tasks that nothing is known of. Any of those may be the longest, and a budget that cuts
-   * a first evaluation short leaves a score only if every task has had a trial.
+   * The first trial of each task whose duration is unknown goes first. Any of those may be the longest, and a budget
+   * that cuts a first evaluation short leaves a score only if every task has had a trial. The rest go longest first, so
+   * that the batch does not end with one long trial running alone.
    */
   priority(entry: Entry): number {
     const guess = this.#firstTrials.get(entry);

@@ -1,3 +1,6 @@
+// Keeps a fixed number of trials running. The other files here decide their order, build their images ahead of them,
+// retry their errors and stop a batch in an outage.
+
 import { setMaxListeners } from 'node:events';
 
 /** Gives something to do with a slot that would otherwise stand idle, if there is anything. */

@@ -1,3 +1,5 @@
+// The trials that a run has stored. The other files here sum them up as scores, and open their traces for a model.
+
 import { constants, cp, mkdir, realpath, rm, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';

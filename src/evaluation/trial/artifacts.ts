@@ -39,7 +39,10 @@ interface ArtifactsContext {
   signal: AbortSignal;
 }
 
-/** Takes one trial's artifacts out of its sandbox. */
+/**
+ * Takes one trial's artifacts out of its sandbox. Unlike Harbor, it writes no manifest.json, keeps a step's files in
+ * artifacts/<step>/, and leaves `main` running while it collects from sidecars.
+ */
 export class ArtifactCollector {
   #bytesLeft = MAX_KEPT_MB * 2 ** 20;
   #staging?: string;

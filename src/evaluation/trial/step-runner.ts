@@ -93,6 +93,10 @@ export class StepRunner {
     }
   }
 
+  /**
+   * Unlike Harbor, this removes a step's tests before the next agent starts, and leaves the last phase's network mode in
+   * place between phases.
+   */
   async #prepare({ sandbox, useNetwork }: StartedSandbox, step: TaskStep, steps: readonly TaskStep[]): Promise<void> {
     const { task, recorder, signal } = this;
     const index = steps.indexOf(step);

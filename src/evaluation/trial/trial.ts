@@ -1,3 +1,6 @@
+// One trial from start to finish, and what its result means. `step-runner.ts` does the work in the sandbox, and
+// `verifier/` runs the task's tests.
+
 import { tmpdir } from 'node:os';
 import type { AgentEnding } from '../../agent/loop/ending.js';
 import type { TaskStep } from '../../dataset/task/step.js';

@@ -1,3 +1,5 @@
+// Copies files out of a sandbox, within limits, and trusting nothing that it sends.
+
 import { posix } from 'node:path';
 import type { Sandbox } from '../sandbox.js';
 import { HostLimitReached, LimitReached, SafeFolderWriter } from './folder-writer.js';

@@ -54,6 +54,7 @@ export class NoNetworkPolicy {
     await this.#policy;
   }
 
+  /** Connections that are already open may outlast the change. */
   async set(pod: string, sandbox: Sandbox, network: Network): Promise<void> {
     const { cluster } = this;
     const body = [{ op: 'replace', path: `/metadata/labels/${NETWORK_LABEL}`, value: network }];

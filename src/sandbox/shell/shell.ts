@@ -1,3 +1,6 @@
+// Runs commands in a sandbox through long-lived shells. `shell-sandbox.ts` builds a whole `Sandbox` on them, for any
+// backend that implements `machine.ts`.
+
 import { randomBytes } from 'node:crypto';
 import type { Readable, Writable } from 'node:stream';
 import { oneLine } from '../../support/text.js';

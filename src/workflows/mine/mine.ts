@@ -1,3 +1,6 @@
+// Turns a repository's history into tasks. `candidates/` finds the changes, `validation/` runs their tests, and
+// `instruction/` writes what the agent is asked to do without giving the fix away.
+
 import { availableParallelism } from 'node:os';
 import path from 'node:path';
 import type { CommandContext } from '../../run/context.js';

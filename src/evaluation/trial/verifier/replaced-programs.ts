@@ -1,4 +1,6 @@
 // The tests run on the agent's files, where a script in the place of `tar` or `grep` could write any task's reward.
+// The search runs in the sandbox, before and after the tests. It misses a script that is gone at both moments, and a
+// bash or cat that was rewritten to deceive it.
 import type { Sandbox } from '../../../sandbox/sandbox.js';
 import { SYSTEM_FIRST } from '../../../sandbox/shell/scripts.js';
 import { listSome, oneLine } from '../../../support/text.js';

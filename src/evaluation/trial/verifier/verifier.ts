@@ -1,3 +1,5 @@
+// Runs a task's tests, and reads their reward in a way that the agent cannot forge.
+
 import type { TaskStep } from '../../../dataset/task/step.js';
 import { KILLED, type Sandbox, SandboxError } from '../../../sandbox/sandbox.js';
 import { FIND_BACKGROUND } from '../../../sandbox/shell/background.js';

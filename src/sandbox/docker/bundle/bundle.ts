@@ -1,3 +1,5 @@
+// An agent's bundle in Docker. It is imported as an image, and copied once into a volume that containers share.
+
 import type Docker from 'dockerode';
 import type { AgentBundle, InstalledBundle, Platform } from '../../agent-bundle.js';
 import { removeContainer } from '../container/container.js';

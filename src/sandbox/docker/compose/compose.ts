@@ -1,3 +1,6 @@
+// Runs a task that has a compose file. Each trial gets a project of its own, made from a file that was first checked for
+// settings that could reach the host.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
 import { listSome, oneLine, printable } from '../../../support/text.js';

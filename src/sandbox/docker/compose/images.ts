@@ -63,6 +63,7 @@ async function build(
   const tag = imageTag({ ...environment, contextHash });
   const known = isHashed && (await findImage(docker, tag));
   if (known) return known;
+  // Without the buildx plugin, a failed build leaves one stopped container, which `docker container prune` removes.
   const services = { [name]: { image: tag, platform, build: { context, ...options } } };
   const { ok, log: printed } = await enqueue(() => cli.apply('ahe', { services }, ['build'], signal));
   const image = ok && (await findImage(docker, tag));

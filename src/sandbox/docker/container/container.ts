@@ -1,3 +1,5 @@
+// A running container as a machine that can start shells.
+
 import { PassThrough, type Readable } from 'node:stream';
 import type Docker from 'dockerode';
 import { endingAllWhenAsked } from '../../shell/background.js';

@@ -5,7 +5,10 @@ import { engineFailure, withEngineTimeout } from '../engine/engine.js';
 import { ContainerMachine, removeContainer } from './container.js';
 import { shareFiles } from './share-files.js';
 
-/** Of no use to a program, beyond making it more privileged than the agent's. */
+/**
+ * The tests hold one capability that the agent lacks, so the kernel keeps the agent's processes out of their files and
+ * memory. Those can still send them signals, and reach into a command that the tests run as another user.
+ */
 const SPARE_CAPABILITY = 'LEASE';
 const SAME_SETTINGS = [
   ...['NanoCpus', 'Memory', 'MemorySwap', 'PidsLimit', 'Ulimits', 'DeviceRequests'],

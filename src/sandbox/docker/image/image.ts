@@ -1,3 +1,5 @@
+// Gets a task's image into the Docker engine, by a pull or a build.
+
 import path from 'node:path';
 import type Docker from 'dockerode';
 import { dockerProxySecrets } from '../../../support/docker-proxies.js';

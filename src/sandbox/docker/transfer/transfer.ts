@@ -1,3 +1,5 @@
+// Pulls and pushes of images, with the user's registry logins.
+
 import type { ImageProgress } from '../../../support/events.js';
 import { SandboxError } from '../../sandbox.js';
 import { type EngineEvent, readEngineEvents } from '../engine/events.js';

@@ -1,3 +1,5 @@
+// Calls to the Kubernetes API server, with retries and errors that name the fix.
+
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { CoreV1Api, KubeConfig, NetworkingV1Api } from '@kubernetes/client-node';
 import pLimit from 'p-limit';

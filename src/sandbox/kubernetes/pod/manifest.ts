@@ -177,6 +177,10 @@ function gpuAffinity(environment: Environment, settings: KubernetesSettings): V1
   return { nodeAffinity: { requiredDuringSchedulingIgnoredDuringExecution: { nodeSelectorTerms } } };
 }
 
+/**
+ * Only the kubelet's podPidsLimit limits the number of processes. A quota on limits.cpu or limits.memory needs a
+ * LimitRange with defaults, for tasks that set none.
+ */
 function resourcesOf({ cpus, memoryMb, storageMb, gpus }: Environment): V1ResourceRequirements {
   const limits = {
     ...(cpus && { cpu: `${Math.ceil(cpus * 1000)}m` }),

@@ -1,3 +1,5 @@
+// A running pod as a machine that can start shells. The other files here describe a pod, start it and watch it.
+
 import { once } from 'node:events';
 import { finishesWithin } from '../../../support/waiting.js';
 import { KILLED, type Sandbox, SandboxError } from '../../sandbox.js';

@@ -1,3 +1,5 @@
+// Reads a Dockerfile as steps that need no image, for `apply-steps.ts` to carry out.
+
 import path, { posix } from 'node:path';
 import {
   type Copy,

@@ -1,3 +1,5 @@
+// The files before and after a candidate's fix, for a real commit, an undone one or an injected bug.
+
 import { isAtOrBelow } from '../../../support/files.js';
 import { isChangelog } from '../../../support/project-files.js';
 import type { TaskCandidate } from '../record.js';

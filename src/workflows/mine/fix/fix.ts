@@ -1,3 +1,5 @@
+// Reads what a fix adds, so that `leaks.ts` can keep it from the agent and `related.ts` can pair similar fixes.
+
 import { isConfiguration, isSource, isTest } from '../repository/path-kinds.js';
 import { changedFilesOf, type FileTree, textInTree } from '../repository/tree.js';
 import { blankComments, blankCommentsAndStrings, linesNotIn, namesIn, stringsIn } from './source-text.js';

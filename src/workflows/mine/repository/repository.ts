@@ -1,3 +1,5 @@
+// Reads the user's repository: its commits, its files at each, and what each file is for.
+
 import { InputError } from '../../../support/errors.js';
 import { type Git, GitFailure, gitIn, readBlobs } from '../../../support/git.js';
 import { count } from '../../../support/text.js';

@@ -1,3 +1,5 @@
+// Detects how a project is installed and tested.
+
 import { isLockFile, isTest, namedIn } from '../repository/path-kinds.js';
 import { type FileTree, filterTree } from '../repository/tree.js';
 import type { Detection } from './detection.js';

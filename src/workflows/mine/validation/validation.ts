@@ -1,3 +1,5 @@
+// Runs a candidate's tests in a sandbox, to find those that fail without its fix and pass with it.
+
 import { sha256 } from '../../../support/files.js';
 import { clip, listSome, printable } from '../../../support/text.js';
 import { Rejection } from '../rejection.js';
