@@ -1,4 +1,4 @@
-// Works out how busy the slots were. docs/scheduling.md defines each figure.
+// Works out how busy the slots were. bench/README.md defines each figure.
 const sum = (values) => values.reduce((total, value) => total + value, 0);
 const lengthOf = ({ start, end }) => end - start;
 const covers = ({ start, end }, time) => start <= time && time < end;
