@@ -22,7 +22,7 @@ import { ImagePrebuilder } from '../scheduler/prebuild-images.js';
 import { fillSlots } from '../scheduler/scheduler.js';
 import { nop, oracle, type Solver } from '../solvers.js';
 import { type FinishedTrial, passed, runTrial, type TrialContext } from '../trial/trial.js';
-import { diagnoseTask, errorOfIdleTrial } from './diagnosis.js';
+import { diagnoseCheck, errorOfIdleTrial } from './diagnosis.js';
 
 const ATTEMPTS = 3;
 const LOG_TAIL_CHARS = 1200;
@@ -141,7 +141,7 @@ export class TaskChecker {
     while (task.hasSolution && !errorOfIdleTrial(idle) && solved.length < repeats)
       solved.push(await this.#runTrial(task, oracle, signal));
     const durationMs = Date.now() - (solved.at(-1) ?? idle).startedAt.getTime();
-    const { log, ...finding } = diagnoseTask(task, idle, solved);
+    const { log, ...finding } = diagnoseCheck(task, idle, solved);
     const check: TaskCheck = {
       format_version: FORMAT_VERSION,
       task: task.name,

@@ -3,19 +3,19 @@ import path from 'node:path';
 import type { TaskStep } from '../../dataset/task/step.js';
 import { displayInTask, stepsOf, type Task } from '../../dataset/task/task.js';
 import { listSome } from '../../support/text.js';
-import { inStep, type StepResult, whyStepsStop } from '../trial/steps.js';
+import { inStep, type TaskStepResult, whyStepsStop } from '../trial/steps.js';
 import { type FinishedTrial, failedStep, passed, stoppedEarly, type TrialErrorInfo } from '../trial/trial.js';
 
 const REWARD_LINE = 'if [ $? -eq 0 ]; then echo 1; else echo 0; fi > "${AHE_LOGS:-/logs}/verifier/reward.txt"';
 
-export interface TaskDiagnosis {
+export interface CheckDiagnosis {
   status: 'ok' | 'unproven' | 'trivial' | 'flaky' | 'broken';
   problem?: string;
   fix?: string;
   log?: string;
 }
 
-type Explanation = Omit<TaskDiagnosis, 'status'>;
+type Explanation = Omit<CheckDiagnosis, 'status'>;
 
 /** The error of a trial that did nothing. A later step that cannot be set up may only lack the earlier steps' work. */
 export function errorOfIdleTrial({ error, results }: FinishedTrial): TrialErrorInfo | undefined {
@@ -23,7 +23,7 @@ export function errorOfIdleTrial({ error, results }: FinishedTrial): TrialErrorI
 }
 
 /** What is wrong with a task, and how to mend it, from a trial that did nothing and those of its solution. */
-export function diagnoseTask(task: Task, idle: FinishedTrial, solved: readonly FinishedTrial[]): TaskDiagnosis {
+export function diagnoseCheck(task: Task, idle: FinishedTrial, solved: readonly FinishedTrial[]): CheckDiagnosis {
   const error = errorOfIdleTrial(idle);
   if (error) return { status: 'broken', ...explainError(task, error) };
   const failed = solved.find((trial) => !passed(trial));
@@ -67,7 +67,7 @@ function explainError(task: Task, error: TrialErrorInfo): Explanation {
   return { problem: reason, fix: `Mend ${displayInTask(task, step.workdirFiles)}.` };
 }
 
-function explainVerifierFault(task: Task, { step, verification }: StepResult): Explanation {
+function explainVerifierFault(task: Task, { step, verification }: TaskStepResult): Explanation {
   const { fault = '', faultCode, log } = verification ?? {};
   const script = testScriptOf(task, step);
   let fix = `Make ${displayInTask(task, script)} write 1 for a pass and 0 for a failure.`;
@@ -79,7 +79,7 @@ function explainVerifierFault(task: Task, { step, verification }: StepResult): E
   return { problem: inStep(step, fault), fix, log };
 }
 
-function explainFailedSolution(trial: FinishedTrial, result: StepResult): Explanation {
+function explainFailedSolution(trial: FinishedTrial, result: TaskStepResult): Explanation {
   const { task, recorder, results } = trial;
   const { step, ending, verification } = result;
   const script = path.join(step.solutionDir ?? '', 'solve.sh');

@@ -4,7 +4,7 @@ import { FORMAT_VERSION } from '../../support/files.js';
 import type { VerifierWatch } from '../checks/verifier-watch.js';
 import type { Solver } from '../solvers.js';
 import { linkTo, type TrialResult, type TrialStore } from '../store/store.js';
-import type { StepResult } from '../trial/steps.js';
+import type { TaskStepResult } from '../trial/steps.js';
 import {
   type ErrorCause,
   type FinishedTrial,
@@ -110,7 +110,7 @@ function trialResultOf(
   };
 }
 
-function stepResultOf({ step, ending, verification }: StepResult) {
+function stepResultOf({ step, ending, verification }: TaskStepResult) {
   const { reward = null, rewards, fault } = verification ?? {};
   return { name: step.stepName ?? '', ending: ending.kind, reward, rewards, reason: fault ?? ending.detail };
 }

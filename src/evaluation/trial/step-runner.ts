@@ -11,7 +11,7 @@ import type { Recorder } from '../../trace/recorder.js';
 import { oracle, type Solver } from '../solvers.js';
 import { ArtifactCollector } from './artifacts.js';
 import { setUpStep, waitUntilHealthy } from './setup.js';
-import { describeStepResult, type StepResult, whyStepsStop } from './steps.js';
+import { describeStepResult, type TaskStepResult, whyStepsStop } from './steps.js';
 import { ReplacedPrograms } from './verifier/replaced-programs.js';
 import { isolationOf, testNeedsOf } from './verifier/test-needs.js';
 import { clearRewards, runVerifier, type Verification } from './verifier/verifier.js';
@@ -35,7 +35,7 @@ interface StartedSandbox {
 
 /** Takes a solver through a task's steps. What it has got to can be read even after it has thrown. */
 export class StepRunner {
-  readonly results: StepResult[] = [];
+  readonly results: TaskStepResult[] = [];
   /** The step under way. */
   step?: TaskStep;
   /** The environment that was started last. */
@@ -114,7 +114,7 @@ export class StepRunner {
     await waitUntilHealthy(machine, step.healthCheck, signal);
   }
 
-  async #solve({ sandbox, useNetwork }: StartedSandbox, step: TaskStep): Promise<StepResult> {
+  async #solve({ sandbox, useNetwork }: StartedSandbox, step: TaskStep): Promise<TaskStepResult> {
     const { recorder, signal } = this;
     const { secrets, emit } = this.context;
     await useNetwork(step.agent.network);
@@ -230,6 +230,6 @@ export class StepRunner {
 }
 
 /** Before the log is shortened, or the cut could leave half a key. */
-function withRedactedLog({ verification, ...result }: StepResult, secrets: readonly string[]): StepResult {
+function withRedactedLog({ verification, ...result }: TaskStepResult, secrets: readonly string[]): TaskStepResult {
   return { ...result, verification: verification && { ...verification, log: redact(verification.log, secrets) } };
 }

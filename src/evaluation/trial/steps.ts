@@ -8,7 +8,7 @@ import type { Verification } from './verifier/verifier.js';
 const TRACED_LOG_CHARS = 2000;
 
 /** A step that the solver has worked on. It is not verified if the harness crashed. */
-export interface StepResult {
+export interface TaskStepResult {
   step: TaskStep;
   ending: AgentEnding;
   verification?: Verification;
@@ -19,7 +19,7 @@ export function inStep({ stepName }: TaskStep, text: string): string {
 }
 
 /** Why no later step may follow this one. */
-export function whyStepsStop({ step, ending, verification }: StepResult): string | undefined {
+export function whyStepsStop({ step, ending, verification }: TaskStepResult): string | undefined {
   if (!verification) return `the harness crashed: ${ending.detail}`;
   if (verification.fault !== undefined) return verification.fault;
   const given = new Map(Object.entries(verification.rewards));
@@ -32,13 +32,13 @@ export function whyStepsStop({ step, ending, verification }: StepResult): string
 }
 
 /** The first step whose reward is too low for the trial to pass, whatever follows. */
-export function firstFailedStep(task: Task, results: readonly StepResult[]): StepResult | undefined {
+export function firstFailedStep(task: Task, results: readonly TaskStepResult[]): TaskStepResult | undefined {
   if (task.rewardStrategy === 'final') return undefined;
   return results.find(({ verification }) => verification?.reward !== undefined && verification.reward < 1);
 }
 
 /** The whole trial's verification. A step that never ran earns nothing, so stopping early cannot raise the reward. */
-export function combineVerifications(task: Task, results: readonly StepResult[]): Verification | undefined {
+export function combineVerifications(task: Task, results: readonly TaskStepResult[]): Verification | undefined {
   const last = results.at(-1);
   if (!task.steps || !last?.verification) return last?.verification;
   const log = results.map((result) => `=== ${summariseStep(result)}\n${result.verification?.log.trimEnd()}\n`).join('');
@@ -55,13 +55,13 @@ export function combineVerifications(task: Task, results: readonly StepResult[])
 }
 
 /** For the trace, where the debugger sees it beside the work that earned it. */
-export function describeStepResult(result: StepResult): string {
+export function describeStepResult(result: TaskStepResult): string {
   const { reward = 0, log = '' } = result.verification ?? {};
   const printed = reward < 1 && log.trim() ? ` Its tests printed:\n${clip(log.trim(), TRACED_LOG_CHARS)}` : '';
   return `${summariseStep(result)}. The agent is not told this.${printed}`;
 }
 
-function summariseStep(result: StepResult): string {
+function summariseStep(result: TaskStepResult): string {
   const { step, verification } = result;
   if (verification?.reward === undefined) return `Step ${step.stepName} has no reward: ${whyStepsStop(result)}`;
   const rewards = Object.entries(verification.rewards).map(([name, value]) => `${name} ${value}`);

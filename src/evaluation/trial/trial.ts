@@ -12,7 +12,7 @@ import { Recorder } from '../../trace/recorder.js';
 import type { Solver } from '../solvers.js';
 import { DiskWatch } from './disk-watch.js';
 import { StepRunner, type StepRunnerContext } from './step-runner.js';
-import { combineVerifications, firstFailedStep, inStep, type StepResult, whyStepsStop } from './steps.js';
+import { combineVerifications, firstFailedStep, inStep, type TaskStepResult, whyStepsStop } from './steps.js';
 import { type SetupCode, SetupError } from './task-script.js';
 import type { Verification } from './verifier/verifier.js';
 import { WatchedTrial } from './watched-trial.js';
@@ -44,7 +44,7 @@ export interface FinishedTrial {
   recorder: Recorder;
   startedAt: Date;
   /** One for each step that the solver got through. */
-  results: StepResult[];
+  results: TaskStepResult[];
   /** The last step's. */
   ending?: AgentEnding;
   /** Of all the steps together. */
@@ -158,7 +158,7 @@ export function passed(trial: FinishedTrial): boolean {
 }
 
 /** The step that a trial which did not pass is to be blamed on. */
-export function failedStep({ task, results, verification }: FinishedTrial): StepResult | undefined {
+export function failedStep({ task, results, verification }: FinishedTrial): TaskStepResult | undefined {
   return (verification?.reward !== undefined && firstFailedStep(task, results)) || results.at(-1);
 }
 

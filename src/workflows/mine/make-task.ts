@@ -7,7 +7,7 @@ import type { MinedTask, TaskCandidate } from './record.js';
 import { Rejection } from './rejection.js';
 import { isTest } from './repository/path-kinds.js';
 import type { GitHistory } from './repository/repository.js';
-import { changedFilesOf, type FileTree, textInTree } from './repository/tree.js';
+import { type CommitFiles, changedFilesOf, textInTree } from './repository/tree.js';
 import { type MiningSettings, toolchainFor } from './settings.js';
 import { withoutHidden } from './task-files.js';
 import { nodePackageNames } from './toolchain/node.js';
@@ -24,7 +24,7 @@ const MIN_VERIFIER_SEC = 300;
 
 export interface MakeTaskContext extends TestSandboxContext {
   repository: GitHistory;
-  head: FileTree;
+  head: CommitFiles;
   headCheck: HeadCheck;
   own: MiningSettings;
   writer: InstructionWriter;

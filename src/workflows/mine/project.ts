@@ -5,7 +5,7 @@ import { reasonToSkip, sourceFilesWithTests } from './candidates/real.js';
 import type { RejectionReason } from './rejection.js';
 import { isTest } from './repository/path-kinds.js';
 import type { Commit, GitHistory } from './repository/repository.js';
-import type { FileTree } from './repository/tree.js';
+import type { CommitFiles } from './repository/tree.js';
 import { type MiningSettings, ownSettings, settingsIn, toolchainFor } from './settings.js';
 import type { Toolchain } from './toolchain/detection.js';
 import { detectToolchain } from './toolchain/toolchain.js';
@@ -13,7 +13,7 @@ import { detectToolchain } from './toolchain/toolchain.js';
 /** What can be learnt of a repository without running anything. */
 export interface ProjectFacts {
   repository: GitHistory;
-  head: FileTree;
+  head: CommitFiles;
   history: Commit[];
   /** The commits that are worth running, newest first. */
   usable: Commit[];
@@ -32,7 +32,7 @@ export interface ProjectFacts {
 /** Says what was found, and refuses a project from which no task can come. */
 export async function readProject(
   repository: GitHistory,
-  head: FileTree,
+  head: CommitFiles,
   { config, emit }: CommandContext,
   detectedBefore: MiningSettings | undefined,
 ): Promise<ProjectFacts> {

@@ -2,13 +2,13 @@
 
 import { posix } from 'node:path';
 import { isConfiguration, isTest, namedIn } from './repository/path-kinds.js';
-import { type FileTree, textInTree } from './repository/tree.js';
+import { type CommitFiles, textInTree } from './repository/tree.js';
 
 const RUNNER_SETTINGS = /(^|\/)((jest|vitest|vite)[.-][^/]*|\.mocharc[^/]*)$/;
 /** A Makefile or a runner's settings also name source files, which are the agent's to change. */
 const LIKE_TEST_SUPPORT = /^(\.?(scripts?|tools?|ci|config)\/|(?!(src|lib)\/).*(test|check))|setup|teardown|Makefile$/i;
 
-export function restoredBy(testCommand: string, tree: FileTree): (path: string) => boolean {
+export function restoredBy(testCommand: string, tree: CommitFiles): (path: string) => boolean {
   const paths = [...tree.keys()];
   const named = new Set(namedIn(testCommand, paths));
   const follow = (from: string, text: string) => {

@@ -11,7 +11,7 @@ import { displayPath, ifPresent, readTextIfPresent, writeAtomically } from '../.
 import { oneLine } from '../../support/text.js';
 import { editYaml } from '../../support/yaml-edit.js';
 import { LIST_FILE } from './record.js';
-import type { FileTree } from './repository/tree.js';
+import type { CommitFiles } from './repository/tree.js';
 import type { Detection, Toolchain } from './toolchain/detection.js';
 import { DEFAULT_IMAGE, detectToolchain } from './toolchain/toolchain.js';
 
@@ -38,7 +38,7 @@ export function ownSettings(
   return { ...own, image };
 }
 
-export function toolchainFor(tree: FileTree, own: MiningSettings): Toolchain | undefined {
+export function toolchainFor(tree: CommitFiles, own: MiningSettings): Toolchain | undefined {
   const {
     image = DEFAULT_IMAGE,
     setup_command = 'true',

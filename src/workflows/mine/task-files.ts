@@ -8,7 +8,7 @@ import type { FixTrees } from './candidates/candidates.js';
 import { restoredBy } from './protected-files.js';
 import { ignoreInGit, type MinedTask, stateFolder } from './record.js';
 import { DELETED_PATTERNS, isRules, isSource, isTest } from './repository/path-kinds.js';
-import { archiveOf, changedFilesOf, type FileTree, filterTree, patchOf } from './repository/tree.js';
+import { archiveOf, type CommitFiles, changedFilesOf, filterTree, patchOf } from './repository/tree.js';
 import type { Toolchain } from './toolchain/detection.js';
 import { dependencyFiles } from './toolchain/toolchain.js';
 
@@ -27,7 +27,7 @@ export function inFolder(folder: string, files: Files): Files {
 }
 
 /** The fixed commit's manifests, since its tests may need a new package, around the old source. */
-export function withoutFix({ before, after }: FixTrees): FileTree {
+export function withoutFix({ before, after }: FixTrees): CommitFiles {
   return new Map([...filterTree(after, (file) => !isSource(file)), ...filterTree(before, isSource)]);
 }
 
@@ -53,11 +53,11 @@ export async function installFiles(toolchain: Toolchain, { before, after }: FixT
   return { Dockerfile, ...inFolder(DEPENDENCIES_FOLDER, install) };
 }
 
-export async function checkoutFiles(checkout: FileTree): Promise<Files> {
+export async function checkoutFiles(checkout: CommitFiles): Promise<Files> {
   return { ...templates('environment', 'checkout.sh'), 'checkout.tar.gz': await archiveOf(checkout) };
 }
 
-export async function testFiles(testCommand: string, after: FileTree, files: readonly string[]): Promise<Files> {
+export async function testFiles(testCommand: string, after: CommitFiles, files: readonly string[]): Promise<Files> {
   const reporters = ['jest.cjs', 'node.mjs'].filter((name) => testCommand.includes(name));
   return {
     ...templates('tests', 'run-tests.sh', 'junit.awk', ...reporters),

@@ -4,14 +4,14 @@ import { isAtOrBelow } from '../../../support/files.js';
 import { isChangelog } from '../../../support/project-files.js';
 import type { TaskCandidate } from '../record.js';
 import type { GitHistory } from '../repository/repository.js';
-import { type FileTree, filterTree, type TreeFile, textFile, textInTree } from '../repository/tree.js';
+import { type CommitFiles, filterTree, type TreeFile, textFile, textInTree } from '../repository/tree.js';
 import { inject } from './injected.js';
 import { undo } from './undone.js';
 
 /** The project without the fix, and with it. */
 export interface FixTrees {
-  before: FileTree;
-  after: FileTree;
+  before: CommitFiles;
+  after: CommitFiles;
 }
 
 /** ahe's own files say how each task is solved, and .env holds the model's key. */
@@ -21,7 +21,7 @@ const REGISTRY_SETTINGS = /(^|\/)(\.npmrc|\.yarnrc(\.yml)?|pip\.conf)$/;
 const LOGIN = /^.*((_auth\w*|_password)"?\s*[= ]|npmAuth(Token|Ident):|:\/\/[^\s/@]+@).*\n?/gm;
 
 /** A commit's files, less those that no task may hold. */
-export async function projectAt(repository: GitHistory, commit: string): Promise<FileTree> {
+export async function projectAt(repository: GitHistory, commit: string): Promise<CommitFiles> {
   const isKept = (path: string) => !OWN_RECORDS.test(path) && !OWN_FILES.some((own) => isAtOrBelow(own, path));
   const tree = await repository.treeOf(commit, isKept);
   const withoutLogin = ([path, file]: [string, TreeFile]): [string, TreeFile] =>

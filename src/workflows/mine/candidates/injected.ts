@@ -2,7 +2,7 @@ import { sha256 } from '../../../support/files.js';
 import { blankCommentsAndStrings } from '../fix/source-text.js';
 import type { MinedTask, TaskCandidate } from '../record.js';
 import { isBuildOutput, isSource } from '../repository/path-kinds.js';
-import type { FileTree } from '../repository/tree.js';
+import type { CommitFiles } from '../repository/tree.js';
 
 type Bug = NonNullable<MinedTask['bug']>;
 
@@ -40,7 +40,7 @@ const MUTATION_SITE = new RegExp(
 
 /** One bug for each line that can take one, shuffled. A bug's name stays while its line does, so none is made twice. */
 export function injectedCandidates(
-  tree: FileTree,
+  tree: CommitFiles,
   head: { hash: string; position: number },
   avoided: { files: ReadonlySet<string>; lines: readonly string[] },
 ): TaskCandidate[] {
@@ -67,7 +67,7 @@ export function injectedCandidates(
   return [...candidates.values()].sort((a, b) => (a.name < b.name ? -1 : 1));
 }
 
-export function inject(tree: FileTree, { path, offset, from, to }: Bug): FileTree {
+export function inject(tree: CommitFiles, { path, offset, from, to }: Bug): CommitFiles {
   const { mode = '', data = Buffer.alloc(0) } = tree.get(path) ?? {};
   const parts = [data.subarray(0, offset), Buffer.from(to), data.subarray(offset + from.length)];
   return new Map(tree).set(path, { mode, data: Buffer.concat(parts) });

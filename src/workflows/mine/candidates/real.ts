@@ -2,14 +2,14 @@ import type { TaskCandidate } from '../record.js';
 import type { RejectionReason } from '../rejection.js';
 import { isLockFile, isSource, isTest } from '../repository/path-kinds.js';
 import type { Commit } from '../repository/repository.js';
-import { type FileTree, textInTree } from '../repository/tree.js';
+import { type CommitFiles, textInTree } from '../repository/tree.js';
 
 const MAX_SOURCE_FILES = 10;
 const NAME_WORDS = 5;
 const WORD_CHARS = 15;
 const TESTS_IN_SOURCE = /import\.meta\.vitest|#\[cfg\(test\)\]/;
 
-export function sourceFilesWithTests(tree: FileTree): Set<string> {
+export function sourceFilesWithTests(tree: CommitFiles): Set<string> {
   return new Set([...tree.keys()].filter((path) => isSource(path) && TESTS_IN_SOURCE.test(textInTree(tree, path))));
 }
 

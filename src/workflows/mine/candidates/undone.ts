@@ -4,7 +4,7 @@ import type { TaskCandidate } from '../record.js';
 import { Rejection } from '../rejection.js';
 import { isLockFile, isRules, isSource, isTest } from '../repository/path-kinds.js';
 import type { Commit } from '../repository/repository.js';
-import { changedFilesOf, type FileTree, isSameFile, type TreeFile } from '../repository/tree.js';
+import { type CommitFiles, changedFilesOf, isSameFile, type TreeFile } from '../repository/tree.js';
 import { realCandidate } from './real.js';
 
 export function undoneCandidate(commit: Commit, head: string): TaskCandidate {
@@ -13,7 +13,7 @@ export function undoneCandidate(commit: Commit, head: string): TaskCandidate {
 }
 
 /** Takes a commit's changes out of a later tree. The source must revert cleanly; tests and docs do where they can. */
-export function undo(head: FileTree, parent: FileTree, fixed: FileTree): FileTree {
+export function undo(head: CommitFiles, parent: CommitFiles, fixed: CommitFiles): CommitFiles {
   const undone = new Map(head);
   const isReverted = (path: string) =>
     isSource(path) || isTest(path) || (/\.(md|rst)$/.test(path) && !isRules(path) && !isChangelog(path));

@@ -1,7 +1,7 @@
 // Reads what a fix adds, so that `leaks.ts` can keep it from the agent and `related.ts` can pair similar fixes.
 
 import { isConfiguration, isSource, isTest } from '../repository/path-kinds.js';
-import { changedFilesOf, type FileTree, textInTree } from '../repository/tree.js';
+import { type CommitFiles, changedFilesOf, textInTree } from '../repository/tree.js';
 import { blankComments, blankCommentsAndStrings, linesNotIn, namesIn, stringsIn } from './source-text.js';
 
 const MIN_LINE_CHARS = 8;
@@ -35,12 +35,12 @@ export interface Fix {
   needed: string[];
 }
 
-export function readFix(before: FileTree, after: FileTree): Fix {
+export function readFix(before: CommitFiles, after: CommitFiles): Fix {
   const changed = changedFilesOf(before, after);
   const paths = changed.filter(isSource);
-  const gained = (from: FileTree, to: FileTree, path: string, read = blankComments) =>
+  const gained = (from: CommitFiles, to: CommitFiles, path: string, read = blankComments) =>
     linesNotIn(read(path, textInTree(from, path)), read(path, textInTree(to, path)));
-  const linesOf = (from: FileTree, to: FileTree) =>
+  const linesOf = (from: CommitFiles, to: CommitFiles) =>
     paths
       .flatMap((path) => gained(from, to, path))
       .filter((line) => IS_CODE.test(line) && !IS_INTERFACE.test(line))

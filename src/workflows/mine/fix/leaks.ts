@@ -3,7 +3,7 @@ import { isProjectFile } from '../../../agent/checkout/placement.js';
 import { rulesImportsIn } from '../../../harness/external/mentions.js';
 import { Rejection } from '../rejection.js';
 import { isBuildOutput, isRules } from '../repository/path-kinds.js';
-import { type FileTree, textInTree } from '../repository/tree.js';
+import { type CommitFiles, textInTree } from '../repository/tree.js';
 import type { Fix } from './fix.js';
 import { namesIn } from './source-text.js';
 
@@ -34,7 +34,7 @@ export function holdsFix(text: string, { addedLines }: Fix): boolean {
 }
 
 /** Committed build output, or a vendored copy, may already have the fixed code. */
-export function refuseCopyInCheckout(checkout: FileTree, fix: Fix): void {
+export function refuseCopyInCheckout(checkout: CommitFiles, fix: Fix): void {
   const names = fix.paths.map((path) => posix.parse(path).name);
   const copy = [...checkout.keys()].find(
     (path) =>
@@ -46,7 +46,7 @@ export function refuseCopyInCheckout(checkout: FileTree, fix: Fix): void {
 }
 
 /** Today's rules are given to the agent on yesterday's task, and may have been written with its fix in mind. */
-export function refuseFixInRules(head: FileTree, fix: Fix): void {
+export function refuseFixInRules(head: CommitFiles, fix: Fix): void {
   const rules = new Set([...head.keys()].filter(isRules));
   for (const path of rules) {
     const text = textInTree(head, path);

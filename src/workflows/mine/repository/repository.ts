@@ -3,7 +3,7 @@
 import { InputError } from '../../../support/errors.js';
 import { type Git, GitFailure, gitIn, readBlobs } from '../../../support/git.js';
 import { count } from '../../../support/text.js';
-import type { FileTree } from './tree.js';
+import type { CommitFiles } from './tree.js';
 
 const NEWEST_COMMITS = 3000;
 /** Each task holds a copy of the project, which is put together in memory. */
@@ -71,7 +71,7 @@ export class GitHistory {
   }
 
   /** `git archive` would leave out the files marked export-ignore, and rewrite others. */
-  async treeOf(commit: string, isWanted: (path: string) => boolean = () => true): Promise<FileTree> {
+  async treeOf(commit: string, isWanted: (path: string) => boolean = () => true): Promise<CommitFiles> {
     const listing = await this.git(['ls-tree', '-r', '-z', '--long', commit]);
     const entries = [...listing.matchAll(/(\d+) blob (\w+) +(\d+)\t([^\0]+)\0/g)]
       .map(([, mode = '', id = '', size, path = '']) => ({ mode, id, size: Number(size), path }))

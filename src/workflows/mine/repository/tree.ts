@@ -15,19 +15,19 @@ export interface TreeFile {
 }
 
 /** A project's files, by their paths. */
-export type FileTree = ReadonlyMap<string, TreeFile>;
+export type CommitFiles = ReadonlyMap<string, TreeFile>;
 
 export function textFile(text: string, mode = '100644'): TreeFile {
   return { mode, data: Buffer.from(text) };
 }
 
 /** Empty for a file that is absent, binary or a link. */
-export function textInTree(tree: FileTree, path: string): string {
+export function textInTree(tree: CommitFiles, path: string): string {
   const file = tree.get(path);
   return !file || file.mode === LINK || file.data.includes(0) ? '' : decodeText(file.data);
 }
 
-export function filterTree(tree: FileTree, isKept: (path: string) => boolean): Map<string, TreeFile> {
+export function filterTree(tree: CommitFiles, isKept: (path: string) => boolean): Map<string, TreeFile> {
   return new Map([...tree].filter(([path]) => isKept(path)));
 }
 
@@ -35,13 +35,13 @@ export function isSameFile(one: TreeFile | undefined, other: TreeFile | undefine
   return one && other ? one.mode === other.mode && one.data.equals(other.data) : one === other;
 }
 
-export function changedFilesOf(before: FileTree, after: FileTree): string[] {
+export function changedFilesOf(before: CommitFiles, after: CommitFiles): string[] {
   const paths = new Set([...before.keys(), ...after.keys()]);
   return [...paths].filter((path) => !isSameFile(before.get(path), after.get(path))).sort();
 }
 
 /** A unified diff of text files, for a person or a model to read. */
-export function patchOf(before: FileTree, after: FileTree, paths: readonly string[], context = 3): string {
+export function patchOf(before: CommitFiles, after: CommitFiles, paths: readonly string[], context = 3): string {
   const options = { context, timeout: MAX_DIFF_MS, headerOptions: OMIT_HEADERS };
   const patches = paths.map((path) => {
     const [from, to] = [before.has(path) ? `a/${path}` : '/dev/null', after.has(path) ? `b/${path}` : '/dev/null'];
@@ -52,7 +52,7 @@ export function patchOf(before: FileTree, after: FileTree, paths: readonly strin
 }
 
 /** The same files always give the same bytes, so that a task that is written again keeps its checksum. */
-export function archiveOf(tree: FileTree): Promise<Buffer> {
+export function archiveOf(tree: CommitFiles): Promise<Buffer> {
   const archive = pack();
   for (const [name, { mode, data }] of [...tree].sort(([a], [b]) => (a < b ? -1 : 1))) {
     const header = { name, mtime: new Date(0), mode: mode === EXECUTABLE ? 0o755 : 0o644 };

@@ -6,7 +6,7 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { moveIntoCache, withDownloadFolder } from '../../../support/cache.js';
 import { isInside, readTextIfPresent } from '../../../support/files.js';
-import type { FileTree } from '../repository/tree.js';
+import type { CommitFiles } from '../repository/tree.js';
 import { detectNode } from './node.js';
 import { PIP_ARGUMENTS } from './python.js';
 
@@ -16,7 +16,7 @@ const RUNS_CODE = /^\.(npmrc|yarnrc|yarn\/(plugins|releases)|pnpmfile)/;
 const GLIBC_MINORS = Array.from({ length: 20 }, (_, index) => 17 + index);
 
 export interface CacheRequest {
-  files: FileTree;
+  files: CommitFiles;
   /** The user's clone, whose .npmrc names the registry. */
   repository: string;
   setupCommand: string;

@@ -1,6 +1,6 @@
 import { isRecord } from '../../../support/schema.js';
 import { isTest } from '../repository/path-kinds.js';
-import { type FileTree, filterTree, type TreeFile, textFile, textInTree } from '../repository/tree.js';
+import { type CommitFiles, filterTree, type TreeFile, textFile, textInTree } from '../repository/tree.js';
 import type { Detection } from './detection.js';
 
 type Manifest = Record<string, unknown>;
@@ -40,7 +40,7 @@ const RUNNERS = [
   },
 ] as const;
 
-export function detectNode(tree: FileTree): Detection | undefined {
+export function detectNode(tree: CommitFiles): Detection | undefined {
   const manifest = manifestOf(tree, 'package.json');
   const runner = withBuild(detectRunner(tree, manifest ?? {}), recordAt(manifest, 'scripts'));
   if (!manifest && !runner) return undefined;
@@ -56,7 +56,7 @@ export function detectNode(tree: FileTree): Detection | undefined {
   };
 }
 
-function setupCommand(tree: FileTree, manifest: Manifest | undefined, lockFile: string | undefined): string {
+function setupCommand(tree: CommitFiles, manifest: Manifest | undefined, lockFile: string | undefined): string {
   const version = /^\w+@(\d[\d.]*)/.exec(String(manifest?.packageManager))?.[1];
   const lock = lockFile ? textInTree(tree, lockFile) : '';
   if (lockFile === 'pnpm-lock.yaml') {
@@ -72,7 +72,7 @@ function setupCommand(tree: FileTree, manifest: Manifest | undefined, lockFile: 
   return lockFile ? 'npm ci' : 'npm install --no-package-lock';
 }
 
-function detectRunner(tree: FileTree, manifest: Manifest): Detection | undefined {
+function detectRunner(tree: CommitFiles, manifest: Manifest): Detection | undefined {
   for (const script of commandsOfScript(recordAt(manifest, 'scripts'), 'test')) {
     const runner = RUNNERS.find(({ called }) => called.test(script));
     if (!runner) continue;
@@ -109,7 +109,7 @@ function commandsOfScript(scripts: Manifest, name: string, callers: string[] = [
   });
 }
 
-export function nodeDependencyFiles(tree: FileTree): FileTree {
+export function nodeDependencyFiles(tree: CommitFiles): CommitFiles {
   const manifests = [...tree.keys()].filter((path) => /(^|\/)package\.json$/.test(path) && !isTest(path));
   const trimmed = manifests.map((path): [string, TreeFile] => {
     const kept = Object.entries(manifestOf(tree, path) ?? {}).filter(([key]) => INSTALL_KEYS.test(key));
@@ -118,12 +118,12 @@ export function nodeDependencyFiles(tree: FileTree): FileTree {
   return new Map([...filterTree(tree, (path) => INSTALL_SETTINGS.test(path)), ...trimmed]);
 }
 
-export function nodePackageNames(tree: FileTree): string[] {
+export function nodePackageNames(tree: CommitFiles): string[] {
   const { name } = manifestOf(tree, 'package.json') ?? {};
   return typeof name === 'string' ? [name] : [];
 }
 
-function manifestOf(tree: FileTree, path: string): Manifest | undefined {
+function manifestOf(tree: CommitFiles, path: string): Manifest | undefined {
   try {
     const manifest: unknown = JSON.parse(textInTree(tree, path));
     return isRecord(manifest) ? manifest : undefined;

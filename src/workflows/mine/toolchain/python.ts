@@ -2,7 +2,7 @@
 
 import { parse } from 'smol-toml';
 import { isRecord } from '../../../support/schema.js';
-import { type FileTree, textFile, textInTree } from '../repository/tree.js';
+import { type CommitFiles, textFile, textInTree } from '../repository/tree.js';
 import type { Detection } from './detection.js';
 
 const DEFAULT_VERSION = '3.12';
@@ -17,7 +17,7 @@ const PYTEST_FILE = /(^|\/)(test_[^/]*|[^/]*_test|tests)\.py$/;
 
 export const isPytestFile = (path: string) => PYTEST_FILE.test(path);
 
-export function detectPython(tree: FileTree): Detection | undefined {
+export function detectPython(tree: CommitFiles): Detection | undefined {
   const paths = [...tree.keys()];
   if (!paths.some(isPytestFile)) return undefined;
   const version = /^3\.\d+/m.exec(textInTree(tree, '.python-version'))?.[0] ?? DEFAULT_VERSION;
@@ -34,7 +34,7 @@ export function detectPython(tree: FileTree): Detection | undefined {
   };
 }
 
-export function pythonDependencyFiles(tree: FileTree): FileTree {
+export function pythonDependencyFiles(tree: CommitFiles): CommitFiles {
   const listOf = (lines: string[]) => textFile([...new Set(lines)].map((line) => `${line}\n`).join(''));
   return new Map([
     [REQUIREMENTS, listOf([...requirementsOf(tree), 'pytest'])],
@@ -42,7 +42,7 @@ export function pythonDependencyFiles(tree: FileTree): FileTree {
   ]);
 }
 
-function requirementsOf(tree: FileTree): string[] {
+function requirementsOf(tree: CommitFiles): string[] {
   const pyproject = tomlOf(tree, 'pyproject.toml');
   const pipfile = tomlOf(tree, 'Pipfile');
   const testGroups = (...keys: string[]) =>
@@ -72,7 +72,7 @@ function requirementsOf(tree: FileTree): string[] {
 }
 
 /** Without the project itself, which is not there yet, or hashes, which pip would then demand of pytest too. */
-function linesOfRequirements(tree: FileTree, path: string, includers: string[] = []): string[] {
+function linesOfRequirements(tree: CommitFiles, path: string, includers: string[] = []): string[] {
   const lines = textInTree(tree, path)
     .replace(/\\\n|\s+--hash=\S+|(^|\s)#.*/gm, '')
     .split('\n');
@@ -85,7 +85,7 @@ function linesOfRequirements(tree: FileTree, path: string, includers: string[] =
 }
 
 /** A package that is locked at several versions, for several Pythons, is left to pip. */
-function pinsOf(tree: FileTree): string[] {
+function pinsOf(tree: CommitFiles): string[] {
   const lockFile = LOCK_FILES.find((name) => tree.has(name));
   const locked =
     lockFile === 'Pipfile.lock' ? lockedInJson(textInTree(tree, lockFile)) : lockedInToml(tomlOf(tree, lockFile ?? ''));
@@ -110,7 +110,7 @@ function nameIn(requirement: string): string | undefined {
   return /^[\w.-]+/.exec(requirement)?.[0].toLowerCase().replace(/[_.]/g, '-');
 }
 
-function tomlOf(tree: FileTree, path: string): Record<string, unknown> {
+function tomlOf(tree: CommitFiles, path: string): Record<string, unknown> {
   try {
     return parse(textInTree(tree, path));
   } catch {

@@ -2,7 +2,7 @@ import { InputError } from '../../../support/errors.js';
 import type { Emit } from '../../../support/events.js';
 import { count, listSome, oneLine, printable } from '../../../support/text.js';
 import { Rejection } from '../rejection.js';
-import type { FileTree } from '../repository/tree.js';
+import type { CommitFiles } from '../repository/tree.js';
 import type { MiningSettings } from '../settings.js';
 import type { Toolchain } from '../toolchain/detection.js';
 import { EXIT_CODE_TEST, type TestRun, TestSandbox, type TestSandboxContext } from './test-sandbox.js';
@@ -22,7 +22,7 @@ export interface HeadCheck {
 
 /** A toolchain that fails at HEAD would fail on every commit, slowly and with no clear cause. */
 export async function checkHead(
-  tree: FileTree,
+  tree: CommitFiles,
   toolchain: Toolchain,
   own: MiningSettings,
   context: TestSandboxContext,

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { isTest } from '../repository/path-kinds.js';
-import { type FileTree, textInTree } from '../repository/tree.js';
+import { type CommitFiles, textInTree } from '../repository/tree.js';
 import { isPytestFile } from '../toolchain/python.js';
 
 /** Beside the changed test files, to catch what a fix breaks. A whole suite would be too slow to run for every trial. */
@@ -12,7 +12,7 @@ const SUPPORT = /(^|\/)_*(fixtures?|helpers?|support|utils?|mocks?|setup|testdat
 const TEST_WORDS = ['test', 'tests', 'spec', 'index', 'init'];
 
 /** The files that a runner could be given. Some projects name them as tests, and others only put them in a folder. */
-export function runnableTests(tree: FileTree, testCommand: string): string[] {
+export function runnableTests(tree: CommitFiles, testCommand: string): string[] {
   const tests = [...tree.keys()].filter((path) => isTest(path) && !path.includes('\n'));
   if (/\bpytest\b/.test(testCommand)) return tests.filter(isPytestFile);
   if (!/\b(node|tsx|jest|vitest|mocha)\b/.test(testCommand)) return tests.filter((path) => !SUPPORT.test(path));
@@ -24,7 +24,7 @@ export function runnableTests(tree: FileTree, testCommand: string): string[] {
 }
 
 /** The test files that a change touches, those that use a fixture which it touches, and a few that are named like it. */
-export function testsFor(changed: readonly string[], tree: FileTree, runnable: readonly string[]): string[] {
+export function testsFor(changed: readonly string[], tree: CommitFiles, runnable: readonly string[]): string[] {
   const users = changed
     .filter((path) => isTest(path) && !runnable.includes(path))
     .flatMap((path) => {
