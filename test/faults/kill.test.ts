@@ -1,7 +1,7 @@
 import Docker from 'dockerode';
 import pLimit from 'p-limit';
 import { describe, expect, test } from 'vitest';
-import { OWNER_LABEL } from '../../src/sandbox/docker/docker.js';
+import { OWNER_LABEL } from '../../src/sandbox/docker/container/container.js';
 import { hasBackend } from '../support/engines.js';
 import { IS_THOROUGH, SEED } from '../support/faults.js';
 import { atRandom, byStage, dealt, distinct, draw, type Kill, nameOf } from './kill/points.js';

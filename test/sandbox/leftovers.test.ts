@@ -7,7 +7,7 @@ import path from 'node:path';
 import Docker from 'dockerode';
 import { buildSync } from 'esbuild';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
-import { OWNER_LABEL, TASK_LABEL } from '../../src/sandbox/docker/docker.js';
+import { OWNER_LABEL, TASK_LABEL } from '../../src/sandbox/docker/container/container.js';
 import type { BackendName } from '../../src/sandbox/registry.js';
 import { hasBackend } from '../support/engines.js';
 import {

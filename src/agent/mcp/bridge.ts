@@ -1,5 +1,5 @@
 import { readFile } from 'node:fs/promises';
-import type { TaskMcpServer } from '../../dataset/task/task.js';
+import type { TaskMcpServer } from '../../dataset/task/environment.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
 import { assetPath } from '../../support/assets.js';
 import { uploadFiles } from '../upload.js';

@@ -1,6 +1,6 @@
 // How an external agent is started. The files beside this one are helpers for writing a `CliAdapter`.
 import type { OpenTaskExtras } from '../../agent/task-extras.js';
-import type { TaskMcpServer } from '../../dataset/task/task.js';
+import type { TaskMcpServer } from '../../dataset/task/environment.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import type { Model } from '../../model/model.js';
 import type { Platform } from '../../sandbox/agent-bundle.js';

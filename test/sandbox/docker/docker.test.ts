@@ -3,7 +3,7 @@ import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import Docker from 'dockerode';
 import { describe, expect, it } from 'vitest';
-import { OWNER_LABEL, TASK_LABEL } from '../../../src/sandbox/docker/docker.js';
+import { OWNER_LABEL, TASK_LABEL } from '../../../src/sandbox/docker/container/container.js';
 import { BuildError, SandboxError } from '../../../src/sandbox/sandbox.js';
 import { currentOwner } from '../../../src/support/owner.js';
 import { hasBackend } from '../../support/engines.js';

@@ -1,8 +1,8 @@
 import Docker from 'dockerode';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { withProxies } from '../../../src/sandbox/docker/compose/plan.js';
+import { TASK_LABEL } from '../../../src/sandbox/docker/container/container.js';
 import { unenforcedLimits } from '../../../src/sandbox/docker/container/settings.js';
-import { TASK_LABEL } from '../../../src/sandbox/docker/docker.js';
 import { findProxies } from '../../../src/sandbox/docker/engine/proxies.js';
 import { imageTag } from '../../../src/sandbox/docker/image/image.js';
 import { dockerProxySecrets } from '../../../src/support/docker-proxies.js';
