@@ -61,7 +61,7 @@ const ms = Object.fromEntries(
 
 const rows = [
   ['--help, against node -e 0', ms.help / ms.bare, 2],
-  ['validate on the seed, against node -e 0', ms.validate / ms.bare, 8],
+  ['validate on the seed, against node -e 0', ms.validate / ms.bare, 5],
   ['audit of 2,000 files, against 200', ms.audit2000 / ms.audit200, 10],
   [
     'audit: the last 900 files, against the 900 before',
