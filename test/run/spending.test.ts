@@ -20,7 +20,7 @@ async function runWith(events: object[]) {
   });
 }
 
-test("a provider's outage uses up no minutes, in this sitting or the next", async () => {
+test("a provider's outage uses up no minutes, in this process or the next", async () => {
   const outage = (is_down: boolean) => ({ type: 'provider_outage', is_down });
   const events = [
     [0, { type: 'run_opened' }],
@@ -47,7 +47,7 @@ test("a provider's outage uses up no minutes, in this sitting or the next", asyn
   expect(budget.timeLimit.admit()).toBe(false);
 });
 
-test('trials that end in errors use up no trial budget, in this sitting or the next', async () => {
+test('trials that end in errors use up no trial budget, in this process or the next', async () => {
   const events = ['pass', 'error', 'error', 'fail'].map((status) => ({
     type: 'trial_finished',
     harness: 'h',

@@ -20,7 +20,7 @@ const usageOf = (input_tokens: number, role = 'agent') => ({
 });
 const inputTokensIn = (dir: string) =>
   Object.values(readLog(dir).spending.usage).reduce((sum, { input_tokens }) => sum + input_tokens, 0);
-const openLedger = (dir: string) => EventLogWriter.open(dir, { secrets: [] }, NEVER);
+const openWriter = (dir: string) => EventLogWriter.open(dir, { secrets: [] }, NEVER);
 
 const anyText = fc.string({ unit: 'binary', maxLength: 8 });
 const anyEvent = fc.oneof(
@@ -56,7 +56,7 @@ test('a log that is cut anywhere gives its whole events, whatever the checkpoint
     });
     expect(totals).toEqual(readLog(folderWith({ 'events.jsonl': damaged })));
 
-    (await openLedger(dir)).record({ type: 'warning', message: 'Written after the cut.' });
+    (await openWriter(dir)).record({ type: 'warning', message: 'Written after the cut.' });
     expect(Object.values(readLog(dir).activity.warnings).at(-1)).toBe('Written after the cut.');
     expect(inputTokensIn(dir)).toBe(tokens);
   });
@@ -95,7 +95,7 @@ test('JSON that is no event is skipped, as is an event with any field of another
 test('a long log gets a checkpoint as it grows, and one that is damaged is ignored', async () => {
   const dir = folderWith({ 'events.jsonl': lineOf(usageOf(11)) });
   const cache = path.join(dir, 'events.cache');
-  (await openLedger(dir)).record({ type: 'notice', message: 'x'.repeat(3 * CHECKPOINT_CHARS) });
+  (await openWriter(dir)).record({ type: 'notice', message: 'x'.repeat(3 * CHECKPOINT_CHARS) });
   writeFileSync(eventLogPath(dir), lineOf(usageOf(100)), { flag: 'a' });
 
   // What the checkpoint covers is not read again, which only an edit to it can show.
@@ -119,11 +119,25 @@ test('settling after a kill does not count the time since, nor a trial that was 
   ];
   const dir = folderWith({ 'events.jsonl': events.map(lineOf).join('') });
 
-  await openLedger(dir);
+  await openWriter(dir);
 
   expect(readLog(dir).spending).toMatchObject({
     minutes: 1,
     trials: 0,
     usage: { agent: { input_tokens: 7, cost_usd: null, estimated: true } },
   });
+});
+
+test.each([
+  ['a field', { label: 'Any label', is_final: true }, 'trace://final_h/a/1'],
+  ["an earlier release's label", { label: 'Seed against final' }, 'trace://final_h/a/1'],
+  ['neither', { label: 'Baseline' }, 'trace://h/a/1'],
+])('an error links to its trial when the batch is marked as final by %s', (_mark, batch, link) => {
+  const events = [
+    { type: 'batch_started', trials: 1, stored: 0, stored_passes: 0, ...batch },
+    { type: 'trial_finished', harness: 'h', task: 'a', n: 1, status: 'error' },
+  ];
+  const dir = folderWith({ 'events.jsonl': events.map(lineOf).join('') });
+
+  expect(Object.keys(readLog(dir).activity.errors)).toEqual([link]);
 });
