@@ -23,8 +23,8 @@ interface Moment {
   nth: number;
 }
 
-/** A campaign that keeps one change and reverts another, with one of its folders on a disk that fills at `moment`. */
-async function campaign(place: Place, moment?: Moment) {
+/** An evolve run that keeps one change and reverts another, with one of its folders on a disk that fills at `moment`. */
+async function runOnSmallDisk(place: Place, moment?: Moment) {
   const project = await Project.create(TASKS, { iterations: 1, concurrency: CONCURRENCY });
   for (const args of [['init'], ['add', '.'], ['commit', '-m', 'Seed']]) project.git('workspace', ...args);
   project.write({ 'workspace/.git/info/exclude': 'filler\n' });
@@ -87,7 +87,7 @@ async function campaign(place: Place, moment?: Moment) {
 let undisturbed: Promise<{ outcome: object; ticks: string[] }> | undefined;
 
 function reference() {
-  undisturbed ??= campaign('runs').then(async ({ evolve, outcome, ticks }) => {
+  undisturbed ??= runOnSmallDisk('runs').then(async ({ evolve, outcome, ticks }) => {
     expect(await evolve()).toMatchObject({ code: 0 });
     expect(outcome().verdicts.flat()).toEqual(['Know a.', 'keep', 'Guess.', 'revert']);
     return { outcome: outcome(), ticks: ticks() };
@@ -147,7 +147,7 @@ describe.runIf(hasSmallDisks())(`a full disk (seed ${SEED})`, () => {
   it.each(cases)('under %s, at %s %i of 100, stops the run and costs it nothing', async (place, kind, share) => {
     const expected = await reference();
     const nth = 1 + Math.floor((expected.ticks.filter((tick) => tick === kind).length * share) / 100);
-    const { evolve, outcome, results, ticks, wasFilled, free } = await campaign(place, { kind, nth });
+    const { evolve, outcome, results, ticks, wasFilled, free } = await runOnSmallDisk(place, { kind, nth });
 
     const { code, stderr } = await evolve();
     expect([wasFilled(), code], stderr).toEqual([true, 3]);

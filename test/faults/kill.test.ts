@@ -4,18 +4,18 @@ import { describe, expect, test } from 'vitest';
 import { OWNER_LABEL } from '../../src/sandbox/docker/container/container.js';
 import { hasBackend } from '../support/engines.js';
 import { IS_THOROUGH, SEED } from '../support/faults.js';
+import { KillableRun } from './kill/killable-run.js';
 import { atRandom, byStage, dealt, distinct, draw, type Kill, nameOf } from './kill/points.js';
-import { Victim } from './kill/victim.js';
 
 const HOUR_MS = 3_600_000;
 const undisturbed = new Map<string, ReturnType<typeof observe>>();
 
 async function observe(config: object) {
-  const victim = await Victim.create(config);
-  const summary = await victim.finish('evolve');
+  const killable = await KillableRun.create(config);
+  const summary = await killable.finish('evolve');
   expect(summary.changes.map(({ verdict }) => verdict)).toEqual(['revert', 'keep']);
   expect(summary.adoption).toMatchObject({ status: 'adopted', commits: 2 });
-  return { config, points: victim.points, outcome: victim.outcome(summary), purchases: victim.purchases };
+  return { config, points: killable.points, outcome: killable.outcome(summary), purchases: killable.purchases };
 }
 
 function calmRun(config = {}) {
@@ -27,10 +27,10 @@ function calmRun(config = {}) {
 /** Each list of kills befalls a run of its own, which the same command then has to bring to the undisturbed end. */
 async function expectToSurvive(runs: Kill[][], calm, config = calm.config) {
   const survive = async (kills: Kill[]) => {
-    const victim = await Victim.create(config);
-    for (const kill of kills) await victim.kill(kill, 'evolve');
-    expect(victim.outcome(await victim.finish('evolve'))).toEqual(calm.outcome);
-    expect(victim.purchases).toBeLessThanOrEqual(calm.purchases + victim.interruptions);
+    const killable = await KillableRun.create(config);
+    for (const kill of kills) await killable.kill(kill, 'evolve');
+    expect(killable.outcome(await killable.finish('evolve'))).toEqual(calm.outcome);
+    expect(killable.purchases).toBeLessThanOrEqual(calm.purchases + killable.interruptions);
   };
   const failures = await pLimit(IS_THOROUGH ? 2 : 1).map(runs, (kills) =>
     survive(kills).catch((error) => {
@@ -79,40 +79,40 @@ describe(`kill -9, with AHE_FAULT_SEED=${SEED}`, { timeout: HOUR_MS }, () => {
 
   test.runIf(IS_THOROUGH)('at every write of `ahe adopt`', async () => {
     const { outcome } = await calmRun();
-    const victim = await Victim.create();
-    await victim.finish('evolve', '--no-adopt');
-    const start = victim.project.git('workspace', 'rev-parse', 'HEAD');
-    await victim.adopt();
-    const kills = distinct(victim.points);
+    const killable = await KillableRun.create();
+    await killable.finish('evolve', '--no-adopt');
+    const start = killable.project.git('workspace', 'rev-parse', 'HEAD');
+    await killable.adopt();
+    const kills = distinct(killable.points);
     expect(kills.map(({ target }) => target.verb)).toContain('git commit');
 
     for (const kill of kills) {
-      victim.project.git('workspace', 'reset', '--hard', start);
-      await victim.kill(kill, 'adopt');
-      await victim.adopt();
-      expect(victim.repository('workspace'), nameOf(kill)).toEqual(outcome.workspace);
+      killable.project.git('workspace', 'reset', '--hard', start);
+      await killable.kill(kill, 'adopt');
+      await killable.adopt();
+      expect(killable.repository('workspace'), nameOf(kill)).toEqual(outcome.workspace);
     }
   });
 
   test.runIf(IS_THOROUGH)('at every write of `ahe eval`', async () => {
-    const calm = await Victim.create();
+    const calm = await KillableRun.create();
     const { score } = await calm.finish('eval');
 
     for (const kills of dealt(distinct(calm.points))) {
-      const victim = await Victim.create();
-      for (const kill of kills) await victim.kill(kill, 'eval');
+      const killable = await KillableRun.create();
+      for (const kill of kills) await killable.kill(kill, 'eval');
       const where = kills.map(nameOf).join('\n');
-      expect((await victim.finish('eval')).score, where).toMatchObject({
+      expect((await killable.finish('eval')).score, where).toMatchObject({
         failures: score.failures,
         trials: score.trials,
       });
-      expect(victim.purchases, where).toBeLessThanOrEqual(calm.purchases + victim.interruptions);
+      expect(killable.purchases, where).toBeLessThanOrEqual(calm.purchases + killable.interruptions);
     }
   });
 
   test.runIf(hasBackend('docker'))('leaves no container behind', async () => {
-    const victim = await Victim.create({ sandbox: 'docker' });
-    const { project } = victim;
+    const killable = await KillableRun.create({ sandbox: 'docker' });
+    const { project } = killable;
     const { child, ended } = project.start('eval');
     const containers = async () =>
       (await new Docker().listContainers({ all: true, filters: { label: [OWNER_LABEL] } })).filter(({ Labels }) =>
@@ -131,7 +131,7 @@ describe(`kill -9, with AHE_FAULT_SEED=${SEED}`, { timeout: HOUR_MS }, () => {
     await ended;
     expect(abandoned).not.toEqual([]);
 
-    expect((await victim.finish('eval')).score).toMatchObject({ failures: 2, errors: 0 });
+    expect((await killable.finish('eval')).score).toMatchObject({ failures: 2, errors: 0 });
 
     expect(await containers()).toEqual([]);
     expect(project.requests).toHaveLength(5);

@@ -29,8 +29,8 @@ const eventsIn = (log: string) =>
 
 /** What a process that opens the run in `dir` has to spend through. */
 async function sitAt(dir: string, limits = {}) {
-  const ledger = await EventLogWriter.open(dir, { ...PRICED, secrets: [] }, NEVER);
-  const budget = new Budget(limits, await readSpending(dir), ledger);
+  const log = await EventLogWriter.open(dir, { ...PRICED, secrets: [] }, NEVER);
+  const budget = new Budget(limits, await readSpending(dir), log);
   const ask = (model, role = 'agent') =>
     budget
       .guard(model, role)

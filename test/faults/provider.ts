@@ -31,11 +31,11 @@ export function seededFaults(seed: number) {
   };
 }
 
-/** A scripted model in all three protocols. `weather` may name a fault to give in place of a reply. */
-export async function serveInWeather(script: ModelScript) {
+/** A scripted model in all three protocols. `faultFor` may name a fault to give in place of a reply. */
+export async function serveWithFaults(script: ModelScript) {
   const provider = {
     baseUrl: '',
-    weather: (_request: ScriptRequest): string | undefined => undefined,
+    faultFor: (_request: ScriptRequest): string | undefined => undefined,
     /** For each call, its fault or "reply". */
     outcomes: [] as string[],
   };
@@ -44,7 +44,7 @@ export async function serveInWeather(script: ModelScript) {
     const body = await json(incoming).catch(() => undefined);
     if (!body) return;
     const request = asScriptRequest(body);
-    const fault = provider.weather(request);
+    const fault = provider.faultFor(request);
     provider.outcomes.push(fault ?? 'reply');
     if (fault) return FAULTS[fault](wire, body.stream)(response);
     const { content: text, calls = [] } = await script(request);

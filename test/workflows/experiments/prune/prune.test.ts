@@ -17,14 +17,14 @@ import { agent, CONFIG, prunable, RULES, SECRET } from './project.js';
 
 const BUDGET = { trials: 64 };
 
-async function sessionOf(project: Project, env = project.env) {
+async function commandIn(project: Project, env = project.env) {
   const events: AheEvent[] = [];
   const config = await loadConfig({ cwd: project.dir, flags: {}, env });
   return { config, events, emit: (event: AheEvent) => void events.push(event), signal: new AbortController().signal };
 }
 
 const run = async (project: Project, request: PruneRequest = {}) =>
-  prune(await sessionOf(project), { shouldCheck: false, ...request });
+  prune(await commandIn(project), { shouldCheck: false, ...request });
 
 function partWith({ parts }: Pick<PruneReport, 'parts'>, words: string) {
   const found = parts.filter(({ text, name }) => (text ?? name).includes(words));
@@ -34,8 +34,8 @@ function partWith({ parts }: Pick<PruneReport, 'parts'>, words: string) {
 
 test('a plan lists the parts with no key, and what cannot work is refused before anything is spent', async () => {
   const project = await prunable({ protect: ['the facts', 'no such rule'] });
-  const session = await sessionOf(project, {});
-  const plan = await planPrune(session, { budget: BUDGET });
+  const command = await commandIn(project, {});
+  const plan = await planPrune(command, { budget: BUDGET });
 
   expect(plan.parts.map(({ kind, protection }) => [kind, protection])).toEqual([
     ['rule', 'protect'],
@@ -45,7 +45,7 @@ test('a plan lists the parts with no key, and what cannot work is refused before
   ]);
   expect(plan).toMatchObject({ tasks: 3, held_out: 2, is_affordable: true });
   expect(plan.rollouts.measuring + plan.rollouts.confirmation).toBe(BUDGET.trials);
-  expect(session.events).toMatchObject([{ type: 'warning', message: expect.stringContaining('"no such rule"') }]);
+  expect(command.events).toMatchObject([{ type: 'warning', message: expect.stringContaining('"no such rule"') }]);
 
   const refusals: [PruneRequest, RegExp][] = [
     [{ budget: { trials: 5 } }, /too small.*--budget-trials of 7/],
@@ -88,7 +88,7 @@ test('one measurement serves a report, a removal that is refused, a branch and t
   });
   expect(tasksAsked(0)).toEqual(new Set(['Solve needs-1', 'Solve hurt-1', 'Solve hurt-2']));
   expect(project.git('.', 'status', '--porcelain')).toBe('');
-  const { config } = await sessionOf(project);
+  const { config } = await commandIn(project);
   const statusOf = async (link = '') => (await openReplay(link, undefined, config, () => {})).result?.status;
   expect([await statusOf(harmful.traces[0]?.with), await statusOf(harmful.traces[0]?.without)]).toEqual([
     'fail',

@@ -8,7 +8,7 @@ import { addRule, loopScript, roleOf } from '../cli/scripts.js';
 import { hasBackend } from '../support/engines.js';
 import { costless, IS_THOROUGH, SEED } from '../support/faults.js';
 import { type Engine, engineBehindProxy, ownEngine } from './engines.js';
-import { FAULTS, seededFaults, serveInWeather } from './provider.js';
+import { FAULTS, seededFaults, serveWithFaults } from './provider.js';
 
 const SCRIPT = loopScript([[addRule('Be nice.', 'needs-b'), addRule('Know a.', 'needs-a')]]);
 const CONFIG = { iterations: 1, ...(IS_THOROUGH && { policy: 'measured', k: 2, budget: { trials: 30 } }) };
@@ -20,7 +20,7 @@ const PAUSE = ['has stopped answering', 'answers again'];
 
 async function create(config = {}, script = SCRIPT) {
   const project = await Project.create(['needs-a', 'needs-b'], { ...CONFIG, ...config });
-  const provider = await serveInWeather(script);
+  const provider = await serveWithFaults(script);
   project.env.OPENAI_BASE_URL = provider.baseUrl;
   return { project, provider };
 }
@@ -74,7 +74,7 @@ describe('a provider', () => {
       const { project, provider } = await create({ model: { api, idle_timeout_sec: 0.3 } });
       const fault = seededFaults(seed);
       const roles = new Set();
-      provider.weather = (request) => {
+      provider.faultFor = (request) => {
         if (roles.has(roleOf(request))) return fault();
         // Whatever the seed, each agent meets a fault.
         roles.add(roleOf(request));
@@ -92,7 +92,7 @@ describe('a provider', () => {
   );
 
   test.for(SEEDS)(
-    'that fails three calls in ten costs an outside agent no trial and no step (seed %i)',
+    'that fails three calls in ten costs an external agent no trial and no step (seed %i)',
     async (seed) => {
       const steps = 8;
       const config = {
@@ -110,7 +110,7 @@ describe('a provider', () => {
       });
       rmSync(project.path('workspace'), { recursive: true });
       cpSync(assetPath('examples/python-agent'), project.path('workspace'), { recursive: true });
-      provider.weather = seededFaults(seed);
+      provider.faultFor = seededFaults(seed);
 
       await project.result('eval', '--run', 'r');
 
@@ -127,7 +127,7 @@ describe('a provider', () => {
   test('that is down ends the run at the limit, and pauses it within the limit', async () => {
     const expected = await undisturbed();
     const { project, provider } = await create({ model: { retries: 1, outage_wait_sec: 0.2 } });
-    provider.weather = () => (provider.outcomes.length >= 3 ? '500' : undefined);
+    provider.faultFor = () => (provider.outcomes.length >= 3 ? '500' : undefined);
 
     const stopped = await project.ahe(...EVOLVE);
 
@@ -140,7 +140,7 @@ describe('a provider', () => {
       (request) => roleOf(request) === 'agent' && textsOf(request, 'tool').length > 0,
     ];
     let isDown = false;
-    provider.weather = (request) => {
+    provider.faultFor = (request) => {
       if (!isDown && moments[0]?.(request)) isDown = Boolean(moments.shift());
       return isDown ? '500' : undefined;
     };
@@ -165,7 +165,7 @@ describe('a provider', () => {
     // The change must be settled while rounds are left.
     const config = { iterations: 3, budget: { trials: 200 }, model: { retries: 0 } };
     const { project, provider } = await create(config, script);
-    provider.weather = (request) =>
+    provider.faultFor = (request) =>
       roleOf(request) === 'agent' && textsOf(request, 'user')[0].includes('needs-b') ? '500' : undefined;
     const warning = 'No trial fails, but needs-b could not be scored';
 
@@ -181,7 +181,7 @@ describe('a provider', () => {
     const expected = await undisturbed();
     const { project, provider } = await create({ limits: { seconds } });
     let state = 'up';
-    provider.weather = (request) => {
+    provider.faultFor = (request) => {
       if (state === 'up' && isUnderTest(request) && provider.outcomes.length > 0) state = 'down';
       return state === 'down' ? '500' : undefined;
     };

@@ -18,7 +18,7 @@ const timeless = (text: string) =>
     .replace(/\b[\da-f]{32,}\b/g, 'HASH');
 
 /** A project whose run reverts one change and keeps another, which it commits to the user's repository. */
-export class Victim {
+export class KillableRun {
   readonly #kills: Kill[] = [];
   /** Each trial's result, as it was when a kill first found it. */
   readonly #finished = new Map<string, string>();
@@ -28,7 +28,7 @@ export class Victim {
     private readonly concurrency: number,
   ) {}
 
-  static async create({ concurrency = 1, ...config } = {}): Promise<Victim> {
+  static async create({ concurrency = 1, ...config } = {}): Promise<KillableRun> {
     const project = await Project.create(['needs-a'], {
       policy: 'measured',
       k: 2,
@@ -44,7 +44,7 @@ export class Victim {
     project.git('workspace', 'init');
     project.git('workspace', 'add', '.');
     project.git('workspace', 'commit', '-m', 'Start');
-    return new Victim(project, concurrency);
+    return new KillableRun(project, concurrency);
   }
 
   /** The writes of the last command. */
