@@ -34,7 +34,7 @@ it('posts each round once, a stop and the end, to a webhook that may change and 
   expect(second.posts).toHaveLength(2);
   expect(event(second.posts, 'round_finished')).toMatchObject({ iteration: 2, changes: [] });
   expect(event(second.posts, 'run_finished')).toMatchObject({
-    text: expect.stringContaining('it reached its iteration count'),
+    text: expect.stringContaining('it reached its number of rounds'),
     result: JSON.parse(resumed.stdout),
   });
 

@@ -53,7 +53,7 @@ test('status follows a run from running, through a kill, to its end', async () =
   });
   expect(finished).not.toHaveProperty('stage');
   expect((await project.ahe('status')).stdout).toMatch(
-    /finished: it reached its iteration count[\s\S]*from pass@1 33.3%[\s\S]*keep +\S+ +Know a\.[\s\S]*final +pass@1 66.7%/,
+    /finished: it reached its number of rounds[\s\S]*from pass@1 33.3%[\s\S]*keep +\S+ +Know a\.[\s\S]*final +pass@1 66.7%/,
   );
 });
 
