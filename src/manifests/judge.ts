@@ -1,6 +1,8 @@
 import { predictionOf, withVerdict } from '../evaluation/judged-change.js';
 import type { Change } from '../harness/manifest/manifest.js';
+import { isReverted, type ManifestFile } from '../harness/manifest/read.js';
 import { InputError } from '../support/errors.js';
+import { displayPath } from '../support/files.js';
 import { count, didYouMean, listSome } from '../support/text.js';
 import type { Prediction } from '../verdict/policy.js';
 import { compareEvaluations, type EvaluationPair, judgeEvaluation } from '../verdict/spec.js';
@@ -72,4 +74,24 @@ function requirePredictedTasks(
         `${hint ? `${hint} ` : ''}Evaluate every predicted task, or mend its name. Nothing was changed.`,
     );
   }
+}
+
+/** A change that has been reverted is in no later evaluation, so its verdict stands. */
+export function verdictsFor(
+  { file, manifest }: ManifestFile,
+  evidence: VerificationEvidence | undefined,
+  takesRecorded = false,
+): Change[] {
+  if (!evidence) {
+    if (takesRecorded && manifest.changes.every(({ verdict }) => verdict)) return structuredClone(manifest.changes);
+    throw new InputError(
+      `To verify ${displayPath(file)}, pass --results with a results.json, an ahe run or a Harbor job folder; or --measure to run the trials.`,
+    );
+  }
+  const judged = judgeChanges(
+    manifest.changes.filter((change) => !isReverted(change)),
+    evidence,
+    displayPath(file),
+  );
+  return manifest.changes.map((change) => judged.find(({ change_id }) => change_id === change.change_id) ?? change);
 }

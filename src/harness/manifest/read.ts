@@ -187,3 +187,7 @@ function checkChanges(changes: readonly Change[], reportFault: ReportFault): voi
     }
   }
 }
+
+export function isReverted(change: Change): boolean {
+  return change.verdict === 'revert' && !awaitsRevert(change);
+}

@@ -4,7 +4,7 @@ import type { Layout } from '../../harness/harness.js';
 import { awaitsRevert } from '../../harness/manifest/read.js';
 import { mergeSnapshots } from '../../harness/merge/merge.js';
 import { diffWithoutSecrets, secretsLost } from '../../harness/secrets/patches.js';
-import { type Snapshot, sameContent, withEdits } from '../../harness/snapshot.js';
+import { changedFiles, type Snapshot, sameContent, withEdits } from '../../harness/snapshot.js';
 import { InputError, inputFaultOf } from '../../support/errors.js';
 import { displayPath, sha256 } from '../../support/files.js';
 import { type ManifestChange, refuseSharedDiff } from './shared-diff.js';
@@ -173,4 +173,11 @@ async function loadCheck(layout: Layout, workspace: string) {
   const faultAfter = (plan: readonly Reversal[]) =>
     inputFaultOf(layout.read(workspace, { edits: editsOfReverts(plan) }).then(layout.load));
   return (await faultAfter([])) ? async () => undefined : faultAfter;
+}
+
+/** The index follows a revert only where it matches the file: elsewhere it holds work that no patch would save. */
+export async function stagedAmong(reversals: readonly Reversal[], tree: WorkTree | undefined) {
+  const undone = new Set(reversals.flatMap(({ from, to }) => changedFiles(from, to)));
+  const { wholly = [], partly = [] } = (undone.size > 0 && (await tree?.staged())) || {};
+  return { wholly: wholly.filter((file) => undone.has(file)), partly: partly.filter((file) => undone.has(file)) };
 }

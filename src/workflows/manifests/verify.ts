@@ -1,40 +1,38 @@
-import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { chooseLayout } from '../../agent/layouts.js';
 import type { Agent } from '../../config/agent.js';
 import { WorkTree } from '../../harness/git/git.js';
-import { manifestTextsAt } from '../../harness/manifest/folding/history.js';
-import { foldedOnDisk, isRecordName, requireUndamagedRecords } from '../../harness/manifest/folding/record.js';
+import { foldedOnDisk, requireUndamagedRecords } from '../../harness/manifest/folding/record.js';
 import { type Change, concludeManifest, type Manifest } from '../../harness/manifest/manifest.js';
-import {
-  awaitsRevert,
-  isOutstanding,
-  type ManifestFile,
-  type ManifestReading,
-  readManifests,
-  readManifestsAt,
-  storagePathOf,
-} from '../../harness/manifest/read.js';
-import { changedFiles } from '../../harness/snapshot.js';
+import { isReverted, type ManifestFile } from '../../harness/manifest/read.js';
 import { editManifestFile } from '../../manifests/edit-file.js';
 import { VerificationJournal } from '../../manifests/journal.js';
-import { describeEvidenceGaps, judgeChanges, type VerificationEvidence } from '../../manifests/judge.js';
+import { describeEvidenceGaps, type VerificationEvidence, verdictsFor } from '../../manifests/judge.js';
+import {
+  changesOfOtherManifests,
+  draftNotes,
+  namedManifests,
+  outstandingManifests,
+  refuseEdited,
+  refuseReverted,
+  resolveManifestPath,
+} from '../../manifests/manifests.js';
 import { readEvaluationResults } from '../../manifests/results.js';
 import {
   markReverted,
   planReverts,
-  type Reversal,
   refuseLostSecrets,
+  stagedAmong,
   writesOfReverts,
 } from '../../manifests/revert/revert.js';
 import type { ManifestChange } from '../../manifests/revert/shared-diff.js';
-import { InputError } from '../../support/errors.js';
 import type { Verdict } from '../../support/events.js';
-import { displayPath } from '../../support/files.js';
 import { count, listSome } from '../../support/text.js';
 import { CANNOT_STAND } from '../../verdict/policy.js';
 import { gradesOf } from '../words/verdicts.js';
 import { withFolding } from './fold.js';
+
+export { outstandingManifests };
 
 export interface VerifyOptions {
   workspace: string;
@@ -47,7 +45,7 @@ export interface VerifyOptions {
   results?: string;
   baseline?: string;
   criticalTasks?: readonly string[];
-  /** In place of `results`: runs trials, and returns the changes with their `measureManifests` verdicts, in order. */
+  /** In place of `results`: runs trials, and returns the changes with their `measured` verdicts, in order. */
   measure?(entries: readonly ManifestChange[], otherChanges: readonly ManifestChange[]): Promise<Change[]>;
   /** Reverts the refuted changes in the working tree. */
   apply?: boolean;
@@ -88,6 +86,11 @@ export interface VerifyReport {
   notes: string[];
 }
 
+/** For a change that does not load once a refuted one is gone. */
+const DEPENDENT_CHANGE_VERDICT = { verdict: 'revert', outcome: 'unproven', verdict_reason: CANNOT_STAND } as const;
+
+const NO_REVERTS = { reversals: [], index: { wholly: [], partly: [] } };
+
 /**
  * All is read, judged and planned before anything is written, so a refusal leaves every file as it was. It first
  * finishes a verification that was cut short, whose report is the answer if the same was asked.
@@ -110,7 +113,6 @@ function requestKey({ manifests = [], results, baseline, measure, apply }: Verif
 }
 
 async function planVerification(options: VerifyOptions, workspace: string) {
-  const { agent = { name: 'ahe' }, profile } = options;
   requireUndamagedRecords(foldedOnDisk(workspace));
   const named = [...new Set(options.manifests?.map((file) => resolveManifestPath(file, workspace)))];
   const chosen = named.length > 0 ? await namedManifests(named, workspace) : await outstandingManifests(workspace);
@@ -126,17 +128,7 @@ async function planVerification(options: VerifyOptions, workspace: string) {
       : chosen.map((stored) => ({ stored, changes: verdictsFor(stored, evidence, options.apply || isMeasured) }));
 
   const entries = judged.flatMap(({ stored, changes }) => changes.map((change) => ({ manifest: stored.file, change })));
-  const tree = options.apply ? await WorkTree.find(workspace) : undefined;
-  const reversals = options.apply
-    ? await planReverts(
-        [...(await changesOfOtherManifests(workspace, chosen)), ...entries],
-        { workspace, tree },
-        await chooseLayout({ agent, profile, workspace }),
-      )
-    : [];
-  await refuseLostSecrets(reversals, tree);
-  const index = await stagedAmong(reversals, tree);
-  for (const { change } of reversals) if (change.verdict !== 'revert') Object.assign(change, DEPENDENT_CHANGE_VERDICT);
+  const { reversals, index } = options.apply ? await planApply(options, workspace, chosen, entries) : NO_REVERTS;
   const { before, after, executables } = writesOfReverts(reversals);
   if (!options.dryRun) reversals.forEach(markReverted);
 
@@ -174,45 +166,48 @@ async function planVerification(options: VerifyOptions, workspace: string) {
   return { report, writes: folding.writes };
 }
 
-/** `ahe manifest show` lists manifests by their names alone. */
-function resolveManifestPath(file: string, workspace: string): string {
-  return path.basename(file) === file && !existsSync(file)
-    ? path.join(workspace, 'manifests', file)
-    : path.resolve(file);
+/** The reverts that `apply` asks for, and which of their files are staged. */
+async function planApply(
+  { agent = { name: 'ahe' }, profile }: VerifyOptions,
+  workspace: string,
+  chosen: readonly ManifestFile[],
+  entries: readonly ManifestChange[],
+) {
+  const tree = await WorkTree.find(workspace);
+  const all = [...(await changesOfOtherManifests(workspace, chosen)), ...entries];
+  const reversals = await planReverts(all, { workspace, tree }, await chooseLayout({ agent, profile, workspace }));
+  await refuseLostSecrets(reversals, tree);
+  const index = await stagedAmong(reversals, tree);
+  for (const { change } of reversals) if (change.verdict !== 'revert') Object.assign(change, DEPENDENT_CHANGE_VERDICT);
+  return { reversals, index };
 }
 
-const DEPENDENT_CHANGE_VERDICT = { verdict: 'revert', outcome: 'unproven', verdict_reason: CANNOT_STAND } as const;
-
-export async function outstandingManifests(workspace: string): Promise<ManifestFile[]> {
-  const readings = (await readManifests(workspace)).filter((reading) => !(reading.faults && reading.isDraft));
-  return requireValid(readings).filter(({ manifest }) => isOutstanding(manifest));
+async function readEvidence({
+  results,
+  baseline,
+  criticalTasks = [],
+}: VerifyOptions): Promise<VerificationEvidence | undefined> {
+  if (results === undefined) return undefined;
+  const before = baseline === undefined ? undefined : await readEvaluationResults(path.resolve(baseline));
+  return { results: await readEvaluationResults(path.resolve(results)), baseline: before, criticalTasks };
 }
 
-/** A record stands for the manifests in it that are not reverted. */
-async function namedManifests(files: readonly string[], workspace: string): Promise<ManifestFile[]> {
-  const readings = new Map<string, ManifestReading>();
-  for (const file of files) {
-    for (const reading of await readManifestsAt(file)) {
-      if (reading.folded && path.dirname(path.dirname(file)) !== workspace) {
-        throw new InputError(
-          `${displayPath(reading.file)} is folded in another workspace than ${displayPath(workspace)}. Name that one with --workspace.`,
-        );
-      }
-      if (!(isRecordName(file) && reading.manifest?.verification.status === 'reverted'))
-        readings.set(reading.file, reading);
-    }
-  }
-  return requireValid([...readings.values()]);
+function wasMeasured({ manifest: { verification, changes } }: ManifestFile): boolean {
+  return verification.policy === 'measured' && changes.every(({ verdict }) => verdict);
 }
 
-async function draftNotes(workspace: string): Promise<string[]> {
-  const readings = await readManifests(workspace);
-  return readings
-    .filter((reading) => (reading.faults ? reading.isDraft : reading.manifest.verification.status === 'draft'))
-    .map(
-      ({ file }) =>
-        `${displayPath(file)} is a draft, and was not verified. Finish it, and set its status to "pending".`,
-    );
+async function measureManifests(
+  chosen: readonly ManifestFile[],
+  workspace: string,
+  measure: NonNullable<VerifyOptions['measure']>,
+) {
+  const entries = chosen.flatMap(({ file, manifest }) =>
+    manifest.changes.filter((change) => !isReverted(change)).map((change) => ({ manifest: file, change })),
+  );
+  const results = entries.length > 0 ? await measure(entries, await changesOfOtherManifests(workspace, chosen)) : [];
+  for (const stored of chosen) await refuseEdited(stored);
+  const resultFor = (change: Change) => results[entries.findIndex((entry) => entry.change === change)] ?? change;
+  return chosen.map((stored) => ({ stored, changes: stored.manifest.changes.map(resultFor) }));
 }
 
 export function manifestVerdict(
@@ -237,105 +232,4 @@ export function manifestVerdict(
     };
   });
   return { file, status, verdict, changes: verdicts };
-}
-
-/** Oldest first. One that cannot be read stops them all: it might be the one that matters. */
-function requireValid(readings: readonly ManifestReading[]): ManifestFile[] {
-  const faults = readings.flatMap((reading) => reading.faults ?? []);
-  if (faults.length > 0) throw new InputError(faults.map(({ message }) => message).join('\n'));
-  return readings.filter((reading) => !reading.faults).sort((a, b) => a.manifest.iteration - b.manifest.iteration);
-}
-
-async function readEvidence({
-  results,
-  baseline,
-  criticalTasks = [],
-}: VerifyOptions): Promise<VerificationEvidence | undefined> {
-  if (results === undefined) return undefined;
-  const before = baseline === undefined ? undefined : await readEvaluationResults(path.resolve(baseline));
-  return { results: await readEvaluationResults(path.resolve(results)), baseline: before, criticalTasks };
-}
-
-function isReverted(change: Change): boolean {
-  return change.verdict === 'revert' && !awaitsRevert(change);
-}
-
-function refuseReverted({ file, manifest }: ManifestFile): void {
-  if (manifest.verification.status !== 'reverted') return;
-  throw new InputError(
-    `${displayPath(file)} has been reverted, so no later result speaks of it. Write a new manifest.`,
-  );
-}
-
-function wasMeasured({ manifest: { verification, changes } }: ManifestFile): boolean {
-  return verification.policy === 'measured' && changes.every(({ verdict }) => verdict);
-}
-
-async function measureManifests(
-  chosen: readonly ManifestFile[],
-  workspace: string,
-  measure: NonNullable<VerifyOptions['measure']>,
-) {
-  const entries = chosen.flatMap(({ file, manifest }) =>
-    manifest.changes.filter((change) => !isReverted(change)).map((change) => ({ manifest: file, change })),
-  );
-  const results = entries.length > 0 ? await measure(entries, await changesOfOtherManifests(workspace, chosen)) : [];
-  for (const stored of chosen) await refuseEdited(stored);
-  const resultFor = (change: Change) => results[entries.findIndex((entry) => entry.change === change)] ?? change;
-  return chosen.map((stored) => ({ stored, changes: stored.manifest.changes.map(resultFor) }));
-}
-
-/** Measuring takes hours, in which the user may edit a manifest or check out another branch. */
-async function refuseEdited({ file, text }: ManifestFile): Promise<void> {
-  const [now] = await readManifestsAt(file);
-  if (now && !now.faults && now.text === text) return;
-  throw new InputError(
-    `${displayPath(file)} was edited or removed while it was measured, so nothing was written. ` +
-      'The trials are kept: run the same command again.',
-  );
-}
-
-/** A change that has been reverted is in no later evaluation, so its verdict stands. */
-function verdictsFor(
-  { file, manifest }: ManifestFile,
-  evidence: VerificationEvidence | undefined,
-  takesRecorded = false,
-): Change[] {
-  if (!evidence) {
-    if (takesRecorded && manifest.changes.every(({ verdict }) => verdict)) return structuredClone(manifest.changes);
-    throw new InputError(
-      `To verify ${displayPath(file)}, pass --results with a results.json, an ahe run or a Harbor job folder; or --measure to run the trials.`,
-    );
-  }
-  const judged = judgeChanges(
-    manifest.changes.filter((change) => !isReverted(change)),
-    evidence,
-    displayPath(file),
-  );
-  return manifest.changes.map((change) => judged.find(({ change_id }) => change_id === change.change_id) ?? change);
-}
-
-/** The changes of other manifests. They are never reverted, but their edits must not be taken for a refuted one's. */
-async function changesOfOtherManifests(workspace: string, chosen: readonly ManifestFile[]): Promise<ManifestChange[]> {
-  const readings = (await readManifests(workspace)).filter(({ file }) => !chosen.some((each) => each.file === file));
-  const tree = await WorkTree.find(workspace);
-  const head = await tree?.resolve('HEAD');
-  const uncommitted = ((await tree?.changesSince(head)) ?? []).map(({ file }) => file);
-  const committed = tree && (await manifestTextsAt(workspace, tree, head, readings));
-  return readings.flatMap((reading) => {
-    if (reading.faults) return [];
-    const { file, text, manifest } = reading;
-    const isRecent =
-      manifest.verification.status === 'pending' ||
-      (uncommitted.includes(storagePathOf(workspace, reading)) && committed?.get(file) !== text);
-    const standing = manifest.changes.filter(({ verdict }) => verdict !== 'revert');
-    return standing.map((change) => ({ manifest: file, change, isSettled: !isRecent }));
-  });
-}
-
-/** The index follows a revert only where it matches the file: elsewhere it holds work that no patch would save. */
-async function stagedAmong(reversals: readonly Reversal[], tree: WorkTree | undefined) {
-  const undone = new Set(reversals.flatMap(({ from, to }) => changedFiles(from, to)));
-  const { wholly = [], partly = [] } = (undone.size > 0 && (await tree?.staged())) || {};
-  return { wholly: wholly.filter((file) => undone.has(file)), partly: partly.filter((file) => undone.has(file)) };
 }
