@@ -6,8 +6,8 @@ import { subfolderHolding } from '../../harness/profiles/profiles.js';
 import { type Finding, warning } from '../finding.js';
 import type { ProjectFiles } from '../project/project.js';
 import type { HarnessScan } from '../scan.js';
+import { linesWithoutComments } from './comments.js';
 import { isSample, overrideOf, type RulesFile, realPathOf } from './loaded.js';
-import { linesWithoutComments } from './references/mentions.js';
 
 const { basename, dirname, join } = path.posix;
 /** A file is a copy if this share of its text is in the rules that are loaded. */

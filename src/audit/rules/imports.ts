@@ -7,8 +7,8 @@ import { cliFactsOf, factOfEveryCli, isInPlaces } from '../../harness/profiles/c
 import { type Finding, warning } from '../finding.js';
 import type { ProjectFiles } from '../project/project.js';
 import type { HarnessScan } from '../scan.js';
+import { linesWithoutComments } from './comments.js';
 import { isLoadedWith, isSample, type RulesFile, realPathOf } from './loaded.js';
-import { linesWithoutComments } from './references/mentions.js';
 import { isPlaceholder } from './references/wording.js';
 
 const { basename, dirname, join } = path.posix;

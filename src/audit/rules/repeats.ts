@@ -2,8 +2,8 @@
 
 import { type Block, blocksOf, isGroup } from '../../harness/parts/rules/blocks.js';
 import { type Finding, warning } from '../finding.js';
+import { linesWithoutComments } from './comments.js';
 import type { RulesFile } from './loaded.js';
-import { linesWithoutComments } from './references/mentions.js';
 
 /** A shorter one, unless it is an order, is a label or a step, and means something else in each place. */
 const SHORTEST_RULE = 25;

@@ -1,5 +1,8 @@
+import type { Outline } from '../harness.js';
 import type { Snapshot } from '../snapshot.js';
 import type { PartKind } from './ids.js';
+import type { Member } from './members/member.js';
+import type { Passage } from './rules/rules.js';
 
 export type { PartKind } from './ids.js';
 
@@ -45,4 +48,11 @@ export interface SplitHarness {
   fixed: FixedPart[];
   /** The harness without these parts, or these rules of its sections. Throws on an id that is neither. */
   without(ids: Iterable<string>): Snapshot;
+}
+
+/** A harness, as far as it can be taken apart. */
+export interface HarnessContents {
+  outline: Outline;
+  passages: Passage[];
+  members: Member[];
 }

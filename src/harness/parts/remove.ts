@@ -13,16 +13,10 @@ import { cliFactsOf, factOfEveryCli, isInPlaces } from '../profiles/cli-facts.js
 import { fileText, type Snapshot } from '../snapshot.js';
 import { isPointer } from './bundles.js';
 import type { Member, SettingsEntry } from './members/member.js';
+import type { HarnessContents } from './part.js';
 import { type Passage, type PassageRule, spansRemovedWith, splitFileLines } from './rules/rules.js';
 import { isBlank } from './rules/tokens.js';
 import { unusedFiles } from './unused-files.js';
-
-/** A harness, as far as it can be taken apart. */
-export interface HarnessContents {
-  outline: Outline;
-  passages: Passage[];
-  members: Member[];
-}
 
 /** For rules that may not be empty. */
 const FALLBACK_RULE = 'You are a coding agent.';

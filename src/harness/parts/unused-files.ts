@@ -5,7 +5,7 @@ import type { Outline } from '../harness.js';
 import { factOfEveryCli, isInPlaces } from '../profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { type Member, withLoadedFiles } from './members/member.js';
-import type { HarnessContents } from './remove.js';
+import type { HarnessContents } from './part.js';
 import type { PassageRule } from './rules/rules.js';
 
 /**

@@ -3,7 +3,7 @@
 import { TOKEN_SHAPES } from '../../support/secrets.js';
 import { mayNameCredential, namesCredential, snakeCaseOf } from './names.js';
 import { isPlainValue, looksRandom, mixesLettersAndDigits } from './plain-values.js';
-import type { Scalar } from './scalars.js';
+import type { Scalar } from './scalar.js';
 
 export const PLACEHOLDER = /ahe-placeholder-\w+-[\da-f]{6}/g;
 

@@ -4,17 +4,8 @@
 import { type Node, parseTree } from 'jsonc-parser';
 import { isAlias, isMap, isScalar, isSeq, parseDocument } from 'yaml';
 import { DEEPEST_NESTING } from '../../support/faults.js';
+import type { KeyPath, Scalar } from './scalar.js';
 import { tomlScalars } from './toml-scalars.js';
-
-export type KeyPath = readonly (string | number)[];
-
-/** A string, number or switch. Its span takes in its quotes. */
-export interface Scalar {
-  path: KeyPath;
-  value: string;
-  start: number;
-  end: number;
-}
 
 /** Of JSON, TOML, YAML or Markdown's front matter, in the order of the text. Other files have none. */
 export function scalarsIn(file: string, text: string): Scalar[] {

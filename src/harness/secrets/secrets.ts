@@ -7,7 +7,8 @@ import type { HarnessSecret } from '../../support/secrets.js';
 import type { Snapshot } from '../snapshot.js';
 import { findSecrets, PLACEHOLDER, type SecretSpan } from './find.js';
 import { isPlainValue, looksRandom, mixesLettersAndDigits } from './plain-values.js';
-import { type KeyPath, type Scalar, scalarsIn } from './scalars.js';
+import type { KeyPath, Scalar } from './scalar.js';
+import { scalarsIn } from './scalars.js';
 
 /** A placeholder as it stands in a file. */
 export type PlaceholderSite = Pick<HarnessSecret, 'file' | 'placeholder' | 'site'>;

@@ -1,7 +1,7 @@
 // The TOML parser gives no positions, so this follows the keys, and leaves the reading of each value to it.
 
 import { parse, TomlError } from 'smol-toml';
-import type { KeyPath, Scalar } from './scalars.js';
+import type { KeyPath, Scalar } from './scalar.js';
 
 const TOKEN =
   /#.*|"""(?:\\[\s\S]|[^\\])*?"{3,5}|'''[\s\S]*?'{3,5}|"(?:\\.|[^"\\\r\n])*"?|'[^'\r\n]*'?|[[\]{}=,\n]|[^\s[\]{}=,#"']+/g;

@@ -5,7 +5,7 @@ import { isAtOrBelow } from '../../../support/files.js';
 import type { FileRemoval, RemovalHistory } from '../../project/history.js';
 import type { ProjectFiles } from '../../project/project.js';
 import { isSample } from '../loaded.js';
-import type { Mention } from './mentions.js';
+import type { Mention } from './mention.js';
 import { isNamedAsPlace, isPlaceholder, isPointedTo } from './wording.js';
 
 const { basename, dirname, extname, join } = path.posix;

@@ -1,6 +1,6 @@
 // What the fenced blocks of a rules file name: the commands of a shell, and the entries of a drawn tree of files.
 
-import type { Mention } from './mentions.js';
+import type { Mention } from './mention.js';
 
 const SHELL = /^(?:(?:ba|z)?sh|shell|console|shell-?session|terminal|powershell|pwsh)?$/i;
 const ENTRY = /^([│|\s]*)(?:[├└]─+|[|`+]--) ?(\S+)(.*)/;

@@ -2,30 +2,9 @@
 
 import { type Block, blocksOf, isGroup } from '../../../harness/parts/rules/blocks.js';
 import { fencedLines } from '../../../harness/parts/rules/tokens.js';
+import { linesWithoutComments } from '../comments.js';
 import { mentionsInFences } from './fences.js';
-
-export interface MentionContext {
-  /** Its sentence, up to it and from it on. Other code spans are blanked. */
-  before: string;
-  after: string;
-  /** The headings and lead-ins that it stands under, outermost first. */
-  under: string[];
-  /** All of its line. */
-  whole: string;
-}
-
-export interface Mention extends MentionContext {
-  /** A `word` is in plain prose, a `command` is a line of a fenced block, and an `entry` is in a drawn tree. */
-  kind: 'span' | 'link' | 'word' | 'command' | 'entry';
-  text: string;
-  line: number;
-  /** For a command or an entry, the line where its fenced block begins. */
-  block?: number;
-  /** For a command, whether it follows another with no blank line or comment between them. */
-  follows?: boolean;
-  /** For an entry, the name at the top of its tree, which may be a folder's or the project's own. */
-  root?: string;
-}
+import type { Mention } from './mention.js';
 
 const INLINE =
   /(?<ticks>`+)(?<span>[^`]{1,400})\k<ticks>(?!`)|(?<!\\)\]\(\s*(?:<(?<spaced>[^<>\n]{1,300})>|(?<link>(?:[^()\s]|\([^()\s]*\)){1,300}))(?:\s+"[^"\n]*")?\s*\)|^ {0,3}\[[^\]^\n]+\]:[ \t]+(?<defined>\S+)$|(?<=^|[\s(]|[\s(]\*\*)(?<word>(?:[\w.-]{1,80}\/){1,12}[\w.-]{1,80}\.[a-z]{1,5})(?=[.,:;)*]*(?:\s|$))|(?<=(?:^|\s)(?:[Rr]un|[Uu]se|with):? )(?<unquoted>(?:p?npm|yarn|bun) run \w[\w:-]*\w)(?=[.,;)]?(?:\s|$))/gm;
@@ -34,19 +13,6 @@ const SENTENCE_BREAK = /(?<!\b(?:e\.g|i\.e|etc|vs|ex))[.!?;][*_)]*\s|[。；]|\n
 const STOCK_GUIDELINES = /^<(\w+-[\w-]+-guidelines)>\r?$.*?^<\/\1>/ms;
 const LONGEST_SENTENCE = 300;
 const LONGEST_LINE = 2000;
-
-/** The lines of a file, with its comments blanked, as no agent is meant to act on those. */
-export function linesWithoutComments(text: string): string[] {
-  const lines = text.split(/\r?\n/);
-  const isFenced = fencedLines(lines);
-  let isOpen = false;
-  return lines.map((line, at) => {
-    if (!isOpen && (isFenced[at] || !/^\s*<!--/.test(line))) return line;
-    const end = line.indexOf('-->');
-    isOpen = end < 0;
-    return isOpen ? '' : line.slice(end + 3);
-  });
-}
 
 export function mentionsIn(text: string): Mention[] {
   const lines = linesWithoutComments(text.replace(STOCK_GUIDELINES, (block) => block.replace(/.+/g, '')));

@@ -10,7 +10,7 @@ import type { ProjectFiles } from '../../project/project.js';
 import type { RulesFile } from '../loaded.js';
 import { RunnerTasks } from './dead-commands.js';
 import { isSourceCode, isSurelyPath, type NamedPath, removalOf } from './dead-paths.js';
-import type { Mention } from './mentions.js';
+import type { Mention } from './mention.js';
 import { ReferenceReader } from './reader.js';
 import { mayBeForeign } from './wording.js';
 

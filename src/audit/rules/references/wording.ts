@@ -1,6 +1,6 @@
 // Whether a rule takes for granted that what it names is there. A false finding costs more than a miss, so doubt counts as no.
 
-import type { MentionContext } from './mentions.js';
+import type { MentionContext } from './mention.js';
 
 const any = (...patterns: string[]) => new RegExp(patterns.join('|'), 'iu');
 /** The few words of one clause that may stand between a verb and what it is about. */
