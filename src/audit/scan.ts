@@ -150,7 +150,12 @@ export class HarnessScan {
     return this.#reals.get(place);
   }
 
-  /** The same, unless that is outside the workspace. */
+  /** Whether the workspace has this path, be it part of the harness or not. */
+  has(place: string): boolean {
+    return this.resolve(place) !== undefined;
+  }
+
+  /** Where a path really is, unless that is outside the workspace. */
   resolveInside(place: string): string | undefined {
     const real = this.resolve(place);
     return real && isInside(this.root, real) ? real : undefined;

@@ -89,6 +89,15 @@ export function withEdits(files: Snapshot, edits: Iterable<readonly [string, Buf
   return edited;
 }
 
+/** For a journal, which is JSON. */
+export function snapshotToBase64(files: Snapshot): Record<string, string> {
+  return Object.fromEntries([...files].map(([file, content]) => [file, content.toString('base64')]));
+}
+
+export function snapshotFromBase64(files: Record<string, string>): Snapshot {
+  return new Map(Object.entries(files).map(([file, content]) => [file, Buffer.from(content, 'base64')]));
+}
+
 export function harnessId(files: Snapshot): string {
   const hash = createHash('sha256');
   for (const [file, content] of [...files].sort(([a], [b]) => (a < b ? -1 : 1))) {

@@ -6,7 +6,14 @@ import { isFolder } from '../config/file.js';
 import { Committer } from '../harness/git/committer.js';
 import { WorkTree } from '../harness/git/git.js';
 import { mergeSnapshots } from '../harness/merge/merge.js';
-import { applySnapshot, changedFiles, type Snapshot, sameContent } from '../harness/snapshot.js';
+import {
+  applySnapshot,
+  changedFiles,
+  type Snapshot,
+  sameContent,
+  snapshotFromBase64,
+  snapshotToBase64,
+} from '../harness/snapshot.js';
 import { hasCode, InputError } from '../support/errors.js';
 import {
   displayPath,
@@ -79,7 +86,7 @@ export class VerificationJournal {
   /** `request` and `report` are what `recover` gives back. */
   async write({ before, after, executables, staged }: JournalWrites, request: string, report: unknown): Promise<void> {
     if (changedFiles(before, after).length === 0) return;
-    const files = { before: encode(before), after: encode(after), executables, staged };
+    const files = { before: snapshotToBase64(before), after: snapshotToBase64(after), executables, staged };
     const entries = { format_version: FORMAT_VERSION, request, report, ...files } as const;
     await mkdir(path.dirname(this.dir), { recursive: true });
     // The files in it may hold secrets.
@@ -98,7 +105,7 @@ export class VerificationJournal {
   }
 
   async #complete({ executables, staged, ...entries }: JournalContent): Promise<void> {
-    const [before, after] = [decode(entries.before), decode(entries.after)];
+    const [before, after] = [snapshotFromBase64(entries.before), snapshotFromBase64(entries.after)];
     const found = new Map<string, Buffer>();
     for (const file of changedFiles(before, after)) {
       const content = !isFolder(this.#at(file)) && (await ifPresent(readFile(this.#at(file))));
@@ -167,12 +174,4 @@ export class VerificationJournal {
   #at(file: string): string {
     return path.join(this.workspace, file);
   }
-}
-
-function encode(files: Snapshot): Record<string, string> {
-  return Object.fromEntries([...files].map(([file, content]) => [file, content.toString('base64')]));
-}
-
-function decode(files: Record<string, string>): Snapshot {
-  return new Map(Object.entries(files).map(([file, content]) => [file, Buffer.from(content, 'base64')]));
 }

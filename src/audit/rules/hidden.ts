@@ -1,13 +1,14 @@
 // Rules files that an agent passes over, because of another file.
 
 import path from 'node:path';
+import { overrideOf } from '../../harness/external/places.js';
 import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { subfolderHolding } from '../../harness/profiles/profiles.js';
 import { type Finding, warning } from '../finding.js';
 import type { ProjectFiles } from '../project/project.js';
 import type { HarnessScan } from '../scan.js';
 import { linesWithoutComments } from './comments.js';
-import { isSample, overrideOf, type RulesFile, realPathOf } from './loaded.js';
+import { isSample, type RulesFile, realPathOf } from './loaded.js';
 
 const { basename, dirname, join } = path.posix;
 /** A file is a copy if this share of its text is in the rules that are loaded. */
@@ -34,7 +35,7 @@ export function checkHidden(
     realPathOf(scan, hider) !== undefined &&
     hasUnloadedRules(file, folder, hider, loaded, scan, project);
   const overridden = scan.nonEmptyMembers('system_rules').flatMap((file) => {
-    const override = overrideOf(scan, file);
+    const override = overrideOf(scan.profile, scan, file);
     if (!override || !isLost(file, dirname(file), override)) return [];
     const message = `${title} reads ${basename(override)} in its place, and so never sees these rules`;
     return warning(

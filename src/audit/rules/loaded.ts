@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import picomatch from 'picomatch';
-import { fallbackRulesOf, profileInEffect } from '../../harness/external/places.js';
+import { isHiddenRules, profileInEffect } from '../../harness/external/places.js';
 import { definesComponent } from '../../harness/external/roles.js';
 import { settingsIfReadable } from '../../harness/external/settings.js';
 import { blocksOf } from '../../harness/parts/rules/blocks.js';
@@ -11,7 +11,6 @@ import { loadProfile, subfolderOf } from '../../harness/profiles/profiles.js';
 import { foldersAbove, isAtOrBelow } from '../../support/files.js';
 import type { HarnessScan } from '../scan.js';
 
-const { basename, dirname, join } = path.posix;
 /** Rules that lie below one of these are samples, or are shipped to other projects. */
 const SAMPLES =
   /(^|\/)([\w-]+[_-]templates?|_*(templates?|fixtures?|examples?|samples?|testdata)_*|skills|configs|vendor(?:s|ed)?|third[_-]party|node_modules|archived?)\//i;
@@ -47,25 +46,16 @@ export function realPathOf(scan: HarnessScan, file: string): string | undefined 
   return real && path.relative(scan.root, real);
 }
 
-export function overrideOf(scan: HarnessScan, file: string): string | undefined {
-  const [, name] =
-    Object.entries(cliFactsOf(scan.profile).overrides ?? {}).find(([each]) => each === basename(file)) ?? [];
-  return name && scan.resolve(join(dirname(file), name)) ? join(dirname(file), name) : undefined;
-}
-
 /** The files that an agent CLI finds by itself, outermost first. What they import is not among them. */
 export async function rulesFoundBy(scan: HarnessScan): Promise<RulesFile[]> {
   const facts = cliFactsOf(scan.profile);
   const profile = profileInEffect(await loadProfile(scan.profile.name), scan.files);
-  const fallbacks = fallbackRulesOf(profile);
   const globs = settingValues(scan, facts.rules?.excludes_key).filter((glob) => glob && typeof glob === 'string');
   const isExcluded = picomatch(globs.map(String), { dot: true });
   const scopeOf = (file: string) => subfolderOf(profile, file) ?? '.';
   const isFound = (file: string) => {
     if (facts.chosen_rules && isAtOrBelow(facts.chosen_rules.dir, file)) return false;
-    if (overrideOf(scan, file) || isExcluded(path.resolve(scan.dir, file))) return false;
-    const isPassedOver = facts.fallback_rules?.unless.some((name) => scan.resolve(join(scopeOf(file), name)));
-    if (isPassedOver && fallbacks.includes(basename(file))) return false;
+    if (isHiddenRules(profile, scan, file) || isExcluded(path.resolve(scan.dir, file))) return false;
     // The scan also lists what the rules import. For an agent with no imports, the rest is what its settings name.
     return definesComponent(profile, file) || !facts.reads_imports;
   };

@@ -10,14 +10,12 @@ import type { Outline } from '../../harness/harness.js';
 import { membersOf } from '../../harness/parts/members/members.js';
 import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { decidesPermission, isGuard } from '../../harness/protect/guards.js';
+import { PERMISSION_KEY } from '../../harness/protect/permission-keys.js';
 import { isAboutSafety } from '../../harness/protect/protect.js';
 import { fileText } from '../../harness/snapshot.js';
 import { isRecord } from '../../support/schema.js';
 import { oneLine } from '../../support/text.js';
 
-/** A setting counts if any key on its path is one of these. */
-const PERMISSION_KEY =
-  /permission|approval|^sandbox|^(dis)?allowed_?-?tools$|^(dis|en)abled_tools$|^disableAllHooks$|^(dis|en)ableAllProjectMcp|^disabledMcp|^shell_environment_policy$|^web_search$|^ignorePatterns$|^trust$|^(in|ex)cludeTools$/i;
 /** Lists that may grow. Every other list may only shrink, and every other value must stay. */
 const FORBIDDING_LIST = /^(deny|ask|denied|disallowed|disabled|ignore|exclude)/i;
 /** With none of these, everything is allowed. */

@@ -1,6 +1,7 @@
 // The tracked files that the Evolve Agent may not see, going by their paths.
 
 import path from 'node:path';
+import { isManifestPath } from '../../harness/manifest/manifest.js';
 import { factOfEveryCli, isInPlaces } from '../../harness/profiles/cli-facts.js';
 import { foldersAbove } from '../../support/files.js';
 
@@ -15,8 +16,7 @@ const KEY_FILES = [
 ];
 const KEY_FILE = new RegExp(KEY_FILES.map(({ source }) => source).join('|'), 'i');
 /** They name tasks, or say how each is solved. */
-const AGENT_RECORDS =
-  /(^|\/)(\.ahe\/|(ahe\.ya?ml|mined\.json|manifests\/(\d{8}-\d{6}-[^/]*\.json|folded(-[^/]+)?\.ndjson))$)/;
+const AGENT_RECORDS = /(^|\/)(\.ahe\/|(ahe\.ya?ml|mined\.json)$)/;
 /** What marks the folder of a task, a run, a trial and an analysis: a file, and one that must be beside it. */
 const FOLDER_MARKERS = [
   ['task.toml', 'task.toml'],
@@ -43,6 +43,7 @@ export function withheldTest(files: ReadonlySet<string>, places: readonly string
   return (file) =>
     isSecretFile(file) ||
     AGENT_RECORDS.test(file) ||
+    isManifestPath(file) ||
     isInPlaces(factOfEveryCli('local'), file) ||
     [...foldersAbove(file), file].some((place) => closed.has(place));
 }

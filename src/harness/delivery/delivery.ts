@@ -14,7 +14,15 @@ import { foldedDelivery } from '../manifest/folding/folding.js';
 import { foldedOnDisk, isRecordName, requireUndamagedRecords } from '../manifest/folding/record.js';
 import { type Manifest, manifestFiles, withCommits } from '../manifest/manifest.js';
 import { restoreSecrets } from '../secrets/secrets.js';
-import { applySnapshot, changedFiles, type Snapshot, sameContent, withEdits } from '../snapshot.js';
+import {
+  applySnapshot,
+  changedFiles,
+  type Snapshot,
+  sameContent,
+  snapshotFromBase64,
+  snapshotToBase64,
+  withEdits,
+} from '../snapshot.js';
 import { type DeliveryPlan, needsExecuteBit } from './plan.js';
 
 const count = { type: 'integer', minimum: 0 } as const;
@@ -71,7 +79,7 @@ export class Delivery {
     private readonly journal: Journal,
     private readonly secrets: readonly HarnessSecret[],
   ) {
-    this.#states = [journal.before, ...journal.steps.map(({ files }) => files)].map(decode);
+    this.#states = [journal.before, ...journal.steps.map(({ files }) => files)].map(snapshotFromBase64);
     this.files = [...new Set(this.#states.flatMap((files) => [...files.keys()]))];
     if (existsSync(path.join(dir, '.git'))) this.#committer = new Committer(dir, journal.obstacle);
   }
@@ -90,8 +98,8 @@ export class Delivery {
     const steps: DeliveryPlan['steps'] = [...plan.steps, last];
     const journal: Journal = {
       format_version: FORMAT_VERSION,
-      before: encode(plan.current, wanted),
-      steps: steps.map(({ change, message, files }) => ({ change, message, files: encode(files, wanted) })),
+      before: encodeOnly(plan.current, wanted),
+      steps: steps.map(({ change, message, files }) => ({ change, message, files: encodeOnly(files, wanted) })),
       done: 0,
       commits: 0,
     };
@@ -150,7 +158,7 @@ export class Delivery {
     const manifests = new Map([...is].filter(([file]) => !was.has(file)));
     const isCommitted = this.#committer !== undefined && !this.#committer.obstacle;
     const { before, after } = await foldedDelivery(this.dir, manifests, isCommitted);
-    return { before: encode(before, [...before.keys()]), after: encode(after, [...after.keys()]) };
+    return { before: snapshotToBase64(before), after: snapshotToBase64(after) };
   }
 
   /** The manifests are the files that the last step adds. */
@@ -160,7 +168,7 @@ export class Delivery {
     const manifests = changedFiles(before, after).map((file): Manifest => JSON.parse(String(after.get(file))));
     const files = withEdits(after, manifestFiles(manifests.map((each) => withCommits(each, { [change]: commit }))));
     this.#states.splice(-1, 1, files);
-    if (last) last.files = encode(files, this.files);
+    if (last) last.files = encodeOnly(files, this.files);
   }
 
   #savedAround(step: number): [Snapshot, Snapshot] {
@@ -170,19 +178,15 @@ export class Delivery {
 
   #around(step: number): [Snapshot, Snapshot] {
     const { folding, steps } = this.journal;
-    if (folding && step === steps.length - 1) return [decode(folding.before), decode(folding.after)];
+    if (folding && step === steps.length - 1)
+      return [snapshotFromBase64(folding.before), snapshotFromBase64(folding.after)];
     const [before = new Map(), after = before] = this.#states.slice(step);
     return [before, after];
   }
 }
 
-function encode(files: Snapshot, wanted: readonly string[]): Record<string, string> {
-  const entries = [...files].filter(([file]) => wanted.includes(file));
-  return Object.fromEntries(entries.map(([file, content]) => [file, content.toString('base64')]));
-}
-
-function decode(files: Record<string, string>): Snapshot {
-  return new Map(Object.entries(files).map(([file, content]) => [file, Buffer.from(content, 'base64')]));
+function encodeOnly(files: Snapshot, wanted: readonly string[]): Record<string, string> {
+  return snapshotToBase64(new Map([...files].filter(([file]) => wanted.includes(file))));
 }
 
 async function readFiles(dir: string, files: readonly string[]): Promise<Snapshot> {

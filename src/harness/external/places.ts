@@ -4,7 +4,7 @@ import { valueAt } from '../../support/schema.js';
 import type { Component } from '../components.js';
 import type { LayoutSpec } from '../harness.js';
 import { cliFactsOf, factOfEveryCli, isInFolders, isInPlaces } from '../profiles/cli-facts.js';
-import { componentIn, isRegistration, type Profile } from '../profiles/profiles.js';
+import { componentIn, isRegistration, type Profile, subfolderOf } from '../profiles/profiles.js';
 import { fileText, isHarnessPath, type Snapshot } from '../snapshot.js';
 import { withListedPlaces } from './listed-files.js';
 import { isCodeFile, isPromptFile } from './mentions.js';
@@ -77,6 +77,21 @@ export function profileInEffect(profile: Profile, files: Pick<Snapshot, 'has'> &
 export function hasPreferredRules(profile: { name: string }, files: Pick<Snapshot, 'has'>, folder = '.'): boolean {
   const preferred = cliFactsOf(profile).fallback_rules?.unless ?? [];
   return preferred.some((file) => files.has(path.posix.join(folder, file)));
+}
+
+/** The rules file beside this one that the agent reads in its place, if the project has it. */
+export function overrideOf(profile: { name: string }, files: Pick<Snapshot, 'has'>, file: string): string | undefined {
+  const { dir, base } = path.posix.parse(file);
+  const [, name] = Object.entries(cliFactsOf(profile).overrides ?? {}).find(([each]) => each === base) ?? [];
+  const override = name && path.posix.join(dir, name);
+  return override && files.has(override) ? override : undefined;
+}
+
+/** Whether the agent reads another rules file of the same folder in place of this one. */
+export function isHiddenRules(profile: Profile, files: Pick<Snapshot, 'has'>, file: string): boolean {
+  const isFallback = fallbackRulesOf(profile).includes(path.posix.basename(file));
+  if (isFallback) return hasPreferredRules(profile, files, subfolderOf(profile, file));
+  return overrideOf(profile, files, file) !== undefined;
 }
 
 /** For a file of a command agent that its profile has no place for. The agent's own loop counts as middleware. */

@@ -3,11 +3,11 @@ import { isAtOrBelow } from '../../support/files.js';
 import type { Component } from '../components.js';
 import type { LayoutSpec } from '../harness.js';
 import { cliFactsOf, factOfEveryCli, isInFolders, pathBelow } from '../profiles/cli-facts.js';
-import { componentIn, type Profile, pathFromSubfolder, subfolderOf } from '../profiles/profiles.js';
+import { componentIn, type Profile, pathFromSubfolder } from '../profiles/profiles.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { listedFiles, rulePatterns, rulesMatching } from './listed-files.js';
 import { agentRulesNamedIn, helperFilesOf, isCodeFile, mentionTest, rulesImportsIn, textToSearch } from './mentions.js';
-import { componentByName, fallbackRulesOf, hasPreferredRules, readsImports } from './places.js';
+import { componentByName, isHiddenRules, readsImports } from './places.js';
 import { type AgentSettings, hooksAndServersIn } from './settings.js';
 
 /** Every file that the agent would read, with the component that it is read as. */
@@ -32,7 +32,7 @@ export function externalRolesOf(
   const { script_folders: scriptFolders, chosen_rules: chosen } = cliFactsOf(profile);
   const isPassedOver = (file: string) =>
     isInFolders(scriptFolders, file) ||
-    isHidden(profile, files, file) ||
+    isHiddenRules(profile, files, file) ||
     (chosen && isInFolders([chosen.dir], file) && !settings.get(chosen.file)?.[chosen.key]);
   const members = spec.is_assumed ? [] : all.filter((file) => definesComponent(profile, file) && !isPassedOver(file));
   for (const file of members) {
@@ -63,14 +63,6 @@ export function externalRolesOf(
       for (const each of agentRulesNamedIn(file, fileText(files, file) ?? '')) assign(each, 'skills');
   }
   return roles;
-}
-
-/** Whether the agent reads another rules file of the same folder in place of this one. */
-function isHidden(profile: Profile, files: Snapshot, file: string): boolean {
-  const { dir, base } = path.posix.parse(file);
-  if (fallbackRulesOf(profile).includes(base)) return hasPreferredRules(profile, files, subfolderOf(profile, file));
-  const [, override] = Object.entries(cliFactsOf(profile).overrides ?? {}).find(([name]) => name === base) ?? [];
-  return override !== undefined && files.has(path.posix.join(dir, override));
 }
 
 /** Whether a file stands for one of its component by itself: a rules file, say, or a skill's SKILL.md. */

@@ -1,5 +1,6 @@
 import path from 'node:path';
 import { type Git, GitFailure, gitIn } from '../../support/git.js';
+import { literalPathspecs, uncommittedFiles } from './git.js';
 import { identityIfMissing } from './identity.js';
 import { removeLocks, waitForOrphanedGit, withProcessMarker } from './recovery.js';
 
@@ -59,10 +60,7 @@ export class Committer {
   }
 
   async #changedAmong(files: readonly string[]): Promise<string[]> {
-    if (files.length === 0) return [];
-    const status = ['--no-optional-locks', 'status', '--porcelain', '-z', '--no-renames', '-uall'];
-    const entries = await this.#git([...status, '--', ...literalPathspecs(files)]);
-    return entries.split('\0').flatMap((entry) => entry.slice(3) || []);
+    return files.length === 0 ? [] : uncommittedFiles(this.#git, literalPathspecs(files));
   }
 
   async #unlessBlocked(work: () => Promise<void>): Promise<void> {
@@ -73,8 +71,4 @@ export class Committer {
       this.obstacle = error.message;
     }
   }
-}
-
-function literalPathspecs(files: readonly string[]): string[] {
-  return files.map((file) => `:(literal)${file}`);
 }

@@ -11,11 +11,22 @@ export interface FileChange {
 
 const KINDS: Record<string, FileChange['kind']> = { A: 'create', D: 'delete' };
 
+/** So that git takes no character of a path for a wildcard. */
+export function literalPathspecs(files: readonly string[]): string[] {
+  return files.map((file) => `:(literal)${file}`);
+}
+
+/** The files that match and have uncommitted edits or are untracked, by their paths from the top of the repository. */
+export async function uncommittedFiles(git: Git, pathspecs: readonly string[]): Promise<string[]> {
+  const status = ['--no-optional-locks', 'status', '--porcelain', '-z', '--no-renames', '-uall'];
+  return (await git([...status, '--', ...pathspecs])).split('\0').flatMap((entry) => entry.slice(3) || []);
+}
+
 /** Those that git ignores, or would if they were made. A tracked file is not ignored, nor one outside a repository. */
 export async function ignoredByGit(dir: string, files: readonly string[]): Promise<string[]> {
   if (files.length === 0 || !(await WorkTree.find(dir))) return [];
   const git = gitIn(dir);
-  const literal = files.map((file) => `:(literal)${file}`);
+  const literal = literalPathspecs(files);
   const tracked = new Set((await git(['ls-files', '-z', '--cached', '--', ...literal])).split('\0'));
   const asked = files.map((file) => `./${file}\0`).join('');
   // It exits with 1, and says nothing, if it ignores none.
@@ -146,7 +157,7 @@ export class WorkTree {
 
   /** A file that is tracked is not ignored, whatever the rules say. */
   async ignoredAmong(files: readonly string[]): Promise<string[]> {
-    const literal = files.map((file) => `:(literal)${file}`);
+    const literal = literalPathspecs(files);
     const listing = await this.git(['ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', ...literal]);
     return files.filter((file) => !listing.split('\0').includes(file));
   }

@@ -237,6 +237,11 @@ export function manifestPath({ timestamp, iteration }: Pick<Manifest, 'timestamp
   return `manifests/${time}-iteration_${String(iteration).padStart(3, '0')}.json`;
 }
 
+/** Whether a path in a repository is one that `manifestPath` gives, or a record of folded manifests. */
+export function isManifestPath(file: string): boolean {
+  return /(^|\/)manifests\/(\d{8}-\d{6}-[^/]*\.json|folded(-[^/]+)?\.ndjson)$/.test(file);
+}
+
 export function manifestFiles(manifests: readonly Manifest[]): Map<string, Buffer> {
   return new Map(manifests.map((manifest) => [manifestPath(manifest), Buffer.from(toJson(manifest))]));
 }

@@ -5,17 +5,17 @@ import { isCodeFile } from '../external/mentions.js';
 import { isPolicyFile } from '../external/places.js';
 import { isSettingsFile, settingsIfReadable } from '../external/settings.js';
 import type { Outline } from '../harness.js';
+import { PERMISSION_SECTION } from '../protect/permission-keys.js';
 import { fileText } from '../snapshot.js';
 import type { Member } from './members/member.js';
 import { type Passage, type PassageRule, TEMPLATE_VARIABLE } from './rules/rules.js';
 
-const PERMISSION_KEY = /^(permissions?|sandbox.*|approval_policy|default_permissions)$/;
 const OWN_VARIABLE = /\{\{\s*(date|working_directory)\s*\}\}/g;
 
 export function permissionsOf({ files, registrations, roles }: Outline): { file: string; name: string }[] {
   const written = registrations.filter(isSettingsFile).flatMap((file) =>
     Object.entries(settingsIfReadable(file, fileText(files, file) ?? '') ?? {})
-      .filter(([key]) => PERMISSION_KEY.test(key))
+      .filter(([key]) => PERMISSION_SECTION.test(key))
       .flatMap(([key, value]) =>
         key.startsWith('permission') && isRecord(value) ? Object.entries(value) : [[key, value] as const],
       )

@@ -5,7 +5,7 @@ import { InputError } from '../../../support/errors.js';
 import { gitIn } from '../../../support/git.js';
 import { type FileTree, treeOnDisk } from '../../file-tree.js';
 import type { FileEdits } from '../../git/branches.js';
-import { ignoredByGit, WorkTree } from '../../git/git.js';
+import { ignoredByGit, uncommittedFiles, WorkTree } from '../../git/git.js';
 import { changedFiles, type Snapshot } from '../../snapshot.js';
 import { ATTRIBUTES_FILE, type FolderChange, ManifestFolder, type SettledFile } from './folder.js';
 import { MAIN_RECORD } from './record.js';
@@ -87,7 +87,9 @@ export async function foldedDelivery(dir: string, manifests: Snapshot, isCommitt
   const folder = await readFolderWith(treeOnDisk(dir), manifests);
   const written = [...manifests.keys()];
   const uncommitted =
-    isCommitted && dueForFolding(folder, written) ? await uncommittedIn(dir).catch(unlessGitFails) : [];
+    isCommitted && dueForFolding(folder, written)
+      ? await uncommittedFiles(gitIn(dir), ['manifests']).catch(unlessGitFails)
+      : [];
   await foldDue(folder, { written, held: uncommitted?.filter((file) => !manifests.has(file)) });
   return folder.change();
 }
@@ -162,11 +164,6 @@ function looksRenamed(old: Buffer, added: Buffer): boolean {
     unmatched.set(piece, left - 1);
   }
   return shared >= RENAME_SIMILARITY * Math.max(old.length, added.length);
-}
-
-async function uncommittedIn(repository: string): Promise<string[]> {
-  const status = ['--no-optional-locks', 'status', '--porcelain', '-z', '--no-renames', '-uall', '--', 'manifests'];
-  return (await gitIn(repository)(status)).split('\0').flatMap((entry) => entry.slice(3) || []);
 }
 
 /** Where git is missing or refuses the repository, it commits nothing either. */
