@@ -10,8 +10,8 @@ import type { Proposal } from './proposal.js';
 import type { ReadOnlyFolder } from './run-view.js';
 
 const SHOWN_CHARS = 16_000;
-const MOST_SHOWN = 12;
-const MOST_NAMED = 20;
+const MAX_SHOWN = 12;
+const MAX_NAMED = 20;
 const QUOTE = { ...SURE_QUOTE, length: 6 };
 
 export interface UserNote {
@@ -57,7 +57,7 @@ export class NotesFolder implements ReadOnlyFolder {
 
 /** Short notes are whole, and long ones share the rest of the room. */
 function showNotes(notes: readonly UserNote[]): string {
-  const shown = notes.filter(({ is_detail }) => !is_detail).slice(0, MOST_SHOWN);
+  const shown = notes.filter(({ is_detail }) => !is_detail).slice(0, MAX_SHOWN);
   const rooms = new Map<UserNote, number>();
   let left = SHOWN_CHARS;
   for (const [index, note] of shown.toSorted((a, b) => a.text.length - b.text.length).entries()) {
@@ -71,7 +71,7 @@ function showNotes(notes: readonly UserNote[]): string {
     return `${NOTES_FOLDER}/${note.file}\n${fenced(note.text.slice(0, room).toWellFormed())}${more}`;
   });
   const rest = notes.filter((note) => !rooms.has(note)).map(({ file }) => `${NOTES_FOLDER}/${file}`);
-  return [...blocks, ...(rest.length > 0 ? [`Not shown: ${listSome(rest, MOST_NAMED)}`] : [])].join('\n\n');
+  return [...blocks, ...(rest.length > 0 ? [`Not shown: ${listSome(rest, MAX_NAMED)}`] : [])].join('\n\n');
 }
 
 /**

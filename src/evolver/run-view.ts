@@ -10,7 +10,7 @@ import type { WorkspaceDraft } from './draft.js';
 import { normalizeRunPath, WORKSPACE_FOLDER } from './paths.js';
 
 const READABLE = /^(history\.md|trials(\/.*)?|iteration_\d+(\/(results\.json|manifest\.json|analysis(\/.*)?))?)$/;
-const MOST_SEARCHED_CHARS = 50_000_000;
+const MAX_SEARCHED_CHARS = 50_000_000;
 
 /** A further folder at the top of the Evolve Agent's view. Its paths start with its name. */
 export interface ReadOnlyFolder {
@@ -69,7 +69,7 @@ export class RunView {
     for (const file of files) {
       const text = await this.read(file);
       chars += text.length;
-      if (chars > MOST_SEARCHED_CHARS)
+      if (chars > MAX_SEARCHED_CHARS)
         throw new ToolError(`${given} holds too much to search. Name a folder inside it.`);
       texts.push({ text, place: (line: number) => `${file}:${line}` });
     }

@@ -13,7 +13,7 @@ const CODE_LANGUAGE = /^(py(thon)?|[jt]sx?|javascript|typescript|go|rust|java|ru
 const MEMORY_HEADING =
   /^#+\s*((long.term )?memor(y|ies)|lessons( learn(ed|t))?|learnings|experiences|记忆|经验(教训)?|教训)\s*$/i;
 const DATED_ENTRY = /^\s*([-*]|#+)?\s*[[(*]*\d{4}[-/年]\d\d?[-/月]\d\d?/;
-const FEWEST_MEMORIES = 3;
+const MIN_MEMORIES = 3;
 
 /** For a layout that has a place for tools and for memory. An agent CLI has none, and samples of code are usual in its rules. */
 export function checkPastedContent(file: string, text: string): Finding[] {
@@ -67,10 +67,10 @@ function findMemories(lines: readonly string[]): number | undefined {
   for (const [index, line] of lines.entries()) {
     if (line.startsWith('#')) [heading, entries] = [MEMORY_HEADING.test(line) ? index : undefined, 0];
     else if (/^\s*([-*]|\d+\.) /.test(line)) entries += 1;
-    if (heading !== undefined && entries >= FEWEST_MEMORIES) return heading;
+    if (heading !== undefined && entries >= MIN_MEMORIES) return heading;
   }
   const dated = lines.flatMap((line, index) => (DATED_ENTRY.test(line) ? index : []));
-  return dated.length >= FEWEST_MEMORIES ? dated[0] : undefined;
+  return dated.length >= MIN_MEMORIES ? dated[0] : undefined;
 }
 
 export function checkMemoryIndex(file: string, scan: HarnessScan): Finding[] {

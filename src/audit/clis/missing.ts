@@ -6,7 +6,7 @@ import type { ProjectFiles } from '../project/project.js';
 import type { HarnessScan } from '../scan.js';
 
 /** One move of a folder can break hundreds of links. */
-const FEWEST_TO_GROUP = 5;
+const MIN_TO_GROUP = 5;
 
 /** Whether it is not there, and no build, install, submodule or link would bring it. */
 export function isMissing(file: string, project: ProjectFiles): boolean {
@@ -28,7 +28,7 @@ export function checkLinks(scan: HarnessScan, project: ProjectFiles): Finding[] 
   const all = [...byRealPlace.values()];
   return all.flatMap((finding) => {
     const alike = all.filter((each) => folderOf(each) === folderOf(finding));
-    if (alike.length < FEWEST_TO_GROUP) return finding;
+    if (alike.length < MIN_TO_GROUP) return finding;
     const message = `${finding.message}, and ${alike.length - 1} more links in ${folderOf(finding)} are broken`;
     return finding === alike[0] ? { ...finding, message } : [];
   });

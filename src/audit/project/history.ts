@@ -5,10 +5,10 @@ import { foldersAbove } from '../../support/files.js';
 import { type Git, GitFailure, gitIn } from '../../support/git.js';
 
 /** These bound the time that an old, large repository takes. */
-const MOST_COMMITS = 2000;
-const MOST_RENAME_SEARCHES = 10;
+const MAX_COMMITS = 2000;
+const MAX_RENAME_SEARCHES = 10;
 /** With fewer commits, a clone may be shallow, or the project may have been started from a copy. */
-const FEWEST_IN_LONG = 20;
+const MIN_IN_LONG = 20;
 
 export interface FileRemoval {
   place: string;
@@ -35,7 +35,7 @@ export class RemovalHistory {
   }
 
   get isLong(): boolean {
-    return this.#parents.size >= FEWEST_IN_LONG;
+    return this.#parents.size >= MIN_IN_LONG;
   }
 
   /** The latest removal of a file, or of a file in a folder, whose path ends with these names. */
@@ -47,7 +47,7 @@ export class RemovalHistory {
 
   /** The name that a file got in the commit that removed it. */
   async renameOf({ place, commit }: FileRemoval): Promise<string | undefined> {
-    if (!this.#renames.has(commit) && this.#renames.size < MOST_RENAME_SEARCHES) {
+    if (!this.#renames.has(commit) && this.#renames.size < MAX_RENAME_SEARCHES) {
       const options = ['-r', '-z', '--relative', '-M', '-l200', '--name-status', '--diff-filter=R'];
       const listing = await this.#git(['diff-tree', ...options, this.#parents.get(commit) ?? '', commit]);
       const pairs = [...listing.matchAll(/R\d+\0([^\0]+)\0([^\0]+)\0/g)];
@@ -59,7 +59,7 @@ export class RemovalHistory {
   async #read(): Promise<void> {
     const [settings, commits] = await Promise.all([
       this.#git(['config', '--list', '--name-only']),
-      this.#git(['rev-list', '--first-parent', '--parents', `--max-count=${MOST_COMMITS}`, 'HEAD', '--']),
+      this.#git(['rev-list', '--first-parent', '--parents', `--max-count=${MAX_COMMITS}`, 'HEAD', '--']),
     ]);
     // A partial clone would download what it lacks.
     if (/^(remote\..*\.promisor|extensions\.partialclone)$/m.test(settings)) return;

@@ -15,7 +15,7 @@ const { basename, dirname, join } = path.posix;
 const COPIED_SHARE = 0.8;
 /** A long file with this share of its words in the loaded rules says much the same, for another agent. */
 const SHARED_WORDS = 0.5;
-const FEWEST_WORDS = 100;
+const MIN_WORDS = 100;
 /** A file that names the loaded one within this many lines points to it, and adds only what other agents need. */
 const OPENING_LINES = 5;
 
@@ -99,7 +99,7 @@ function sharesMostWords(own: readonly string[], loadedLines: readonly string[])
         .match(/[\p{L}\p{N}]+/gu),
     );
   const [words, known] = [wordsOf(own), wordsOf(loadedLines)];
-  return words.size >= FEWEST_WORDS && [...words].filter((word) => known.has(word)).length >= words.size * SHARED_WORDS;
+  return words.size >= MIN_WORDS && [...words].filter((word) => known.has(word)).length >= words.size * SHARED_WORDS;
 }
 
 /** By its path, by its name in its own folder, or as in "each package has an AGENTS.md". */

@@ -8,11 +8,11 @@ import type { RulesFile } from './loaded.js';
 /** A shorter one, unless it is an order, is a label or a step, and means something else in each place. */
 const SHORTEST_RULE = 25;
 /** A file that repeats this many rules of another is partly a copy, and gets one finding for them. */
-const FEWEST_IN_COPY = 3;
+const MIN_IN_COPY = 3;
 /** If they are not sentences, they must also be this share of the file. */
 const COPIED_SHARE = 0.25;
 /** A file with this many rules restates one on purpose, under each heading where it applies. */
-const FEWEST_IN_LONG = 40;
+const MIN_IN_LONG = 40;
 const SHORT_ORDER = /^(?:always|never|do not|don't|use|prefer|avoid) \S+ \S/;
 const ORDER = /^(?:always|never|do not|don't|avoid|prefer|use|run|keep|write|only)\b|\b(?:must|always|never)\b/;
 
@@ -76,13 +76,13 @@ export function checkRepeats(files: readonly RulesFile[]): Finding[] {
 
 function isCopy(shared: readonly Rule[], rulesInFile: number): boolean {
   const counted = shared.length >= rulesInFile * COPIED_SHARE ? shared : shared.filter(({ isSentence }) => isSentence);
-  return counted.length >= FEWEST_IN_COPY;
+  return counted.length >= MIN_IN_COPY;
 }
 
 /** Under another heading, the same words may be about another thing, unless they are an order. */
 function isRepeatWithin(first: Rule, second: Rule, rulesInFile: number): boolean {
   const isField = /^[^:]{1,40}: /.test(second.text);
-  const isOrderAgain = ORDER.test(second.text) && (first.under === second.under || rulesInFile < FEWEST_IN_LONG);
+  const isOrderAgain = ORDER.test(second.text) && (first.under === second.under || rulesInFile < MIN_IN_LONG);
   return !second.isPartOfWhole && ((first.under === second.under && !isField) || isOrderAgain);
 }
 

@@ -20,11 +20,11 @@ import type { Revision } from './revision.js';
 import { LARGEST_FILE_MB, RevisionFiles } from './revision-files.js';
 import { isEnvFile, withheldTest } from './withheld.js';
 
-const MOST_SEARCHED_CHARS = 200_000_000;
+const MAX_SEARCHED_CHARS = 200_000_000;
 /** More than a search shows matches. */
-const MOST_MATCHING_FILES = 50;
+const MAX_MATCHING_FILES = 50;
 const BATCH_LIMIT_MS = 5000;
-const MOST_ENV_FILES = 200;
+const MAX_ENV_FILES = 200;
 const UNREADABLE = {
   binary: 'is a binary file',
   large: `is over ${LARGEST_FILE_MB} MB`,
@@ -78,14 +78,14 @@ export class ProjectFolder implements ReadOnlyFolder {
     for await (const batch of this.#contents(files.map(inProject))) {
       const readable = batch.filter((each) => each.text !== undefined);
       for (const { file, text: raw } of matching(pattern, readable)) {
-        if (texts.length === MOST_MATCHING_FILES) break;
+        if (texts.length === MAX_MATCHING_FILES) break;
         const text = await this.#maskedText(file, raw);
         if (text === undefined || matching(pattern, [{ text }]).length === 0) continue;
         texts.push({ text, place: (line: number) => `${PROJECT_FOLDER}/${file}:${line}` });
       }
-      if (texts.length === MOST_MATCHING_FILES) break;
+      if (texts.length === MAX_MATCHING_FILES) break;
       chars += readable.reduce((sum, { text }) => sum + text.length, 0);
-      if (chars < MOST_SEARCHED_CHARS) continue;
+      if (chars < MAX_SEARCHED_CHARS) continue;
       rest = `\n[not searched beyond ${PROJECT_FOLDER}/${batch.at(-1)?.file}: name a smaller folder]`;
       break;
     }
@@ -157,7 +157,7 @@ function harnessTest({ dir, layout, seed }: ProjectFolderOptions['harness']): (f
 /** Another file may repeat a value with nothing beside it to show that it is a secret. */
 async function secretsOfEnvFiles(tree: RevisionFiles) {
   const files = new Map<string, Buffer>();
-  for await (const batch of tree.read([...tree.blobs.keys()].filter(isEnvFile).slice(0, MOST_ENV_FILES)))
+  for await (const batch of tree.read([...tree.blobs.keys()].filter(isEnvFile).slice(0, MAX_ENV_FILES)))
     for (const { file, text = '' } of batch) files.set(file, Buffer.from(text));
   return hideSecrets(files).secrets;
 }

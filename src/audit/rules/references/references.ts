@@ -16,7 +16,7 @@ import { mayBeForeign } from './wording.js';
 
 const { basename } = path.posix;
 /** Where there is no code, rules with this many names that were never here, and hardly any that are, are a template. */
-const FEWEST_FOREIGN = 6;
+const MIN_FOREIGN = 6;
 
 /** `workflows` is the text of the harness's skills, sub-agents and hooks. */
 export async function checkReferences(
@@ -53,7 +53,7 @@ export async function checkReferences(
     }
     const withoutFile = reader.deadTasks.filter(({ hasFile }) => !hasFile);
     const doubted = suspicions.filter(({ isProven }) => !isProven).length + withoutFile.length;
-    const isForeign = contents !== 'code' && doubted >= FEWEST_FOREIGN && reader.present * 4 < doubted;
+    const isForeign = contents !== 'code' && doubted >= MIN_FOREIGN && reader.present * 4 < doubted;
     const kept = suspicions.filter(({ isProven }) => isProven || !isForeign).map(({ finding }) => finding);
     findings.push(...new Map(kept.map((each) => [`${each.line} ${each.message}`, each])).values());
   }
