@@ -1,5 +1,5 @@
 name: generic
-description: HARNESS.md v1.0, the layout that ahe's own agent runs
+description: HARNESS.md v1.0, the layout that the built-in agent runs
 check:
   system_rules:
     files: [systemprompt.md, AGENTS.md, SOUL.md, CLAUDE.md, .cursorrules]

@@ -47,7 +47,7 @@ export function isMemoryIndex(file: string, { profile }: HarnessScan): boolean {
   return profile.check.long_term_memory?.files.includes(file) || path.posix.basename(file) === 'MEMORY.md';
 }
 
-/** For a layout like ahe's own. */
+/** For a layout like the built-in agent's. */
 export function sentPartOf(component: Component, file: string, scan: HarnessScan): string {
   const text = scan.text(file);
   if (component === 'system_rules' || component === 'tool_descriptions') return text;

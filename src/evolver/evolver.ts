@@ -89,13 +89,13 @@ export async function runEvolveAgent(request: EvolveAgentRequest): Promise<Evolv
   );
   if (shortfall && recorder.agentSteps === 0) {
     throw new InputError(
-      `The evolver's first request was refused: ${shortfall}\nMend its model settings, then run the same command.`,
+      `The Evolve Agent's first request was refused: ${shortfall}\nMend its model settings, then run the same command.`,
     );
   }
   const place = request.variant ? `${request.roundFolder}, variant ${request.variant}` : request.roundFolder;
   const warn = (code: WarningCode, text: string) =>
     request.emit({ type: 'warning', code, subject: place, message: `${place}: ${text}` });
-  if (shortfall) warn('evolver_stopped_early', `The evolver stopped early: ${shortfall}`);
+  if (shortfall) warn('evolver_stopped_early', `The Evolve Agent stopped early: ${shortfall}`);
   if (draft.unrecorded.length > 0)
     warn('edits_not_recorded', `Edits that were never recorded are discarded: ${listSome(draft.unrecorded)}.`);
   return { changes: log.changes, note: summary ?? shortfall ?? '', trajectory: recorder.trajectory() };

@@ -8,7 +8,7 @@ export function alwaysLoadedTokens({ files, rules, roles, inventory, needsChecko
   const textsOf = (...components: string[]) =>
     atTop.flatMap(([file, role]) => (components.includes(role) ? (files.get(file)?.toString() ?? []) : []));
   const texts = [
-    // An outside harness's `rules` include those of its subfolders. CLAUDE.md may be a link to AGENTS.md.
+    // An external agent's `rules` include those of its subfolders. CLAUDE.md may be a link to AGENTS.md.
     ...(needsCheckout ? new Set(textsOf('system_rules')) : [rules]),
     inventory.memory,
     ...inventory.tools.map(({ name, description }) => `${name}: ${description}`),

@@ -5,7 +5,7 @@ import type { ComponentGroup } from './transplant.js';
 
 /** Where one kind of agent keeps its harness, and what it makes of those files. */
 export interface Layout {
-  /** What a run stores, so that it can be read without its config. ahe's own layout needs none. */
+  /** What a run stores, so that it can be read without its config. The built-in agent's layout needs none. */
   readonly spec?: LayoutSpec;
   /** With placeholders for its secrets. */
   read(dir: string, options?: LayoutReadOptions): Promise<Snapshot>;
@@ -73,7 +73,7 @@ export interface Outline {
 }
 
 export interface Inventory {
-  /** What the agent is, if not ahe's own. */
+  /** What the agent is, if it is not the built-in one. */
   agent?: string;
   tools: { name: string; description: string }[];
   middleware: string[];

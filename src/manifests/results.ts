@@ -50,7 +50,7 @@ async function readResults(file: string): Promise<EvaluationResults> {
   const passing = new Set(results.passed);
   const both = results.failed.filter((task) => passing.has(task));
   if (both.length > 0) {
-    const fix = 'With several rollouts, list a task as passed only when all of them pass.';
+    const fix = 'With several trials of each task, list a task as passed only when all of them pass.';
     throw new FileFault(source, `it lists ${listSome(both)} as both passed and failed`, fix);
   }
   const detailed =

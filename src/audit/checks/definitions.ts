@@ -4,7 +4,7 @@ import { error, type Finding, warning } from '../finding.js';
 import type { HarnessScan } from '../scan.js';
 import { checkParses } from './settings.js';
 
-/** The skills and sub-agents of a layout like ahe's own. */
+/** The skills and sub-agents of a layout like the built-in agent's. */
 export function checkDefinitions(scan: HarnessScan): Finding[] {
   const skills = scan.nonEmptyMembers('skills').filter((file) => file.endsWith('.md'));
   const agents = scan.nonEmptyMembers('sub_agents');

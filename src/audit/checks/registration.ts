@@ -23,7 +23,7 @@ const listOf = (required: string[], ...optional: string[]) => ({
   },
 });
 
-/** Looser than what ahe's own agent accepts: other frameworks add keys of their own. */
+/** Looser than what the built-in agent accepts: other frameworks add keys of their own. */
 export const anyRegistrationFormat = new Schema<Registration>({
   type: 'object',
   properties: {

@@ -13,7 +13,7 @@ export function checkParses(rule: string, file: string, text: string): Finding[]
   }
 }
 
-/** The settings in a registration, or a sub-agent's config, for which ahe's own agent would refuse to load it. */
+/** The settings in a registration, or a sub-agent's config, for which the built-in agent would refuse to load it. */
 export function checkBuiltInSettings(
   content: object,
   isSubAgent: boolean,
@@ -29,7 +29,7 @@ export function checkBuiltInSettings(
         : warning(
             'unknown-key',
             placeOf(key),
-            `ahe's own agent refuses the key ${key}`,
+            `the built-in agent refuses the key ${key}`,
             'Remove it, unless another framework runs this harness.',
           ),
     );

@@ -28,7 +28,7 @@ export interface RulesReview {
   sent: SentRules[];
 }
 
-/** For an agent CLI. The rules of ahe's own layout speak of the tasks' files, which are not here. */
+/** For an agent CLI. The rules of the built-in agent's layout speak of the tasks' files, which are not here. */
 export async function reviewRules(scan: HarnessScan, project: ProjectFiles): Promise<RulesReview> {
   const title = agentTitle(scan.profile);
   const contents = classifyFolder(project, scan);

@@ -51,7 +51,7 @@ function guardsOf(harness: Outline) {
 
 function loosenedSettings(seed: Outline, after: Outline): string[] {
   const isOwnLayout = after.spec === undefined;
-  // A hook of ahe's own agent can approve only what the harness's own rules would not.
+  // A hook of the built-in agent can approve only what the harness's own rules would not.
   const canApprove = !isOwnLayout || [...seed.files.keys()].some((file) => permissionsIn(seed, file).size > 0);
   return [...new Set([...seed.files.keys(), ...after.files.keys()])].flatMap((file) => {
     const [was, is] = [fileText(seed.files, file), fileText(after.files, file)];
@@ -62,7 +62,7 @@ function loosenedSettings(seed: Outline, after: Outline): string[] {
     const isBuiltIn = factsOf(seed).agents?.built_in?.includes(posix.parse(file).name);
     if (!isInUse(after, file) && !seed.registrations.includes(file) && !isBuiltIn) return [];
     const [before, now] = [permissionsIn(seed, file), permissionsIn(after, file)];
-    // ahe's own agent starts from allowing everything, and each file can only narrow that.
+    // The built-in agent starts from allowing everything, and each file can only narrow that.
     if (isOwnLayout && before.size === 0) return [];
     const keys = [...new Set([...before.keys(), ...now.keys()])];
     // What is denied need no longer be asked about.

@@ -1,4 +1,4 @@
-// How the files of an outside harness name each other. Nothing is run, so all of this is read from their text.
+// How the files of an external agent's harness name each other. Nothing is run, so all of this is read from their text.
 
 import path from 'node:path';
 import { decodeText, isBinary } from '../../support/encoding.js';

@@ -14,7 +14,7 @@ const PRIVATE = /(^|\/)(\.ahe|\.envrc|\.npmrc|\.netrc|\.ssh|\.venv|\.\w+_cache|[
 
 let privatePlaces: string[] | undefined;
 
-/** Whether a file can be part of an outside agent's harness at all. Agents keep logins among the files that a team shares. */
+/** Whether a file can be part of an external agent's harness at all. Agents keep logins among the files that a team shares. */
 export function isShareable(file: string): boolean {
   privatePlaces ??= [...factOfEveryCli('private'), ...factOfEveryCli('local')].map((place) => place.toLowerCase());
   return isHarnessPath(file) && !PRIVATE.test(file) && !isInPlaces(privatePlaces, file.toLowerCase());

@@ -1,4 +1,4 @@
-// The JSON and TOML files in which an outside agent is told of its hooks, its MCP servers and much else.
+// The JSON and TOML files in which an external agent is told of its hooks, its MCP servers and much else.
 
 import { parse, stringify, TomlError } from 'smol-toml';
 import { stringify as toYaml } from 'yaml';

@@ -18,7 +18,7 @@ const PROJECT_MARKERS = [
   'Makefile',
 ];
 
-/** Nothing for ahe's own agent, and for those with no harness. */
+/** Nothing for the built-in agent, and for those with no harness. */
 export async function layoutSpecFor(config: {
   agent: Agent;
   profile?: string;

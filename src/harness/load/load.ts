@@ -124,7 +124,9 @@ function readAgentDefinition(source: RegistrationSource, registration: Registrat
   for (const [kind, entries] of Object.entries(named)) refuseDuplicateNames(source, kind, entries);
   const taken = tools.find(({ name }) => BUILT_IN_TOOLS.includes(name));
   if (taken)
-    throw new InputError(`${registrationName(source)} names a tool ${taken.name}, as one of ahe's own is. Rename it.`);
+    throw new InputError(
+      `${registrationName(source)} names a tool ${taken.name}, which is the name of a built-in tool. Rename it.`,
+    );
   const launched = filesInCommands([hooks, mcpServers]);
   for (const file of launched) refuseMissingFile(source, file);
   // An empty script succeeds: as a tool it does nothing, and as a hook it allows everything.

@@ -10,7 +10,7 @@ class Conflict extends Error {}
 type Versions<T> = readonly [base: T, ours: T, theirs: T];
 
 /**
- * Merges an outside agent's JSON or TOML by entry. The first of `drafts`, which are merges of the text, that means the
+ * Merges an external agent's JSON or TOML by entry. The first of `drafts`, which are merges of the text, that means the
  * same is preferred, as it also carries edits to comments.
  */
 export function mergeAgentSettings(file: string, texts: Versions<string>, drafts: readonly (string | undefined)[]) {

@@ -94,7 +94,7 @@ function canDeleteFile(
   return isEmpty && isInPlaces(factOfEveryCli('rule_folders'), file) && importers.every((rule) => gone.has(rule));
 }
 
-/** ahe's own agent does not load without rules, and an override must go on hiding the file beside it. */
+/** The built-in agent does not load without rules, and an override must go on hiding the file beside it. */
 function mustHaveRules({ file, isEmbedded, isMemory }: Passage, { spec }: Outline): boolean {
   if (!spec) return !isMemory;
   const overrides = Object.values(cliFactsOf(spec.profile).overrides ?? {});

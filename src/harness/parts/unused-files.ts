@@ -69,7 +69,7 @@ function remainingMembers({ members }: HarnessContents, gone: readonly Member[])
   return withDelegates(left, members);
 }
 
-/** Only a sub-agent of ahe's own agent can be. */
+/** Only a sub-agent of the built-in agent can be. */
 export function isStartedByAnother({ starts, entries }: Member): boolean {
   return starts !== undefined && entries === undefined;
 }

@@ -125,7 +125,7 @@ export function combineProfiles(first: Profile, others: readonly Profile[]): Pro
   return all;
 }
 
-/** Adds what an outside agent reads elsewhere, such as imported rules. A harness too large to gather adds nothing. */
+/** Adds what an external agent reads elsewhere, such as imported rules. A harness too large to collect adds nothing. */
 async function withFilesInUse(spec: LayoutSpec, tree: FileTree): Promise<WorkspaceProfile> {
   const files = await collectFilesToInspect(tree, spec).catch((error) =>
     error instanceof InputError ? undefined : Promise.reject(error),

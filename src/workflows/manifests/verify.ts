@@ -36,7 +36,7 @@ export { outstandingManifests };
 
 export interface VerifyOptions {
   workspace: string;
-  /** Whose harness it is, which says whether it still loads after a revert. By default, ahe's own agent's. */
+  /** Whose harness it is, which says whether it still loads after a revert. By default, the built-in agent's. */
   agent?: Agent;
   profile?: string;
   /** By default, every manifest of the workspace that is pending or has a refuted change still in place. */

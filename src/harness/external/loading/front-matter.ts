@@ -27,8 +27,8 @@ export function readFrontMatter(text: string, repairs: DefinitionKind['repairs']
   if (!block || source === undefined) return { keys: {}, body: text.trim() };
   const body = text.slice(block.length).trim();
   let fault: FrontMatter['fault'];
-  for (const attempt of new Set([source, indented(source), quoted(indented(source), repairs)])) {
-    const reading = parse(attempt);
+  for (const version of new Set([source, indented(source), quoted(indented(source), repairs)])) {
+    const reading = parse(version);
     if ('keys' in reading) return { source, keys: reading.keys, body };
     fault = reading;
   }

@@ -115,7 +115,7 @@ export function parseRecords(workspace: string, files: Snapshot): ParsedRecords 
   const records: ParsedRecords = { folded: [], faults: [] };
   for (const [record, bytes] of [...files].filter(([file]) => isRecordName(file))) {
     const shown = displayPath(path.join(workspace, record));
-    const attempt = (read: () => void) => {
+    const notingFault = (read: () => void) => {
       try {
         read();
       } catch (fault) {
@@ -123,10 +123,10 @@ export function parseRecords(workspace: string, files: Snapshot): ParsedRecords 
         if (records.faults.length < MAX_FAULTS) records.faults.push({ record, fault });
       }
     };
-    attempt(() => {
+    notingFault(() => {
       for (const [index, source] of decodeFile(bytes, shown).split('\n').entries()) {
         const line = index + 1;
-        if (source.trim()) attempt(() => records.folded.push({ ...parseLine(source, shown, line), record, line }));
+        if (source.trim()) notingFault(() => records.folded.push({ ...parseLine(source, shown, line), record, line }));
       }
     });
   }

@@ -8,7 +8,7 @@ import { filesUnderWorkspacePaths, type Member, type Members, type SettingsEntry
 
 type MemberWithoutFiles = Omit<Member, 'files'>;
 
-/** The members of a harness of ahe's own agent. */
+/** The members of a harness of the built-in agent. */
 export function builtInAgentMembers(files: Snapshot): Members {
   const harness = readHarness(files);
   const { rules, rulesFiles, memoryFiles, permissions, maxDepth } = harness;

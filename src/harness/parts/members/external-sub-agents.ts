@@ -1,4 +1,4 @@
-// The sub-agents of an outside agent's harness, which a file or an entry in its settings defines.
+// The sub-agents of an external agent's harness, which a file or an entry in its settings defines.
 
 import path from 'node:path';
 import { isAtOrBelow } from '../../../support/files.js';
