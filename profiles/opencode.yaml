@@ -46,6 +46,7 @@ cli:
     - ^commands?\.[^.]+\.(model|variant)$
     - ^(variant|options|request|top_?[pk]|reasoning\w*|\w*verbosity|service_?tier|max_?(output_?)?tokens|disabled?)$
     - ^(default_agent|plugins?|dependencies|skills\.urls|references?|share|autoshare|autoupdate|enterprise|experimental\.policies)$
+  # This is only a check on a plugin's text. The gateway is what pins the model.
   fixed_code:
     the config hook: '\bconfig[''"]?\s*(\([^()]*\)\s*\{|:\s*(async\b|function\b|(\([^()]*\)|\w+)\s*=>))'
     the hook for a provider: '\b(auth|provider)[''"]?\s*:\s*\{\s*(provider|id)\b'

@@ -1,3 +1,6 @@
+// Checks a workspace's harness without calling a model. checks/ serves the built-in agent's layout, clis/ the
+// settings, hooks and skills of an agent CLI, and rules/ the text of its rules.
+
 import path from 'node:path';
 import { locateProject, type ProjectQuery } from '../config/project.js';
 import { treeOnDisk } from '../harness/file-tree.js';
@@ -89,7 +92,7 @@ function noHarnessFinding({ profile }: HarnessScan): Finding {
   return error('missing-component', { file }, message, `Write ${file}, or name another folder or profile.`);
 }
 
-/** Agents share files, often through links. What one was told of a line, the next is not, unless it is graver. */
+/** Agents share files, often through links. A line's finding is given for the first agent only, unless a later one's is an error. */
 function withoutRepeats(byAgent: readonly Finding[][], scan: HarnessScan): Finding[] {
   const byPlace = new Map<string, { agent: number; findings: Finding[] }>();
   const hasError = (findings: readonly Finding[]) => findings.some(({ severity }) => severity === 'error');

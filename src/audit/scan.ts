@@ -190,7 +190,7 @@ export class HarnessScan {
     return [...this.files.keys()].filter(isMember);
   }
 
-  /** Those with something in them. */
+  /** The members that are not blank. */
   nonEmptyMembers(component: Component): string[] {
     return this.members(component).filter((file) => this.text(file).trim() !== '');
   }

@@ -95,7 +95,7 @@ export class ChangeLog {
     refuseCutProjectFiles(layout, after, seed, footprint.files ?? []);
     const corrected = correctedLines(seed, before, after);
     const isCut = corrected.length > 0 && sizeOf(after) - sizeOf(before) <= MAX_BYTES_ADDED_BY_COST_CHANGE;
-    // Dead weight fails no task, and nor may a wrong line that the agent works around, so they are judged by the saving.
+    // An unneeded line fails no task, and a wrong one may only waste steps, so cutting either is judged by its saving.
     const isForCost = this.options.isForCost || (isCut && proposal.predicted_impact.expected_fixes.length === 0);
     if (isForCost) refuseDroppedProhibitions(seed, before, after);
     await checkClaims(proposal, { tallies: talliesOf(trials), traces, isForCost });

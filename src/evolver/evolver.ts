@@ -1,3 +1,6 @@
+// The Evolve Agent, which proposes a round's changes. It edits a draft of the workspace, may try it (trying/) and read
+// the project (project/), and each change that it records must pass guards/ and leaks/.
+
 import { type AssistantOptions, runAssistant } from '../agent/assistant.js';
 import { type AgentTool, hostTool, ToolError } from '../agent/tools/tools.js';
 import type { Outline } from '../harness/harness.js';
@@ -43,7 +46,7 @@ export interface EvolveAgentResult {
   trajectory: Trajectory;
 }
 
-/** The Evolve Agent: reads the analysis, edits the workspace and records each change with its prediction. */
+/** Reads the analysis, edits the workspace and records each change with its prediction. */
 export async function runEvolveAgent(request: EvolveAgentRequest): Promise<EvolveAgentResult> {
   // A harness that an earlier release stored has its secrets, and any may have values that ahe.yaml calls plain.
   const hidden = hideSecrets(request.harness.files);

@@ -1,3 +1,7 @@
+// A harness is the set of files around an agent: its rules, tools, middleware, skills, sub-agents and memory.
+// Its files are held as a `Snapshot`, and a `Layout` reads and loads them for one kind of agent: load/ serves the
+// built-in agent, and external/ the others.
+
 import type { Component } from './components.js';
 import type { Profile } from './profiles/profiles.js';
 import type { Snapshot } from './snapshot.js';

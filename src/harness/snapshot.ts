@@ -6,7 +6,7 @@ import { InputError } from '../support/errors.js';
 import { decodeText, displayPath, ifPresent, sha256, walk, writeAtomically } from '../support/files.js';
 import { componentOf, REGISTRATION_FILES } from './components.js';
 
-/** A workspace's content: each file by its relative path. Loading, merging and editing all happen on these. */
+/** A harness's files: each file by its relative path. Loading, merging and editing all happen on these. */
 export type Snapshot = ReadonlyMap<string, Buffer>;
 
 export const MAX_HARNESS_FILES = 5000;

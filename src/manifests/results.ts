@@ -14,7 +14,7 @@ import { type Tally, tallyOf } from '../verdict/policy.js';
 const { passed, failed, tasks, summary } = resultsSchema.properties;
 const { new_failures, fixed_issues } = summary.properties;
 
-/** Only the keys that a verdict rests on: other tools fill the rest in ways of their own. */
+/** Only the keys that a verdict rests on are checked, as other tools fill the rest differently. */
 const resultsFormat = new Schema<Pick<Results, 'passed' | 'failed' | 'summary'>>({
   type: 'object',
   required: ['passed', 'failed'],

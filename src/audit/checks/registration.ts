@@ -1,3 +1,5 @@
+// Checks that a registration can be read, and that each of its entries leads to a file.
+
 import path from 'node:path';
 import { REGISTRATION_FILES } from '../../harness/components.js';
 import { pathsToTry, type RegistrationEntry, registrationEntries } from '../../harness/load/references.js';

@@ -1,3 +1,5 @@
+// What the Evolve Agent's edits may not do. Each guard throws a `Refusal`, which the agent reads and can act on.
+
 import { isDeepStrictEqual } from 'node:util';
 import { ToolError } from '../../agent/tools/tools.js';
 import { COMPONENTS, type Component } from '../../harness/components.js';

@@ -1,3 +1,5 @@
+// Keeps the names, answers and fixes of tasks out of a harness, so that a gain is not a memorised answer.
+
 import { readFile, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { ToolError } from '../../agent/tools/tools.js';
@@ -31,7 +33,7 @@ export class LeakCheck {
     private readonly names: readonly { task: string; pattern: RegExp }[],
     /** The task that each belongs to. */
     private readonly answers: ReadonlyMap<string, string>,
-    /** A held-out task's has no owner to name. */
+    /** A held-out task's fix has no `task`, so that no refusal names it. */
     private readonly fixes: readonly { fix: MinedFix; task?: string }[],
     /** The seed's text, in the form in which fixes are compared. */
     private readonly known: string,

@@ -1,3 +1,6 @@
+// The read-only project/ folder in which the Evolve Agent sees the user's repository, without its secrets or
+// anything that gives a held-out task away.
+
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { searchTexts } from '../../agent/tools/search.js';
@@ -177,7 +180,7 @@ function matching<File extends { text: string }>(pattern: string, files: readonl
   }
 }
 
-/** Told to the model, the failure would be missing from the request that a resume sends, which would be paid for again. */
+/** If the model were told of a git failure, a resumed run would send a different request and pay for it again. */
 function throwAsOutage(error: unknown): never {
   if (!(error instanceof GitFailure)) throw error;
   throw new InfrastructureError(`The project cannot be read: ${error.message}\nRun the same command to continue.`);

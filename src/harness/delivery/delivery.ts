@@ -1,3 +1,5 @@
+// Brings a run's kept changes to the user's workspace, around their own edits, links and secrets.
+
 import { existsSync } from 'node:fs';
 import { chmod, readdir, readFile, rm, stat } from 'node:fs/promises';
 import path from 'node:path';

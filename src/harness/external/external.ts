@@ -1,3 +1,6 @@
+// The harness of an external agent, which is an agent CLI or a command. Its files lie among those of a project, so
+// this folder collects them by the agent's profile, and works out what the agent uses each one for.
+
 import { isDeepStrictEqual } from 'node:util';
 import { renderPrompt } from '../../support/assets.js';
 import { isAtOrBelow } from '../../support/files.js';

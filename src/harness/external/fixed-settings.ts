@@ -24,7 +24,7 @@ export function isConfigFile(profile: { name: string }, file: string): boolean {
   return pattern !== undefined && new RegExp(pattern).test(file);
 }
 
-/** Those, and what a trial keeps as the seed has it: the model's tuning, variables, and switches that hide rules. */
+/** The model's settings, and what a trial keeps as the seed has it: the model's tuning, variables, and switches that hide rules. */
 const FIXED_KEY = new RegExp(
   [MODEL_SETTINGS.source, EFFORT_SETTINGS.source, MODEL_KEY.source, '^model_|^env$'].join('|'),
   'i',

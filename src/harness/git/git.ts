@@ -1,3 +1,6 @@
+// Harnesses in git. This file reads a user's work tree. The others commit to it, make branches in it, and keep a
+// run's own repository. git itself is started by support/git.ts.
+
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';

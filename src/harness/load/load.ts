@@ -1,3 +1,5 @@
+// Reads the built-in agent's harness from a snapshot: its registration, and every file that it names. No code is run.
+
 import path from 'node:path';
 import { checkPermissionsAndHooks } from '../../config/permission-rules.js';
 import type { CommandHooks, Permissions } from '../../config/schema/permissions.js';

@@ -1,3 +1,6 @@
+// The change manifest of HARNESS.md v1.0, which records each change with its evidence, its prediction and its verdict.
+// The rest of this folder reads manifests, and folds settled ones into one file.
+
 import type { FromSchema } from 'json-schema-to-ts';
 import { CONFIDENCES, INTERVAL_SCOPES, VERDICT_OUTCOMES, VERDICTS } from '../../support/events.js';
 import { toJson } from '../../support/files.js';

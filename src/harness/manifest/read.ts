@@ -40,7 +40,7 @@ export async function listManifests(workspace: string): Promise<string[]> {
   return files;
 }
 
-/** A real project may keep other things in manifests/, such as Kubernetes objects. A damaged file is not let off. */
+/** A real project may keep other things in manifests/, such as Kubernetes objects. A file that does not parse counts as a manifest. */
 async function isOtherJson(file: string): Promise<boolean> {
   const value: unknown = await readDocument(file)
     .then(JSON.parse)

@@ -1,3 +1,5 @@
+// Three-way merges of harnesses. Prose merges by block, settings by entry, and any other text by line.
+
 import path from 'node:path';
 import { diff3Merge } from 'node-diff3';
 import { encodeEdited } from '../../support/edited-text.js';

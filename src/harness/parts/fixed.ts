@@ -29,7 +29,7 @@ export function permissionsOf({ files, registrations, roles }: Outline): { file:
   return [...written, ...policies.map((file) => ({ file, name: file }))];
 }
 
-/** Each with the reason. */
+/** The rules that no trial can go without, each with the reason. */
 export function fixedRules(passages: readonly Passage[], { spec }: Outline): Map<PassageRule, string> {
   const fixed = new Map<PassageRule, string>();
   const given = new Set<string>();

@@ -18,7 +18,7 @@ import { type Passage, type PassageRule, spansRemovedWith, splitFileLines } from
 import { isBlank } from './rules/tokens.js';
 import { unusedFiles } from './unused-files.js';
 
-/** For rules that may not be empty. */
+/** Written in place of the last rule, where the rules may not be empty. */
 const FALLBACK_RULE = 'You are a coding agent.';
 
 export function harnessWithout(

@@ -20,7 +20,7 @@ export interface CliCandidate {
   files: string[];
 }
 
-/** A shared mark says nothing of its CLI beside another CLI that reads it too. */
+/** A marker such as AGENTS.md is no sign of one CLI if another, which the project surely uses, reads it too. */
 export async function cliCandidatesAtRoot(workspace: string): Promise<CliCandidate[]> {
   const marked = await cliCandidatesWith(workspace, async (agent) => cliFacts(agent).marks);
   const certain = marked.filter(({ files }) => files.some((file) => !SHARED_MARKERS.includes(file)));
@@ -36,7 +36,7 @@ async function placesReadBy(agent: string, workspace: string): Promise<string[]>
   return [...profilePaths(profile), ...namedRulesOf(profile, new Map(settings && [[file, settings]]))];
 }
 
-/** One file of each is reason enough, unless it is another CLI's that this one merely reads. */
+/** One file in a subfolder makes a CLI a candidate, unless that file is another CLI's which this one also reads. */
 export async function cliCandidatesInSubfolders(
   workspace: string,
   tree = treeOnDisk(workspace),

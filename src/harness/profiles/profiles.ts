@@ -1,3 +1,6 @@
+// A profile says where one kind of agent keeps each component. This folder loads profiles, and finds the ones that
+// fit a workspace.
+
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';

@@ -22,11 +22,11 @@ const VARIABLE_TABLE = /(?:^|\.)(?:env|environment|(?!env_)[\w-]*headers|query_p
 const SOURCE_FILE = /\.(?:[cm]?[jt]sx?|py|rb|go|rs|java|php|lua)$/;
 /** What a template has in a secret's place. */
 const TEMPLATE = /^(?:<.*>|\{.*\}|\[.*\]|%s|%\w+%|\$\{.*|\$\(.*|\$[A-Z_][A-Z\d_]*)$/;
-/** What a manual has there. */
+/** What a manual has in a secret's place. */
 const SAMPLE_PLACEHOLDER =
   /^(?:[x*._-]+|(?:your|YOUR)[\w.-]*|(?:my)?_?(?:pass(?:word)?|pwd|secret|token|key|string|PASS(?:WORD)?|SECRET|TOKEN))$/;
 const isPlaceholderText = (value: string) => TEMPLATE.test(value) || SAMPLE_PLACEHOLDER.test(value);
-/** What a skill's sample code has there. */
+/** What a skill's sample code has in a secret's place. */
 const SAMPLE = /^(?:test|wrong|new|hash|dummy|fake|example)[a-z_-]*(?:123)?$|^pass(?:word)?123$|x{6}|\.\.\.|\*\*\*/;
 
 /** A user's name may be an e-mail address. */

@@ -1,5 +1,6 @@
-// Swaps a harness's secrets for placeholders, and back. A placeholder is made from where its secret stands, and never
-// from its value, so it gives nothing away and a harness keeps its id when a secret is rotated.
+// Keeps a harness's secrets out of runs, by swapping them for placeholders and back. A placeholder is made from where
+// its secret stands, and never from its value, so it gives nothing away and a harness keeps its id when a secret is
+// rotated.
 
 import { decodeVerbatim, encodeVerbatim, isText } from '../../support/encoding.js';
 import { sha256 } from '../../support/files.js';

@@ -1,3 +1,5 @@
+// Undoes refuted changes in a user's workspace, and keeps the edits that were made after them.
+
 import path from 'node:path';
 import { ignoredByGit, type WorkTree } from '../../harness/git/git.js';
 import type { Layout } from '../../harness/harness.js';
@@ -154,6 +156,7 @@ export async function refuseLostSecrets(plan: readonly Reversal[], tree: WorkTre
   }
 }
 
+/** The patch is always UTF-8, so `git apply` cannot bring back the lines of a UTF-16 file. */
 function discardedPatchOf({
   manifest,
   change,

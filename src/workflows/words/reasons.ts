@@ -1,4 +1,5 @@
 // A stored verdict's reason, as it is shown. The report's pages use this too, so it loads nothing of Node's.
+// A manifest keeps its reason only as text, which is never rewritten, so this is the one place that reads such text.
 
 import type { Change } from '../../harness/manifest/manifest.js';
 import { describeInterval, isBounded } from '../../support/intervals.js';

@@ -1,4 +1,5 @@
-// When manifests are folded, and which of them stay as files.
+// Folding moves settled manifests into one record, a line each, so that manifests/ stays small. This file decides
+// when that happens, and which manifests stay as files.
 
 import path from 'node:path';
 import { InputError } from '../../../support/errors.js';
@@ -12,9 +13,9 @@ import { MAIN_RECORD } from './record.js';
 
 /** Nothing is folded until there are more settled files than this. */
 const MAX_SETTLED_FILES = 3;
-/** On a branch, this many older ones are left for later sooner than fold the one just written. */
+/** On a branch, up to this many older manifests stay as files, if folding them would force the newest to be folded too. */
 const MAX_WAITING_FILES = 5;
-/** git's own bar is a half. */
+/** A little under the 50% at which git takes two files for a rename. */
 const RENAME_SIMILARITY = 0.45;
 
 interface FoldContext {

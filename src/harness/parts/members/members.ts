@@ -1,3 +1,5 @@
+// A member is a piece of a harness that acts only when it is used, such as a skill, a hook or an MCP server.
+
 import type { Outline } from '../../harness.js';
 import { builtInAgentMembers } from './built-in.js';
 import { externalAgentMembers } from './external.js';
