@@ -2,14 +2,14 @@
 
 import type { Outline } from '../../harness/harness.js';
 import { membersOf } from '../../harness/parts/members/members.js';
-import type { HarnessPart } from '../../harness/parts/part.js';
+import type { Part } from '../../harness/parts/part.js';
 import { estimateTextTokens } from '../../model/usage/usage.js';
 import type { Trajectory } from '../../trace/trace.js';
 
 /** By id, as a mean over the calls of these traces. */
 export function tokensAddedBy(
   outline: Outline,
-  parts: readonly HarnessPart[],
+  parts: readonly Part[],
   traces: readonly Trajectory[],
 ): Map<string, number> {
   const sent = new Map<string, number>();

@@ -6,7 +6,7 @@ import type { Layout, LayoutSpec, Outline } from '../../harness/harness.js';
 import type { ChangeSeries } from '../../harness/merge/subset.js';
 import type { Member, Members } from '../../harness/parts/members/member.js';
 import { membersOf } from '../../harness/parts/members/members.js';
-import type { HarnessPart } from '../../harness/parts/part.js';
+import type { Part } from '../../harness/parts/part.js';
 import { cliFactsOf, type TraceFacts } from '../../harness/profiles/cli-facts.js';
 import { blocksActions } from '../../harness/protect/guards.js';
 import { changedFiles, fileText, harnessId, type Snapshot } from '../../harness/snapshot.js';
@@ -82,7 +82,7 @@ export function triggerOf(before: Outline, after: Outline): Trigger | undefined 
 }
 
 /** By id, for the parts whose use shows in traces, those within sections too. Rules in every prompt have none. */
-export function triggersOfParts(outline: Outline, parts: readonly HarnessPart[]): Map<string, Trigger> {
+export function triggersOfParts(outline: Outline, parts: readonly Part[]): Map<string, Trigger> {
   if (isCommand(outline)) return new Map();
   const all = membersOf(outline);
   const known = new Map<Member, UsageCheck[]>();

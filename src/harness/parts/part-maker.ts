@@ -7,7 +7,7 @@ import { fileText } from '../snapshot.js';
 import type { MemberBundle } from './bundles.js';
 import { idMaker, type PartKind } from './ids.js';
 import type { Member } from './members/member.js';
-import type { HarnessContents, HarnessPart } from './part.js';
+import type { HarnessContents, Part } from './part.js';
 import { protectionOf } from './protection.js';
 import type { GroupBlock } from './rules/blocks.js';
 import { type PassageRule, spansRemovedWith } from './rules/rules.js';
@@ -27,7 +27,7 @@ export class PartMaker {
     private readonly protect: readonly string[],
   ) {}
 
-  ofRule(rule: PassageRule): HarnessPart {
+  ofRule(rule: PassageRule): Part {
     const { passage, text, imports } = rule;
     const words = text.replace(/^\s*(?:[-*+•]|\d+[.)]|#+)\s+|^\s*(?:```|~~~).*\n/, '');
     const given = [text, ...imports.map((file) => fileText(this.contents.outline.files, file))].join('\n');
@@ -42,8 +42,8 @@ export class PartMaker {
     };
   }
 
-  ofSection(rules: readonly PassageRule[], parts: HarnessPart[]): HarnessPart {
-    const [first, rule] = [parts[0] as HarnessPart, rules[0] as PassageRule];
+  ofSection(rules: readonly PassageRule[], parts: Part[]): Part {
+    const [first, rule] = [parts[0] as Part, rules[0] as PassageRule];
     if (parts.length === 1) return first;
     const { passage } = rule;
     const spans = spansRemovedWith(passage, new Set(rules));
@@ -76,7 +76,7 @@ export class PartMaker {
     };
   }
 
-  ofBundle({ members, pointers }: MemberBundle): HarnessPart {
+  ofBundle({ members, pointers }: MemberBundle): Part {
     const { kind, file, text, hook } = members[0] as Member;
     const events = [...new Set(members.flatMap((member) => member.hook?.event ?? []))].join(', ');
     const names = [...new Set(members.map(shortNameOf))];
@@ -95,7 +95,7 @@ export class PartMaker {
     };
   }
 
-  ofPermission(file: string, name: string): HarnessPart {
+  ofPermission(file: string, name: string): Part {
     const id = this.#idOf('permission', name);
     return {
       id,
@@ -139,7 +139,7 @@ function shortNameOf({ name, hook, own, settings }: Member): string {
 }
 
 /** By its heading, or by where it lies if it is only some of what stands under that. */
-function sectionName(rules: readonly PassageRule[], first: HarnessPart, unprotected: ReadonlySet<PassageRule>): string {
+function sectionName(rules: readonly PassageRule[], first: Part, unprotected: ReadonlySet<PassageRule>): string {
   const [{ passage, groups }, last] = [rules[0] as PassageRule, rules.at(-1) as PassageRule];
   if (first.protection)
     return `${first.protection === 'prohibition' ? 'Prohibitions' : 'Protected rules'} in ${passage.file}`;

@@ -10,7 +10,7 @@ export type { PartKind } from './ids.js';
 export type Protection = 'prohibition' | 'permission' | 'protect' | 'secret';
 
 /** What a trial can have or go without: a rule, a section, or a skill, hook or the like with all that goes with it. */
-export interface HarnessPart {
+export interface Part {
   /** Made from its first words, so it stays the same while other parts come and go. */
   id: string;
   kind: PartKind;
@@ -29,7 +29,7 @@ export interface HarnessPart {
   heading?: string;
   protection?: Protection;
   /** Of a section. Leaving it out is the same as leaving out all of these. */
-  rules?: HarnessPart[];
+  rules?: Part[];
   /** The rules that say to use it, and so go with it. */
   pointers?: { file: string; line: number; text: string }[];
   /** The keys of the members whose use is its use. Rules that are in every prompt have none. */
@@ -37,14 +37,14 @@ export interface HarnessPart {
 }
 
 /** What every trial has. */
-export interface FixedPart extends HarnessPart {
+export interface FixedPart extends Part {
   /** Why, as in "it is a permission rule". */
   reason: string;
 }
 
 export interface SplitHarness {
   /** No two have a line or a member in common. */
-  parts: HarnessPart[];
+  parts: Part[];
   fixed: FixedPart[];
   /** The harness without these parts, or these rules of its sections. Throws on an id that is neither. */
   without(ids: Iterable<string>): Snapshot;
