@@ -13,10 +13,10 @@ export function tryLimitsOf({ evolver }: Pick<Config, 'evolver'>): TryLimits {
  */
 export function variantTryLimits(
   limits: TryLimits,
-  place: { index: number; variants: number; iteration: number },
+  place: { index: number; variants: number; round: number },
 ): TryLimits {
-  const { index, variants, iteration } = place;
+  const { index, variants, round } = place;
   const share = (total: number) =>
-    Math.floor(total / variants) + Number((index + iteration - 1) % variants < total % variants);
+    Math.floor(total / variants) + Number((index + round - 1) % variants < total % variants);
   return { max_tries: share(limits.max_tries), max_commands: share(limits.max_commands) };
 }

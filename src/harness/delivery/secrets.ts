@@ -27,7 +27,7 @@ export function planAroundSecrets(work: VerifiedWork, saved: Snapshot, known: re
   const current = restoreSecrets(user.files, user.secrets.filter(isAmong(written)));
   const hidden: VerifiedWork = { base: base.files, steps };
   const plan = planDelivery(hidden, current);
-  return { parcel: hidden, plan: withoutFiles(plan, filesLackingSecrets(plan)), secrets: user.secrets };
+  return { work: hidden, plan: withoutFiles(plan, filesLackingSecrets(plan)), secrets: user.secrets };
 }
 
 function filesLackingSecrets({ current, steps }: DeliveryPlan): string[] {

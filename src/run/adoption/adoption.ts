@@ -149,7 +149,7 @@ async function adoptRounds(run: Run, workspace: string, { mode, keepMine }: Adop
   const stored = await keptChangesToDeliver(run, rounds[0].base, rounds, text);
   const layout = layoutOfRun(run);
   const saved = await layout.read(workspace, { known: filesOfWork(stored), hide: (files) => files });
-  const { parcel: work, plan, secrets } = planAroundSecrets(stored, saved);
+  const { work, plan, secrets } = planAroundSecrets(stored, saved);
   const { edited, conflicts } = plan;
   const tree = treeOnDisk(workspace);
   const real = await resolveLinksInPlan(tree, plan, manifestsToDeliver(run, rounds, work, text));

@@ -81,7 +81,7 @@ async function planOnCommit(
   const onDisk = await workspaceSecretsOf(run, workspace).catch((error) =>
     error instanceof InputError ? [] : Promise.reject(error),
   );
-  const measured = planAroundSecrets(stored, current, onDisk).parcel;
+  const measured = planAroundSecrets(stored, current, onDisk).work;
   const ignored = text.ignored.filter((file) => known.has(file) && !current.has(file));
   const shared = (files: Snapshot): Snapshot => new Map([...files].filter(([file]) => !ignored.includes(file)));
 

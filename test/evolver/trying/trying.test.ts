@@ -263,7 +263,7 @@ describe('limits', () => {
     [0, 2, 1, [0, 0]],
   ])('%i tries among %i variants in round %i are %j', ([total, variants, iteration, shares]) => {
     const limits = { max_tries: total, max_commands: 0 };
-    expect(shares.map((_, index) => variantTryLimits(limits, { index, variants, iteration }).max_tries)).toEqual(
+    expect(shares.map((_, index) => variantTryLimits(limits, { index, variants, round: iteration }).max_tries)).toEqual(
       shares,
     );
   });

@@ -78,7 +78,7 @@ class BudgetedTries implements TryRunner {
     const share = variantTryLimits(tryLimitsOf(config), {
       index,
       variants: run.state.variants ?? 1,
-      iteration: start.iteration,
+      round: start.iteration,
     });
     this.commandTasks = tasks.filter((task) => !startsAfterFixOf(task, heldOut));
     this.limits = this.commandTasks.length > 0 ? share : { ...share, max_commands: 0 };
