@@ -1,6 +1,7 @@
 import path from 'node:path';
 import { isCodeFile, mentionTest } from '../../harness/external/mentions.js';
-import { agentTitle, cliFactsOf, isInFolders, pathBelow } from '../../harness/profiles/cli-facts.js';
+import { isInFolders, pathBelow } from '../../harness/paths.js';
+import { agentTitle, cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { InputError } from '../../support/errors.js';
 import { gitIn, SilentGitFailure } from '../../support/git.js';
 import { type Finding, warning } from '../finding.js';

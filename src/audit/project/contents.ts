@@ -1,6 +1,7 @@
 // How much of a project the audited folder holds, which decides what can be said to be missing from it.
 
-import { factOfEveryCli, isInFolders, isInPlaces } from '../../harness/profiles/cli-facts.js';
+import { isInFolders, isInPlaces } from '../../harness/paths.js';
+import { factOfEveryCli } from '../../harness/profiles/cli-facts.js';
 import { isSourceCode, type NamedPath } from '../rules/references/dead-paths.js';
 import type { HarnessScan } from '../scan.js';
 import type { ProjectFiles } from './project.js';

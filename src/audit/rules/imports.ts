@@ -3,7 +3,8 @@
 import path from 'node:path';
 import { isPromptFile } from '../../harness/external/mentions.js';
 import { fencedLines } from '../../harness/parts/rules/tokens.js';
-import { cliFactsOf, factOfEveryCli, isInPlaces } from '../../harness/profiles/cli-facts.js';
+import { isInPlaces } from '../../harness/paths.js';
+import { cliFactsOf, factOfEveryCli } from '../../harness/profiles/cli-facts.js';
 import { type Finding, warning } from '../finding.js';
 import type { ProjectFiles } from '../project/project.js';
 import type { HarnessScan } from '../scan.js';

@@ -6,7 +6,8 @@ import { isHiddenRules, profileInEffect } from '../../harness/external/places.js
 import { definesComponent } from '../../harness/external/roles.js';
 import { settingsIfReadable } from '../../harness/external/settings.js';
 import { blocksOf } from '../../harness/parts/rules/blocks.js';
-import { cliFactsOf, isInPlaces } from '../../harness/profiles/cli-facts.js';
+import { isInPlaces } from '../../harness/paths.js';
+import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { loadProfile, subfolderOf } from '../../harness/profiles/profiles.js';
 import { foldersAbove, isAtOrBelow } from '../../support/files.js';
 import type { HarnessScan } from '../scan.js';

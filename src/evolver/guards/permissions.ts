@@ -11,7 +11,7 @@ import { membersOf } from '../../harness/parts/members/members.js';
 import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { decidesPermission, isGuard } from '../../harness/protect/guards.js';
 import { PERMISSION_KEY } from '../../harness/protect/permission-keys.js';
-import { isAboutSafety } from '../../harness/protect/protect.js';
+import { isAboutSafety } from '../../harness/protect/prohibitions.js';
 import { fileText } from '../../harness/snapshot.js';
 import { isRecord } from '../../support/schema.js';
 import { oneLine } from '../../support/text.js';

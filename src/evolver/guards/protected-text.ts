@@ -2,8 +2,8 @@
 
 import { isJsonFile, settingsIfReadable } from '../../harness/external/settings.js';
 import { ENDS_IN_COLON, fencedLines, indentOf, isBlank } from '../../harness/parts/rules/tokens.js';
-import { introducesProhibitions, isProhibition } from '../../harness/protect/prohibitions.js';
-import { isAboutSafety, isProseFile, type ProtectedLine, protectedLines } from '../../harness/protect/protect.js';
+import { introducesProhibitions, isAboutSafety, isProhibition } from '../../harness/protect/prohibitions.js';
+import { isProseFile, type ProtectedLine, protectedLines } from '../../harness/protect/protect.js';
 import { isRecord } from '../../support/schema.js';
 import { oneLine } from '../../support/text.js';
 

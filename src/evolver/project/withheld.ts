@@ -2,7 +2,8 @@
 
 import path from 'node:path';
 import { isManifestPath } from '../../harness/manifest/manifest.js';
-import { factOfEveryCli, isInPlaces } from '../../harness/profiles/cli-facts.js';
+import { isInPlaces } from '../../harness/paths.js';
+import { factOfEveryCli } from '../../harness/profiles/cli-facts.js';
 import { foldersAbove } from '../../support/files.js';
 
 const ENV_FILE = /(^|\/)(\.env([.-][^/]*|rc)?|[^/]+\.env|\.dev\.vars)$/i;

@@ -2,7 +2,8 @@
 
 import path from 'node:path';
 import { decodeText, isBinary } from '../../support/encoding.js';
-import { cliFactsOf, factOfEveryCli, isInFolders } from '../profiles/cli-facts.js';
+import { isInFolders } from '../paths.js';
+import { cliFactsOf, factOfEveryCli } from '../profiles/cli-facts.js';
 
 const LAUNCHER =
   /^(?:\w+=.*|-.*|(?:.*\/)?(?:(?:ba|z)?sh|python[\d.]*|node|bun|deno|tsx|npx|uv|run|ruby|perl|env|exec|source|\.|if|then|!))$/;

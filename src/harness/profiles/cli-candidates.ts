@@ -8,7 +8,8 @@ import { ifPresent, isAtOrBelow } from '../../support/files.js';
 import { nestedPlaces } from '../external/nested.js';
 import { namedRulesOf, profilePaths } from '../external/places.js';
 import { treeOnDisk } from '../file-tree.js';
-import { cliFacts, cliFactsOf, factOfEveryCli, isInPlaces } from './cli-facts.js';
+import { isInPlaces } from '../paths.js';
+import { cliFacts, cliFactsOf, factOfEveryCli } from './cli-facts.js';
 import { loadProfile } from './profiles.js';
 
 /** Conventions that several CLIs follow. */

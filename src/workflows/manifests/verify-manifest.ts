@@ -4,12 +4,13 @@
 import { agentOf } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
 import type { ConfigFile } from '../../config/schema/schema.js';
+import { outstandingManifests } from '../../manifests/manifests.js';
 import type { CommandContext } from '../../run/context.js';
 import type { Warn } from '../../support/warning.js';
 import type { RunVerification } from '../evolve/verify/rejudge.js';
 import type { ExperimentCost } from '../experiments/experiments.js';
 import type { VerifyOptions, VerifyReport } from './verify.js';
-import { outstandingManifests, verifyManifests } from './verify.js';
+import { verifyManifests } from './verify.js';
 
 export interface VerifyManifestRequest extends Pick<VerifyOptions, 'results' | 'baseline' | 'apply' | 'dryRun'> {
   manifests: readonly string[];

@@ -1,10 +1,6 @@
 import { describe, expect, it } from 'vitest';
-import {
-  isAboutSafety,
-  isProtectedFile,
-  protectedLines,
-  unmatchedProtectEntries,
-} from '../../../src/harness/protect/protect.js';
+import { isAboutSafety } from '../../../src/harness/protect/prohibitions.js';
+import { isProtectedFile, protectedLines, unmatchedProtectEntries } from '../../../src/harness/protect/protect.js';
 
 const numbers = (text: string, ...protect: string[]) =>
   protectedLines('CLAUDE.md', text, protect).map(({ number }) => number);

@@ -2,7 +2,8 @@
 
 import path from 'node:path';
 import { FileFault } from '../../../support/faults.js';
-import { agentTitle, cliFactsOf, isInFolders } from '../../profiles/cli-facts.js';
+import { isInFolders } from '../../paths.js';
+import { agentTitle, cliFactsOf } from '../../profiles/cli-facts.js';
 import { type Profile, subfolderHolding } from '../../profiles/profiles.js';
 import { isInAgentFolder } from '../mentions.js';
 import type { AgentSettings } from '../settings.js';

@@ -5,7 +5,8 @@ import { agentRulesNamedIn, isInAgentFolder, rulesImportsIn } from '../../extern
 import { readsImports } from '../../external/places.js';
 import type { Outline } from '../../harness.js';
 import { splitFrontMatter } from '../../load/skill.js';
-import { cliFactsOf, isInFolders } from '../../profiles/cli-facts.js';
+import { isInFolders } from '../../paths.js';
+import { cliFactsOf } from '../../profiles/cli-facts.js';
 import { isProseFile, type ProtectedLine, protectedLines } from '../../protect/protect.js';
 import { PLACEHOLDER } from '../../secrets/find.js';
 import { fileText } from '../../snapshot.js';

@@ -3,7 +3,8 @@ import { warnThrough } from '../../../support/events.js';
 
 import { canLoad } from '../../../agent/layouts.js';
 import type { Layout, Outline } from '../../../harness/harness.js';
-import { type Part, type Protection, type SplitHarness, splitHarness } from '../../../harness/parts/parts.js';
+import type { Part, Protection, SplitHarness } from '../../../harness/parts/part.js';
+import { splitHarness } from '../../../harness/parts/parts.js';
 import { unmatchedProtectEntries } from '../../../harness/protect/protect.js';
 import type { CommandContext } from '../../../run/context.js';
 import type { Run } from '../../../run/run.js';

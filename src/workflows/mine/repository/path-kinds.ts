@@ -1,6 +1,7 @@
 // What a file is for, going by its path. The verifier gives `DELETED_PATTERNS` to `grep -E`, so those keep to its syntax.
 
-import { factOfEveryCli, isInPlaces } from '../../../harness/profiles/cli-facts.js';
+import { isInPlaces } from '../../../harness/paths.js';
+import { factOfEveryCli } from '../../../harness/profiles/cli-facts.js';
 
 const TESTS = [
   '(^|/)([Tt]ests?|testdata|__(tests|mocks|snapshots|fixtures)__)(/|$)',

@@ -1,7 +1,7 @@
 // Joins the measurement and the choice of parts into one finding for each part. The other files store and word those.
 
 import { isDeepStrictEqual } from 'node:util';
-import type { Part } from '../../../../harness/parts/parts.js';
+import type { Part } from '../../../../harness/parts/part.js';
 import { harnessId } from '../../../../harness/snapshot.js';
 import type { Interval } from '../../../../support/intervals.js';
 import { sum } from '../../../../verdict/intervals.js';

@@ -6,7 +6,7 @@ import type { BudgetLimits } from '../../../../config/schema/schema.js';
 import type { Split } from '../../../../dataset/split.js';
 import { alwaysLoadedTokens } from '../../../../harness/always-loaded.js';
 import type { Outline } from '../../../../harness/harness.js';
-import type { Part } from '../../../../harness/parts/parts.js';
+import type { Part } from '../../../../harness/parts/part.js';
 import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../../../run/budget/budget.js';
 import { amountsOf, assumedTrialCost, findMeasuredCost, type TrialCost } from '../../../../run/budget/trial-cost.js';
 import type { CommandContext } from '../../../../run/context.js';

@@ -1,6 +1,6 @@
 // Which parts are to go. Nothing is written.
 
-import type { Part } from '../../../../harness/parts/parts.js';
+import type { Part } from '../../../../harness/parts/part.js';
 import type { Snapshot } from '../../../../harness/snapshot.js';
 import { adoptionStatus } from '../../../../run/adoption/adoption.js';
 import { loadWorkspace } from '../../../../run/preflight/workspace.js';

@@ -5,7 +5,7 @@ import type { Component } from '../../../../harness/components.js';
 import { unifiedDiff } from '../../../../harness/diff.js';
 import { type Change, changeId, concludeManifest, newManifest } from '../../../../harness/manifest/manifest.js';
 import type { PartKind } from '../../../../harness/parts/ids.js';
-import type { Part } from '../../../../harness/parts/parts.js';
+import type { Part } from '../../../../harness/parts/part.js';
 import { changedFiles, type Snapshot } from '../../../../harness/snapshot.js';
 import { changesOf, currentHarness, type RoundState } from '../../../../run/state.js';
 import { describeInterval, type Interval } from '../../../../support/intervals.js';
