@@ -2,10 +2,10 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
-import { assetPath } from '../../src/support/assets.js';
-import { draftManifest } from '../../src/workflows/manifests/draft.js';
-import { Project } from '../cli/project.js';
-import { append, commit, draft, RULES, repository } from './fixtures.js';
+import { assetPath } from '../../../src/support/assets.js';
+import { draftManifest } from '../../../src/workflows/manifests/draft.js';
+import { Project } from '../../cli/project.js';
+import { append, commit, draft, RULES, repository } from '../../manifests/fixtures.js';
 
 const SKILL = '---\nname: s\ndescription: A skill.\n---\nDo it.\n';
 const outline = ({ manifest }) =>
