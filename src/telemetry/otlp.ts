@@ -13,7 +13,7 @@ import { BatchSpanProcessor, NodeTracerProvider, type SpanExporter } from '@open
 import { addUsage, NO_USAGE, type Usage } from '../support/usage.js';
 import { aheVersion } from '../support/version.js';
 import type { Warn } from '../support/warning.js';
-import type { Span } from './telemetry.js';
+import type { Span } from './span.js';
 
 const FLUSH_LIMIT_MS = 2_000;
 const EXPORTERS = {

@@ -1,17 +1,10 @@
+// OpenTelemetry spans for commands, trials, agents and calls. Nothing is loaded or sent unless OTEL_* asks for it.
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Attributes } from '@opentelemetry/api';
 import { EXIT } from '../support/errors.js';
-import type { Usage } from '../support/usage.js';
 import type { Warn } from '../support/warning.js';
 import type { ExportedSpan, Protocol, SpanExport } from './otlp.js';
-
-export interface Span {
-  set(attributes: Attributes): void;
-  /** `type` is a word from a fixed set. An error's message may quote a prompt or an output, so it is never sent. */
-  fail(type: string): void;
-  /** Adds to the totals of this span and of all above it. */
-  addUsage(usage: Usage): void;
-}
+import type { Span } from './span.js';
 
 export interface Telemetry {
   /** Ends the command's span and sends what is left. False if that had to be given up. */
