@@ -52,11 +52,17 @@ export function schemaFault(definition: SchemaObject): string | undefined {
   const { $schema: _dialect, ...keywords } = definition;
   const fault = checkSchema(keywords) ? undefined : checkSchema.errors?.[0];
   if (fault) return `${fault.instancePath} ${fault.message}`;
+  if (isPlain(JSON.stringify(keywords))) return undefined;
   try {
     return '$async' in validatorOf(keywords) ? '$async is not a JSON Schema keyword' : undefined;
   } catch (error) {
     return messageOf(error);
   }
+}
+
+/** A small schema that the meta-schema accepts always compiles, unless it has a reference, a regex or a rare keyword. */
+function isPlain(json: string): boolean {
+  return json.length < 10_000 && !/"(\$\w+|pattern|patternProperties|nullable|id)":/.test(json);
 }
 
 function describe(error: ErrorObject): string {

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
-import { Ajv, type CodeOptions, type SchemaObject, type ValidateFunction } from 'ajv';
+import type { Ajv, CodeOptions, SchemaObject, ValidateFunction } from 'ajv';
 import { assetPath } from './assets.js';
 
 /** Our own largest schemas were compiled by the build. Any other is compiled now. */
@@ -18,5 +18,7 @@ export function prebuiltPath(definition: SchemaObject): string {
 
 export function newCompiler(code: CodeOptions): Ajv {
   const options = { allErrors: true, verbose: true, strict: false, validateSchema: false, validateFormats: false };
-  return new Ajv({ ...options, logger: false, meta: false, code });
+  // Loaded only now, as a command whose validators are all prebuilt never needs it.
+  const ajv: typeof import('ajv') = createRequire(import.meta.url)('ajv');
+  return new ajv.Ajv({ ...options, logger: false, meta: false, code });
 }
