@@ -3,7 +3,7 @@ import { mkdir, mkdtemp, rename, rm } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import path from 'node:path';
 
-export function cacheFolder(kind: 'agents' | 'agent-installs' | 'datasets' | 'installs'): string {
+export function cacheFolder(kind: 'agents' | 'agent-installs' | 'datasets' | 'installs' | 'module-checks'): string {
   return path.resolve(process.env.XDG_CACHE_HOME || path.join(homedir(), '.cache'), 'ahe', kind);
 }
 

@@ -1,17 +1,15 @@
-import path from 'node:path';
-import { type Binding, exportsFor, readMiddleware } from '../../harness/load/bindings.js';
+import { exportsFor, readMiddleware } from '../../harness/load/bindings.js';
 import { isIsolateModule } from '../../harness/load/references.js';
-import { readSnapshot, type Snapshot } from '../../harness/snapshot.js';
-import { InputError, inputFaultOf } from '../../support/errors.js';
+import { readSnapshot } from '../../harness/snapshot.js';
+import { InputError } from '../../support/errors.js';
 import { error, type Finding } from '../finding.js';
 import type { HarnessScan } from '../scan.js';
 import { checkSyntax } from '../syntax.js';
+import { loadFaultOf, type ModuleToLoad } from './module-loading.js';
 import type { RegisteredFile, RegistrationCheck } from './registration.js';
 
 /** When a set of modules fails, each is tried alone to find all at fault. This many findings are enough. */
 const MAX_FAULTS = 20;
-
-type Module = Binding & { isTool: boolean };
 
 /** Scripts written for ahe's API are loaded, in the isolate. Other scripts are parsed, and Python is only read. */
 export async function checkModules(
@@ -70,7 +68,7 @@ async function checkStockParams({ component, kind, written = '', params, at }: R
     : [];
 }
 
-async function checkLoading(modules: readonly Module[], scan: HarnessScan): Promise<Finding[]> {
+async function checkLoading(modules: readonly ModuleToLoad[], scan: HarnessScan): Promise<Finding[]> {
   if (modules.length === 0 || !(await loadFaultOf(modules, scan.files))) return [];
   // A module may import from a folder that the profile does not name.
   const whole = await readSnapshot(scan.dir).catch((fault) =>
@@ -89,13 +87,4 @@ async function checkLoading(modules: readonly Module[], scan: HarnessScan): Prom
       );
   }
   return [...findings.values()];
-}
-
-async function loadFaultOf(modules: readonly Module[], files: Snapshot): Promise<string | undefined> {
-  const { loadCode } = await import('../../agent/isolate/load.js');
-  const named = modules.map((module) => ({ name: path.posix.parse(module.file).name, ...module }));
-  const tools = named
-    .filter(({ isTool }) => isTool)
-    .map((tool) => ({ ...tool, description: '', inputSchema: {}, descriptionFile: '' }));
-  return inputFaultOf(loadCode(files, { tools, middleware: named.filter(({ isTool }) => !isTool) }));
 }

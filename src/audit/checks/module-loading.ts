@@ -1,0 +1,56 @@
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import type { Binding } from '../../harness/load/bindings.js';
+import { fileText, type Snapshot } from '../../harness/snapshot.js';
+import { cacheFolder } from '../../support/cache.js';
+import { inputFaultOf } from '../../support/errors.js';
+import { sha256, writeJson } from '../../support/files.js';
+import { aheVersion } from '../../support/version.js';
+
+export type ModuleToLoad = Binding & { isTool: boolean };
+
+/** Proof that a set of modules loaded: the files that they import, and a hash of what those held. */
+interface Loaded {
+  sources: string[];
+  digest: string;
+}
+
+/**
+ * Why the modules do not load in the isolate, if they do not. Starting it is half of `ahe validate`'s time, and most
+ * commits change no code, so a success is remembered in the user's cache until a file that it rests on changes.
+ */
+export async function loadFaultOf(modules: readonly ModuleToLoad[], files: Snapshot): Promise<string | undefined> {
+  // Which file an import means depends on what files there are.
+  const key = sha256(JSON.stringify([aheVersion(), modules, [...files.keys()].sort()]));
+  const record = path.join(cacheFolder('module-checks'), `${key}.json`);
+  if (hasLoaded(record, files)) return undefined;
+  return inputFaultOf(
+    load(modules, files).then(async (sources) => {
+      const loaded: Loaded = { sources, digest: digestOf(files, sources) };
+      // A home folder that cannot be written only makes the next check slower.
+      await writeJson(record, loaded).catch(() => {});
+    }),
+  );
+}
+
+function hasLoaded(record: string, files: Snapshot): boolean {
+  try {
+    const { sources, digest }: Loaded = JSON.parse(readFileSync(record, 'utf8'));
+    return digest === digestOf(files, sources);
+  } catch {
+    return false;
+  }
+}
+
+function digestOf(files: Snapshot, sources: readonly string[]): string {
+  return sha256(JSON.stringify(sources.map((file) => fileText(files, file))));
+}
+
+async function load(modules: readonly ModuleToLoad[], files: Snapshot): Promise<string[]> {
+  const { loadCode } = await import('../../agent/isolate/load.js');
+  const named = modules.map((module) => ({ name: path.posix.parse(module.file).name, ...module }));
+  const tools = named
+    .filter(({ isTool }) => isTool)
+    .map((tool) => ({ ...tool, description: '', inputSchema: {}, descriptionFile: '' }));
+  return (await loadCode(files, { tools, middleware: named.filter(({ isTool }) => !isTool) })).sources;
+}
