@@ -30,10 +30,29 @@ function workspaceOf(files) {
   return dir;
 }
 
-function time(args) {
+/** A project as Claude Code reads it, with rules that name paths and commands, and a skill. */
+function agentProject() {
+  const dir = path.join(scratch, 'project');
+  mkdirSync(path.join(dir, '.claude/skills/release'), { recursive: true });
+  const rule = (n) => `- Before step ${n}, read \`package.json\` and run \`npm test\`.\n`;
+  writeFileSync(path.join(dir, 'CLAUDE.md'), Array.from({ length: 50 }, (_, n) => rule(n)).join(''));
+  writeFileSync(path.join(dir, 'package.json'), '{ "scripts": { "test": "node --test" } }');
+  writeFileSync(
+    path.join(dir, '.claude/skills/release/SKILL.md'),
+    '---\nname: release\ndescription: Cut a release.\n---\nTag it.\n',
+  );
+  return dir;
+}
+
+function time(args, cache) {
   const start = performance.now();
   // A variable such as NODE_EXTRA_CA_CERTS slows a bare start, which would flatter every ratio.
-  const options = { cwd: scratch, env: { PATH: process.env.PATH }, encoding: 'utf8', maxBuffer: 2 ** 28 };
+  const options = {
+    cwd: scratch,
+    env: { PATH: process.env.PATH, XDG_CACHE_HOME: cache },
+    encoding: 'utf8',
+    maxBuffer: 2 ** 28,
+  };
   const { status, stderr } = spawnSync(process.execPath, args, options);
   if (status !== 0) throw new Error(`${args.join(' ')} exited with ${status}: ${stderr}`);
   return performance.now() - start;
@@ -44,6 +63,8 @@ const commands = {
   bare: ['-e', '0'],
   help: [cli, '--help'],
   validate: [cli, 'validate', path.join(root, 'workspace')],
+  validateFirst: [cli, 'validate', path.join(root, 'workspace')],
+  validateProject: [cli, 'validate', agentProject()],
   audit200: audit(200),
   audit1100: audit(1100),
   audit2000: audit(2000),
@@ -52,7 +73,11 @@ const commands = {
 // Interleaved, so that a slow spell of the machine falls on every command alike.
 const samples = Object.fromEntries(Object.keys(commands).map((name) => [name, []]));
 for (let round = 0; round < REPEATS; round += 1) {
-  for (const [name, args] of Object.entries(commands)) samples[name].push(time(args));
+  for (const [name, args] of Object.entries(commands)) {
+    // validate remembers that code has loaded, so a first check is one with an empty cache.
+    const cache = path.join(scratch, name === 'validateFirst' ? `cache-${round}` : 'cache');
+    samples[name].push(time(args, cache));
+  }
 }
 rmSync(scratch, { recursive: true });
 const ms = Object.fromEntries(
@@ -62,6 +87,8 @@ const ms = Object.fromEntries(
 const rows = [
   ['--help, against node -e 0', ms.help / ms.bare, 2],
   ['validate on the seed, against node -e 0', ms.validate / ms.bare, 5],
+  ['the same, the first time that it sees this code', ms.validateFirst / ms.bare, 5],
+  ['validate on a Claude Code project, against node -e 0', ms.validateProject / ms.bare, 5],
   ['audit of 2,000 files, against 200', ms.audit2000 / ms.audit200, 10],
   [
     'audit: the last 900 files, against the 900 before',

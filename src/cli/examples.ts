@@ -1,6 +1,6 @@
 // The examples that end each command's help. A test parses every one.
 
-import path from 'node:path';
+import { fileURLToPath } from 'node:url';
 import type { Command } from 'commander';
 
 /** By command: what each example is for, and its line. */
@@ -110,7 +110,7 @@ export function examplesOf(name: string): { purpose: string; line: string }[] {
 
 /** Ends the program's own help with examples, and with where the manual is. */
 export function addExamples(program: Command): Command {
-  const docs = path.join(import.meta.dirname, '../../docs');
+  const docs = fileURLToPath(new URL('../../docs', import.meta.url));
   const manual = `The manual is in ${docs}\nIf you are new to ahe, begin with start/tutorial.md there.`;
   return program.addHelpText('after', `${formatExamples(program.name())}\n\n${manual}`);
 }

@@ -63,11 +63,6 @@ export function createOverview(): Command {
   return addExamples(program.helpCommand('help [command]', "show a command's flags and examples"));
 }
 
-/** Whether these arguments ask only for what `createOverview` can print. */
-export function asksForOverview(args: readonly string[]): boolean {
-  return args.every((arg) => ['-h', '--help', '-V', '--version'].includes(arg));
-}
-
 export function commandNamed(program: Command, name: CommandName): Command {
   return program.commands.find((command) => command.name() === name) as Command;
 }

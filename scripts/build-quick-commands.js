@@ -1,0 +1,48 @@
+// Builds what src/cli/quick-start.ts loads.
+import { execFileSync } from 'node:child_process';
+import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { build } from 'esbuild';
+import { FOR_NODE, INSTALLED } from './bundling.js';
+
+/** What these files import on demand is other commands, sandboxes, agents, progress and the exporter of spans. */
+const LOADS_OTHER_WORK = /\/src\/(cli\/commands\/.*|cli\/invocation|.*\/registry|telemetry\/telemetry)\.ts$/;
+
+const scratch = mkdtempSync(path.join(tmpdir(), 'ahe-build-'));
+writeFileSync(path.join(scratch, 'CLAUDE.md'), '# Rules\n\n- Read `CLAUDE.md`, then run `ls`.\n');
+
+/** V8 compiles a function when it is first called, so the cache is taken after these command lines have run. */
+const SAMPLES = {
+  help: [['--help']],
+  validate: [
+    ['validate', 'workspace'],
+    ['validate', scratch],
+  ],
+};
+
+for (const [name, samples] of Object.entries(SAMPLES)) {
+  const leaveOut = ({ path: wanted, kind, importer }) =>
+    kind === 'dynamic-import' && (name === 'help' || (LOADS_OTHER_WORK.test(importer) && wanted !== `./${name}.js`))
+      ? { external: true }
+      : null;
+  await build({
+    ...FOR_NODE,
+    entryPoints: ['src/cli/cli.ts'],
+    outfile: `dist/chunks/${name}.cjs`,
+    external: INSTALLED,
+    minifyWhitespace: true,
+    banner: { js: "(function (require, moduleUrl) { 'use strict';" },
+    footer: { js: '})' },
+    define: { 'import.meta.url': 'moduleUrl', __filename: 'moduleUrl' },
+    supported: { 'dynamic-import': false },
+    plugins: [{ name: 'one-command', setup: ({ onResolve }) => onResolve({ filter: /^\./ }, leaveOut) }],
+  });
+  writeFileSync(`dist/chunks/${name}.cjs.cache`, '');
+  const node = (...args) =>
+    execFileSync(process.execPath, args, { env: { PATH: process.env.PATH, XDG_CACHE_HOME: scratch } });
+  // The first check of a module starts the isolate. That changes V8's flags, and so would void the cache.
+  node('dist/cli/main.js', ...samples[0]);
+  node('scripts/cache-quick-command.js', name, JSON.stringify(samples));
+}
+rmSync(scratch, { recursive: true });
