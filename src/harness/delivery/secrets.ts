@@ -9,8 +9,9 @@ const isAmong = (secrets: readonly HarnessSecret[]) => (secret: HarnessSecret) =
   secrets.some((other) => isSameSite(secret, other) && secret.written === other.written);
 
 /**
- * The work and the plan that it returns have placeholders, and `secrets` has what fills them. These come from `saved` alone, so a rotated value
- * stays, and a file gains no secret that it lacks. One that would need such a secret is a conflict.
+ * The work and the plan that it returns have placeholders, and `secrets` has what fills them. These come from `saved`
+ * alone, so a rotated value stays, and a file gains no secret that it lacks. One that would need such a secret is a
+ * conflict.
  */
 export function planAroundSecrets(work: VerifiedWork, saved: Snapshot, known: readonly HarnessSecret[] = []) {
   const user = hideSecrets(saved, known);

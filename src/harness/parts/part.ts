@@ -4,8 +4,6 @@ import type { PartKind } from './ids.js';
 import type { Member } from './members/member.js';
 import type { Passage } from './rules/rules.js';
 
-export type { PartKind } from './ids.js';
-
 /** Why a part is measured, but not removed by default. One with a `secret` has the only copy of a token or password. */
 export type Protection = 'prohibition' | 'permission' | 'protect' | 'secret';
 

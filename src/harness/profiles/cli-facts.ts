@@ -209,5 +209,3 @@ export function factOfEveryCli(key: ListOfFacts): string[] {
 export function settingsFilesOfEveryCli(): string[] {
   return CLI_NAMES.flatMap((name) => (builtInProfile(name) as { registration: string[] }).registration);
 }
-
-export { isInFolders, isInPlaces, pathBelow } from '../paths.js';

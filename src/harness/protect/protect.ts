@@ -9,8 +9,6 @@ import { fencedLines, isBlank, type LineSpan } from '../parts/rules/tokens.js';
 import type { Snapshot } from '../snapshot.js';
 import { introducesProhibitions, isAboutSafety, isProhibition } from './prohibitions.js';
 
-export { isAboutSafety };
-
 export interface ProtectedLine {
   /** From 1. */
   number: number;

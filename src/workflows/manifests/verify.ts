@@ -32,8 +32,6 @@ import { CANNOT_STAND } from '../../verdict/policy.js';
 import { gradesOf } from '../words/verdicts.js';
 import { withFolding } from './fold.js';
 
-export { outstandingManifests };
-
 export interface VerifyOptions {
   workspace: string;
   /** Whose harness it is, which says whether it still loads after a revert. By default, the built-in agent's. */
