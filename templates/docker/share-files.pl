@@ -1,6 +1,9 @@
 # Mounts the files of one container in another, all but /tests and /logs/verifier.
 # Arguments: the id and the first process of the one, then those of the other.
 #
+# Each entry of / is mounted by itself. If / were shared whole, a background process could swap /tests for a folder of
+# its own. So the tests cannot hard-link or rename a file from one top-level folder to another.
+#
 # It enters a container whose files are not trusted, so from then on it must load no module and start no program.
 use strict;
 use warnings;
