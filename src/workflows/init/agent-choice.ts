@@ -57,7 +57,7 @@ export async function chooseProfile(config: Config, agent: Agent, wanted?: InitA
 }
 
 /** By the files in `workspace`. Only in a repository are several candidates left to the user. */
-async function detectAgent(workspace: string, isRepository: boolean, ask?: AskForAgent): Promise<DetectedAgent> {
+export async function detectAgent(workspace: string, isRepository: boolean, ask?: AskForAgent): Promise<DetectedAgent> {
   const { profile, mark } = await detectProfile(workspace);
   const atTop = isCliName(profile.name) ? await cliCandidatesAtRoot(workspace) : [];
   const candidates = isRepository && !mark ? await cliCandidatesInSubfolders(workspace) : atTop;

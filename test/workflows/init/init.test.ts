@@ -5,7 +5,7 @@ import { PROFILE_NAMES } from '../../../src/harness/profiles/profiles.js';
 import { assetPath } from '../../../src/support/assets.js';
 import { shellQuote } from '../../../src/support/text.js';
 import { validate } from '../../../src/workflows/audit/validate.js';
-import { chooseAgent } from '../../../src/workflows/init/agent-choice.js';
+import { detectAgent } from '../../../src/workflows/init/agent-choice.js';
 import { ignoreDotEnv } from '../../../src/workflows/init/gitignore.js';
 import { init } from '../../../src/workflows/init/init.js';
 import { Project, taskFiles } from '../../cli/project.js';
@@ -140,7 +140,7 @@ test.each([
   expect([code, stdout]).toEqual([0, expect.stringContaining(`The agent is ${choice}`)]);
   expect(stdout).toMatch(/ahe tasks mine.*ahe prune.*ahe evolve .*--branch/s);
   const added = project.git('.', 'status', '--porcelain');
-  expect(added).toBe(choice.startsWith('ahe') ? '?? ahe.yaml\n?? workspace/' : '?? ahe.yaml');
+  expect(added).toBe(choice.startsWith('the built-in') ? '?? ahe.yaml\n?? workspace/' : '?? ahe.yaml');
   expect(await project.ahe('evolve', '--plan')).toMatchObject({
     code: 2,
     stderr: expect.stringContaining('Run `ahe tasks mine`'),
@@ -166,7 +166,7 @@ test.each([
     asked.push(...candidates.map(({ agent }) => agent));
     return 'ahe' as const;
   };
-  const { agent } = await chooseAgent(folderWith(files), true, ask);
+  const { agent } = await detectAgent(folderWith(files), true, ask);
   expect(asked.length > 0 ? asked.sort() : [agent]).toEqual(agents);
 });
 
