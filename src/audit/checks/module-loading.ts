@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { Binding } from '../../harness/load/bindings.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { cacheFolder } from '../../support/cache.js';
-import { inputFaultOf } from '../../support/errors.js';
+import { InputError } from '../../support/errors.js';
 import { sha256, writeJson } from '../../support/files.js';
 import { aheVersion } from '../../support/version.js';
 
@@ -19,18 +19,21 @@ interface Loaded {
  * Why the modules do not load in the isolate, if they do not. Starting it is half of `ahe validate`'s time, and most
  * commits change no code, so a success is remembered in the user's cache until a file that it rests on changes.
  */
-export async function loadFaultOf(modules: readonly ModuleToLoad[], files: Snapshot): Promise<string | undefined> {
+export async function loadFaultOf(modules: readonly ModuleToLoad[], files: Snapshot): Promise<InputError | undefined> {
   // Which file an import means depends on what files there are.
   const key = sha256(JSON.stringify([aheVersion(), modules, [...files.keys()].sort()]));
   const record = path.join(cacheFolder('module-checks'), `${key}.json`);
   if (hasLoaded(record, files)) return undefined;
-  return inputFaultOf(
-    load(modules, files).then(async (sources) => {
-      const loaded: Loaded = { sources, digest: digestOf(files, sources) };
-      // A home folder that cannot be written only makes the next check slower.
-      await writeJson(record, loaded).catch(() => {});
-    }),
-  );
+  try {
+    const sources = await load(modules, files);
+    const loaded: Loaded = { sources, digest: digestOf(files, sources) };
+    // A home folder that cannot be written only makes the next check slower.
+    await writeJson(record, loaded).catch(() => {});
+    return undefined;
+  } catch (error) {
+    if (error instanceof InputError) return error;
+    throw error;
+  }
 }
 
 function hasLoaded(record: string, files: Snapshot): boolean {

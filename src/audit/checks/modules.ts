@@ -1,3 +1,4 @@
+import { CodeLoadError } from '../../agent/isolate/load-error.js';
 import { exportsFor, readMiddleware } from '../../harness/load/bindings.js';
 import { isIsolateModule } from '../../harness/load/references.js';
 import { readSnapshot } from '../../harness/snapshot.js';
@@ -64,7 +65,7 @@ async function checkStockParams({ component, kind, written = '', params, at }: R
   const module = { ...readMiddleware({ files: new Map() }, written, params), isTool: false };
   const fault = await loadFaultOf([module], new Map());
   return fault
-    ? [error('broken-registration', at, fault.replace(/\.$/, ''), 'docs/reference/stock.md lists them.')]
+    ? [error('broken-registration', at, fault.message.replace(/\.$/, ''), 'docs/reference/stock.md lists them.')]
     : [];
 }
 
@@ -77,14 +78,12 @@ async function checkLoading(modules: readonly ModuleToLoad[], scan: HarnessScan)
   const findings = new Map<string, Finding>();
   for (const module of modules) {
     const fault = findings.size < MAX_FAULTS ? await loadFaultOf([module], whole) : undefined;
-    const [, file = module.file, line] = /([^\s(:]+\.m?[jt]s):(\d+)/.exec(fault ?? '') ?? [];
-    const message = fault?.replace(`${file}:${line}: `, '').replace(/\.$/, '');
-    const place = { file, line: line ? Number(line) : undefined };
-    if (message)
-      findings.set(
-        `${file}${message}`,
-        error('module-does-not-load', place, message, 'Mend it; docs/reference/harness.md has the API.'),
-      );
+    if (!fault) continue;
+    const { file, line } = (fault instanceof CodeLoadError && fault.location) || { file: module.file, line: undefined };
+    // The finding shows the location by itself.
+    const message = fault.message.replace(`${file}:${line}: `, '').replace(/\.$/, '');
+    const fix = 'Fix it; docs/reference/harness.md has the API.';
+    findings.set(`${file}${message}`, error('module-does-not-load', { file, line }, message, fix));
   }
   return [...findings.values()];
 }
