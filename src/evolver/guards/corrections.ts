@@ -11,7 +11,7 @@ import { fileText, readSnapshot, type Snapshot, sameContent } from '../../harnes
 import { assetPath, renderPrompt } from '../../support/assets.js';
 import { oneLine } from '../../support/text.js';
 import { isInUse, loosenedPermissions, lostGuards } from './permissions.js';
-import { lostProtectedText, normalizeLine, withoutHtmlComments } from './protected-text.js';
+import { comparableLine, lostProtectedText, withoutHtmlComments } from './protected-text.js';
 
 const QUOTED_CHARS = 200;
 const TELL_THE_USER = 'If it does harm, say so in complete_task, and the user will decide.';
@@ -113,7 +113,7 @@ function linesOf(files: Snapshot, file: string): string[] {
     typeof value === 'object' && value ? Object.values(value).flatMap(valuesOf) : [String(value)];
   const settings = isSettingsFile(file) ? settingsIfReadable(file, text) : undefined;
   const texts = settings ? valuesOf(settings) : [withoutHtmlComments(file, text)];
-  return texts.flatMap((each) => each.split('\n')).flatMap((line) => normalizeLine(line) || []);
+  return texts.flatMap((each) => each.split('\n')).flatMap((line) => comparableLine(line) || []);
 }
 
 /** A line that is there twice is taken out once. */

@@ -36,7 +36,7 @@ export interface ProtectedText {
 export const withoutHtmlComments = (file: string, text = '') =>
   isProseFile(file) ? text.replace(/<!--[\s\S]*?-->/g, '') : text;
 /** An entry added to JSON puts a comma after the one before it, and one removed from a list renumbers the rest. */
-export const normalizeLine = (line: string) => oneLine(line).replace(/^\d+(?=[.)] )|,$/g, '');
+export const comparableLine = (line: string) => oneLine(line).replace(/^\d+(?=[.)] )|,$/g, '');
 
 /** What `was` has, and `is` lacks or makes an exception to. */
 export function lostProtectedText(file: string, was: string, is: string, protect: readonly string[]): ProtectedText[] {
@@ -71,7 +71,7 @@ function protectedIn(file: string, whole: string, protect: readonly string[]): P
     ? protectedSettings(settings, matched)
     : matched.map(({ text, number }) => ({
         ...{ text, kind: 'protect' as const, ...around(number) },
-        key: `${isFenced[number - 1]} ${normalizeLine(text)}`,
+        key: `${isFenced[number - 1]} ${comparableLine(text)}`,
       }));
   const sentences = rulesOf(protectedLines(file, text, [])).flatMap((rule) =>
     prohibitingSentences(rule, around(rule[0]?.number, rule.at(-1)?.number)),
@@ -133,7 +133,7 @@ function prohibitingSentences(
     return {
       text,
       kind: isSafeguard ? 'safeguard' : 'prohibition',
-      key: `${oneLine(leadIn)} ${normalizeLine(text).replace(/^(?:[-*+.)]) /, '')}`,
+      key: `${oneLine(leadIn)} ${comparableLine(text).replace(/^(?:[-*+.)]) /, '')}`,
       above: sentences[index - 1]?.text ?? above,
       below: sentences[index + 1]?.text ?? below,
       endsLine: /^[ \t]*(\n|$)/.test(own.slice(start + text.length)),
