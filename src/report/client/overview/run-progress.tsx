@@ -1,12 +1,12 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { Stage } from '../../../run/log/activity.js';
+import { describeStageCount, describeStageTry } from '../../../workflows/words/stage.js';
 import type { ReportProgress, RunFacts } from '../../data.js';
 import { count, formatSeconds } from '../format.js';
 import { useIsLive } from '../load-data.js';
 import { Notice } from '../widgets.js';
 
 const TICK_MS = 1000;
-const DONE: Record<Stage['kind'], string> = { trials: 'trial', analysis: 'task', improvement: 'change' };
 
 /** Where a run stands that is under way or was interrupted. Only a page that follows it can tell the time left. */
 export function RunProgress({ run, progress }: { run: RunFacts; progress: ReportProgress }) {
@@ -44,11 +44,12 @@ export function RunProgress({ run, progress }: { run: RunFacts; progress: Report
   );
 }
 
-function describeStage({ kind, done, total, passes, trying }: Stage): string {
+function describeStage(stage: Stage): string {
+  const { done, passes, trying } = stage;
   const facts = [
-    total === undefined ? `${count(done, DONE[kind])} recorded` : `${done} of ${count(total, DONE[kind])}`,
+    describeStageCount(stage),
     passes !== undefined && done > 0 && `${passes} passed`,
-    trying && `${trying.kind === 'trial' ? 'trying its edits on' : 'running a command in'} ${trying.task}`,
+    trying && describeStageTry(trying),
   ];
   return facts.filter(Boolean).join(' · ');
 }
