@@ -1,3 +1,7 @@
+// Guesses what a shell script does from its words: whether it looks, edits, runs or tests, and which files it writes.
+
+import { splitScript } from './split-script.js';
+
 /** What a call does, from the least to the most. A `chore` changes something, but neither writes code nor tries it. */
 const EFFECTS = ['plan', 'look', 'wait', 'chore', 'edit', 'run', 'test'] as const;
 export type ActionEffect = (typeof EFFECTS)[number];
@@ -18,16 +22,9 @@ export interface ScriptCommand {
   writes: string[];
 }
 
-const KEYWORD = /^(if|then|else|elif|while|until|do|[!{])$/;
-const HERE_DOCUMENT = /(?<!<)<<-? *\\?['"]?([A-Za-z_]\w*)['"]?/g;
-const TOKEN =
-  /#.*|\d?>&[\d-]|(?:\d|&)?>>?|<+|[|&;\n()]|(?:[^\s|&;()<>'"\\]+|\\[\s\S]|'[^']*'|"(?:[^"\\]+|\\[\s\S])*"?)+/g;
-const LONGEST_SCRIPT_CHARS = 20_000;
-const COMMAND_PREFIX =
-  /^(\w+=.*|sudo|time|env|nohup|timeout|xargs|if|then|else|elif|while|until|do|[!{]|-.*|\d+[smh]?)$/s;
 const PROGRAMS: Partial<Record<ActionEffect, string>> = {
   look: `cat ls head tail less more grep egrep rg find fd tree wc pwd cd echo printf which file stat du df ps sed awk nl
-    sort uniq cut tr tee od xxd true test [ [[ for done fi } set export clear date`,
+    sort uniq cut tr tee od xxd true test [ set export clear date`,
   wait: 'sleep wait watch',
   chore: 'mkdir rm rmdir cp mv ln touch chmod chown kill pkill patch apply_patch git pip pip3 apt apt-get',
 };
@@ -81,11 +78,11 @@ export function filesWrittenAfterLastRun(parts: readonly ScriptCommand[]): strin
 
 export function scriptCommands(script: string): ScriptCommand[] {
   const parts: ScriptCommand[] = [];
-  for (const { words, redirects, text } of simpleCommands(script)) {
+  for (const { words, redirects, text } of splitScript(script)) {
     const effect = effectOf(words);
-    const named = words[0] === 'apply_patch' ? patchedFiles(script) : writtenBy(words);
+    const targets = words[0] === 'apply_patch' ? patchedFiles(script) : writtenBy(words);
     // What a program prints into a file is its result, not an edit.
-    const writes = (isRun(effect) ? named : [...named, ...redirects]).filter(
+    const writes = (isRun(effect) ? targets : [...targets, ...redirects]).filter(
       (file) => !/^(\/dev\/|-)|\$|\.log$/.test(file),
     );
     // A draft that is moved into place is an edit of that place.
@@ -108,55 +105,4 @@ function writtenBy(words: readonly string[]): string[] {
   const isInPlace =
     (program === 'sed' || program === 'perl') && words.some((word) => /^(-[a-z]*i|--in-place)/.test(word));
   return isInPlace || (program === 'tee' && words.length > 1) ? words.slice(-1) : [];
-}
-
-/** The shell parser that guards permissions is exact, but would cost more than all the rest of the first pass. */
-function simpleCommands(script: string) {
-  const source = withoutHereDocuments(script).slice(0, LONGEST_SCRIPT_CHARS);
-  const blank = () => ({ words: [] as string[], redirects: [] as string[], start: -1, end: -1 });
-  let current = blank();
-  const commands = [current];
-  let operator: string | undefined;
-  for (const { 0: token, index } of source.matchAll(TOKEN)) {
-    if (token[0] === '#' || token === '\\\n') continue;
-    if ('|&;\n()'.includes(token)) {
-      current = blank();
-      commands.push(current);
-      operator = undefined;
-      continue;
-    }
-    if (current.start < 0 && !KEYWORD.test(token)) current.start = index;
-    current.end = index + token.length;
-    if (/^[\d&]?[<>]/.test(token)) operator = token.includes('>&') ? undefined : token;
-    else if (operator) {
-      if (/^[1&]?>/.test(operator)) current.redirects.push(unquoted(token));
-      operator = undefined;
-    } else if (current.words.length > 0) current.words.push(unquoted(token));
-    else if (!COMMAND_PREFIX.test(token)) current.words.push(programIn(token));
-  }
-  return commands.flatMap(({ start, end, ...command }) =>
-    start < 0 ? [] : { ...command, text: source.slice(start, end) },
-  );
-}
-
-/** A project's own `bin/test` is not the shell's `test`. */
-function programIn(token: string): string {
-  const name = unquoted(token.slice(token.lastIndexOf('/') + 1));
-  return name === 'test' && token.includes('/') && !/^(\/usr)?\/bin\//.test(token) ? 'test.sh' : name;
-}
-
-function unquoted(word: string): string {
-  return word[0] === '"' || word[0] === "'" ? word.slice(1, -1) : word;
-}
-
-function withoutHereDocuments(script: string): string {
-  if (!script.includes('<<')) return script;
-  let ending: string | undefined;
-  const kept = script.split('\n').filter((line) => {
-    const isBody = ending !== undefined;
-    if (!isBody) ending = [...line.matchAll(HERE_DOCUMENT)][0]?.[1];
-    else if (line.trim() === ending) ending = undefined;
-    return !isBody;
-  });
-  return kept.join('\n');
 }

@@ -1,0 +1,76 @@
+import { type Command, forEachChild, parse, type Redirection, type SyntaxNode, type Word } from 'unbash';
+
+/** These bound the work on a trace, which is untrusted. */
+const LONGEST_SCRIPT_CHARS = 100_000;
+const LONGEST_SUBSTITUTION_CHARS = 2000;
+const DEEPEST_NODE = 60;
+const MOST_COMMANDS = 5000;
+/** What may stand before the program: a wrapper such as `sudo`, with its options, variables and time limit. */
+const COMMAND_PREFIX = /^(\w+=.*|sudo|time|env|nohup|timeout|xargs|-.*|\d+[smh]?)$/s;
+const SUBSTITUTION = /[$<>]\(/;
+
+interface SimpleCommand {
+  /** As it was typed, less any here-document. */
+  text: string;
+  /** From the program on, without quotes. */
+  words: string[];
+  /** The files that its output is sent to. */
+  redirects: string[];
+}
+
+/** The simple commands of a script, in order. What is in quotes, backticks or a here-document is taken as data. */
+export function splitScript(script: string): SimpleCommand[] {
+  const commands: SimpleCommand[] = [];
+  const visit = (node: SyntaxNode, depth: number): void => {
+    if (depth > DEEPEST_NODE || commands.length >= MOST_COMMANDS || isData(node)) return;
+    if (node.type === 'Command')
+      commands.push({
+        text: script.slice(node.pos, node.end),
+        words: wordsOf(node),
+        redirects: outputFiles(node.redirects),
+      });
+    forEachChild(node, (child) => visit(child, depth + 1));
+    // The output of a whole loop or group, as in `{ echo a; echo b; } > file`.
+    if (node.type === 'Redirected')
+      commands.push({ text: script.slice(node.pos, node.end), words: [], redirects: outputFiles(node.redirects) });
+  };
+  const source = script.slice(0, LONGEST_SCRIPT_CHARS);
+  const tree = parse(source);
+  visit(tree, 0);
+  // Text that is not shell was typed into another program, as `exit()` is into Python. It counts as an unknown one.
+  return commands.length === 0 && tree.errors?.length ? [{ text: source, words: [source], redirects: [] }] : commands;
+}
+
+/** The parser splits a word only when asked for its parts, so passing over plain words saves most of its work. */
+function isData(node: SyntaxNode): boolean {
+  if (node.type === 'Word') return node.text.length > LONGEST_SUBSTITUTION_CHARS || !SUBSTITUTION.test(node.text);
+  if (node.type === 'CommandExpansion') return node.text.startsWith('`');
+  return node.type === 'HereDoc' || node.type === 'DoubleQuoted' || node.type.startsWith('Arithmetic');
+}
+
+function wordsOf({ name, args }: Command): string[] {
+  const all = name ? [name, ...args] : [];
+  const start = all.findIndex(({ text }) => !COMMAND_PREFIX.test(text));
+  const [program, ...rest] =
+    start < 0 ? [] : all.slice(start).map((word) => (word.type === 'Word' ? unquoted(word) : word.text));
+  return program === undefined ? [] : [programName(program), ...rest];
+}
+
+function outputFiles(redirects: readonly Redirection[]): string[] {
+  return redirects.flatMap((each) => {
+    if (each.type !== 'Redirect' || !each.target || !/^&?>[>|]?$/.test(each.operator)) return [];
+    const isStandardOutput =
+      !each.descriptor || (each.descriptor.type === 'FileDescriptor' && each.descriptor.value === 1);
+    return isStandardOutput ? unquoted(each.target) : [];
+  });
+}
+
+function unquoted(word: Word): string {
+  return /['"\\]/.test(word.text) ? word.value : word.text;
+}
+
+/** A project's own `bin/test` is not the shell's `test`. */
+function programName(program: string): string {
+  const name = program.slice(program.lastIndexOf('/') + 1);
+  return name === 'test' && program.includes('/') && !/^(\/usr)?\/bin\//.test(program) ? 'test.sh' : name;
+}
