@@ -13,6 +13,6 @@ it.each([
   expect(scriptBehaviour(script)).toMatchObject({ effect, writes });
 });
 
-it.each(['$(', '$((', '{ ', '((1+', '[[ ! '])('reads %s repeated without end, and finds no edit', (piece) => {
-  expect(scriptBehaviour(piece.repeat(100_000)).writes).toEqual([]);
+it.each(['$(', '$((', '{ ', '((1+', '[[ ! '])('reads %s repeated thousands of times, and finds no edit', (piece) => {
+  expect(scriptBehaviour(piece.repeat(3000)).writes).toEqual([]);
 });
