@@ -2,12 +2,13 @@ import { type Command, forEachChild, parse, type Redirection, type SyntaxNode, t
 
 /** These bound the work on a trace, which is untrusted. */
 const LONGEST_SCRIPT_CHARS = 100_000;
-const LONGEST_SUBSTITUTION_CHARS = 2000;
+const LONGEST_SUBSTITUTION_CHARS = 5000;
 const DEEPEST_NODE = 60;
 const MOST_COMMANDS = 5000;
 /** What may stand before the program: a wrapper such as `sudo`, with its options, variables and time limit. */
 const COMMAND_PREFIX = /^(\w+=.*|sudo|time|env|nohup|timeout|xargs|-.*|\d+[smh]?)$/s;
 const SUBSTITUTION = /[$<>]\(/;
+const DATA_NODES = new Set<SyntaxNode['type']>(['HereDoc', 'DoubleQuoted', 'ArithmeticCommand', 'ArithmeticExpansion']);
 
 interface SimpleCommand {
   /** As it was typed, less any here-document. */
@@ -22,13 +23,14 @@ interface SimpleCommand {
 export function splitScript(script: string): SimpleCommand[] {
   const commands: SimpleCommand[] = [];
   const visit = (node: SyntaxNode, depth: number): void => {
-    if (depth > DEEPEST_NODE || commands.length >= MOST_COMMANDS || isData(node)) return;
-    if (node.type === 'Command')
-      commands.push({
-        text: script.slice(node.pos, node.end),
-        words: wordsOf(node),
-        redirects: outputFiles(node.redirects),
-      });
+    if (depth > DEEPEST_NODE || commands.length >= MOST_COMMANDS || DATA_NODES.has(node.type)) return;
+    if (node.type === 'CommandExpansion' && node.text.startsWith('`')) return;
+    if (node.type === 'Command') {
+      const text = script.slice(node.pos, node.end);
+      commands.push({ text, words: wordsOf(node), redirects: text.includes('>') ? outputFiles(node.redirects) : [] });
+      // The parser splits a word only when it is asked for its parts, and that is most of its work.
+      if (text.length > LONGEST_SUBSTITUTION_CHARS || !SUBSTITUTION.test(text)) return;
+    }
     forEachChild(node, (child) => visit(child, depth + 1));
     // The output of a whole loop or group, as in `{ echo a; echo b; } > file`.
     if (node.type === 'Redirected')
@@ -41,19 +43,15 @@ export function splitScript(script: string): SimpleCommand[] {
   return commands.length === 0 && tree.errors?.length ? [{ text: source, words: [source], redirects: [] }] : commands;
 }
 
-/** The parser splits a word only when asked for its parts, so passing over plain words saves most of its work. */
-function isData(node: SyntaxNode): boolean {
-  if (node.type === 'Word') return node.text.length > LONGEST_SUBSTITUTION_CHARS || !SUBSTITUTION.test(node.text);
-  if (node.type === 'CommandExpansion') return node.text.startsWith('`');
-  return node.type === 'HereDoc' || node.type === 'DoubleQuoted' || node.type.startsWith('Arithmetic');
-}
-
-function wordsOf({ name, args }: Command): string[] {
-  const all = name ? [name, ...args] : [];
-  const start = all.findIndex(({ text }) => !COMMAND_PREFIX.test(text));
-  const [program, ...rest] =
-    start < 0 ? [] : all.slice(start).map((word) => (word.type === 'Word' ? unquoted(word) : word.text));
-  return program === undefined ? [] : [programName(program), ...rest];
+function wordsOf({ name, suffix }: Command): string[] {
+  const words: string[] = [];
+  for (const word of name ? [name, ...suffix] : []) {
+    if (word.type !== 'Word' && word.type !== 'Assignment') continue;
+    const value = word.type === 'Word' ? unquoted(word) : word.text;
+    if (words.length > 0) words.push(value);
+    else if (!COMMAND_PREFIX.test(word.text)) words.push(programName(value));
+  }
+  return words;
 }
 
 function outputFiles(redirects: readonly Redirection[]): string[] {
