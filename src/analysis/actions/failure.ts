@@ -18,10 +18,11 @@ export function failedTestsLine({ effect, output, command = '' }: TraceAction): 
   const tail = outputTail(output);
   const failure = effect === 'test' ? FAILED_TESTS.exec(tail) : undefined;
   if (!failure) return undefined;
-  // One command may run the tests, mend the code and run them again.
+  if (!PASSED_TESTS.test(tail.trimEnd().split('\n').slice(-3).join('\n'))) return failure[0];
+  // One command may run the tests, fix the code and run them again.
   const tests = scriptCommands(command).flatMap((part) => (part.effect === 'test' ? part.text : []));
   const isRerun = new Set(tests).size < tests.length;
-  return isRerun && PASSED_TESTS.test(tail.trimEnd().split('\n').slice(-3).join('\n')) ? undefined : failure[0];
+  return isRerun ? undefined : failure[0];
 }
 
 export function hasFailed(action: TraceAction): boolean {

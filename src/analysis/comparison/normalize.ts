@@ -25,7 +25,7 @@ const IN_OUTPUT = anyOf([...GENERATED_NAMES, ...IDS, ...TIMES]);
 
 /** A hash or a time in a call is the agent's choice, so it stays. */
 export function normalizeSignature(signature: string): string {
-  return signature.replace(IN_CALL, '').replace(/(?<=\S) {2,}/g, ' ');
+  return signature.replace(IN_CALL, '').replace(/ (?<=\S ) +/g, ' ');
 }
 
 /** A line of output without its ids, times and temporary paths. */

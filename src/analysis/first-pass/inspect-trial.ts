@@ -29,7 +29,7 @@ export function inspectTrial(
   const { steps } = trajectory;
   const ending = result.ending ?? trajectory.extra?.ending;
   const timeline = buildTimeline(trajectory, actions, result);
-  const copied = new Set(steps.flatMap((step) => (step.is_copied_context ? step.step_id : [])));
+  const copied = new Set(steps.filter((step) => step.is_copied_context).map((step) => step.step_id));
   const rawFindings = [
     ...abruptEnding(trajectory, ending, result.reason),
     ...agentTimeout(steps, actions, timeline, ending),

@@ -20,7 +20,7 @@ const SENT_TO_BACKGROUND = /^Command running in background with ID: \w+/;
 
 export function trialTime({ spans, wholeSec }: Timeline): TrialAnalysis['time'] {
   if (wholeSec === undefined) return undefined;
-  const inTools = spans.flatMap((span) => toolSeconds(span) ?? []);
+  const inTools = spans.map(toolSeconds).filter((seconds) => seconds !== undefined);
   const rounded = (seconds: number) => Math.round(seconds * 10) / 10;
   return { total_sec: rounded(wholeSec), ...(inTools.length > 0 && { tools_sec: rounded(sum(inTools)) }) };
 }
@@ -148,7 +148,7 @@ function labelsOf(some: readonly TraceAction[], actions: readonly TraceAction[])
 
 /** Calls may run side by side, so their sum can exceed their step. */
 function toolSeconds({ calls, seconds }: StepSpan): number | undefined {
-  const known = calls.flatMap((call) => call.seconds ?? []);
+  const known = calls.map((call) => call.seconds).filter((each) => each !== undefined);
   return known.length > 0 ? Math.min(sum(known), seconds) : undefined;
 }
 

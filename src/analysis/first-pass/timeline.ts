@@ -7,6 +7,7 @@ import type { TraceAction } from '../actions/actions.js';
 /** These agents stamp a step when its commands have ended. The others do so before its calls begin. */
 const STAMPS_AFTERWARDS = /^terminus/i;
 const HAS_ZONE = /:\d\d(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$/i;
+/** The built-in agent and Harbor state a time limit only in these words, in old traces and new. */
 const STATED_LIMIT = /(?:ran out of time|timed out) after (\d+(?:\.\d+)?) ?s/;
 const ASKS_THE_USER = /^(AskUserQuestion|ExitPlanMode|ask_user|question|request_user_input)$/;
 const DENIED_BY_USER = /^(The user doesn't want to|Claude requested permissions|The user rejected permission)/;
@@ -56,7 +57,8 @@ export function buildTimeline(trajectory: Trajectory, actions: readonly TraceAct
   const isInteractive = result.ending === undefined && result.agentSec === undefined;
   const callsOf = callsByStep(trajectory, actions);
   const callsIn = (some: readonly Step[]) => some.flatMap((step) => callsOf.get(step.step_id) ?? []);
-  const agentsCalls = (step: Step) => callsIn([step]).filter((call) => !waitsForUser(call, isInteractive));
+  const agentsCalls = (step: Step) =>
+    (callsOf.get(step.step_id) ?? []).filter((call) => !waitsForUser(call, isInteractive));
   const reply = STAMPS_AFTERWARDS.test(trajectory.agent.name) ? 'own' : 'next';
   const shift = reply === 'own' ? 1 : 0;
   const spans = new Map<Step, StepSpan>();
@@ -103,7 +105,7 @@ function workedSeconds(gap: number, calls: readonly TimedCall[], pause: Pause | 
 
 /** Calls may run side by side, so only the longest is sure to have passed. */
 function longestOf(calls: readonly TimedCall[]): number | undefined {
-  const known = calls.flatMap(({ seconds }) => seconds ?? []);
+  const known = calls.map(({ seconds }) => seconds).filter((seconds) => seconds !== undefined);
   return known.length > 0 ? Math.max(...known) : undefined;
 }
 
@@ -126,9 +128,8 @@ function callsByStep(trajectory: Trajectory, actions: readonly TraceAction[]): M
       if (keystrokes !== undefined && typeof duration === 'number') return { action, seconds: duration };
       const result = observation?.results.find((each) => each.source_call_id === tool_calls[place]?.tool_call_id);
       const [ref] = result?.subagent_trajectory_ref ?? [];
-      const stamps = longestOrderedRun(
-        stepTimes((ref && findSubAgentTrace(trajectory, ref.trajectory_id)?.steps) ?? []),
-      );
+      if (!ref) return { action };
+      const stamps = longestOrderedRun(stepTimes(findSubAgentTrace(trajectory, ref.trajectory_id)?.steps ?? []));
       const [first, last] = [stamps[0], stamps.at(-1)];
       return { action, seconds: first && last && first !== last ? last.seconds - first.seconds : undefined };
     });
@@ -139,11 +140,12 @@ function callsByStep(trajectory: Trajectory, actions: readonly TraceAction[]): M
 
 /** One with no zone is read as UTC, so that this machine's own summer time cannot add an hour. */
 function stepTimes(steps: readonly Step[]): StepTime[] {
-  return steps.flatMap(({ timestamp = '', is_copied_context }, index) => {
+  const times = steps.map(({ timestamp = '', is_copied_context }, index) => {
     const hasZone = HAS_ZONE.test(timestamp);
     const seconds = Date.parse(hasZone ? timestamp : `${timestamp}Z`) / 1000;
-    return timestamp.includes(':') && seconds >= 0 && !is_copied_context ? { index, seconds, hasZone } : [];
+    return timestamp.includes(':') && seconds >= 0 && !is_copied_context ? { index, seconds, hasZone } : undefined;
   });
+  return times.filter((time) => time !== undefined);
 }
 
 /** The most stamps that never go back. One that is out of place would lengthen the step before or after it. */

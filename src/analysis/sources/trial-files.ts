@@ -1,9 +1,8 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
-import { open } from 'node:fs/promises';
 import path from 'node:path';
 import { decodeText, isInside } from '../../support/files.js';
 import { type JsonObject, parseJsonObject } from '../../support/lenient-json.js';
-import { traceFault } from '../../trace/files/files.js';
+import { readByteRange, traceFault } from '../../trace/files/files.js';
 
 const LARGEST_RECORD_MEGABYTES = 64;
 const VERIFIER_LOG_BYTES = 2 ** 20;
@@ -25,14 +24,13 @@ export function readTrialRecord(file: string): JsonObject {
 /** The end of the tests' output, where they sum up. A sandbox wrote the folder, so no link leads out of it. */
 export async function readVerifierLog(trial: string): Promise<string> {
   const file = path.join(trial, 'verifier', 'test-stdout.txt');
-  if (!existsSync(file) || !isInside(realpathSync(trial), realpathSync(file)) || !statSync(file).isFile()) return '';
-  const handle = await open(file).catch(() => undefined);
-  if (!handle) return '';
+  if (!existsSync(file) || !isInside(realpathSync.native(trial), realpathSync.native(file))) return '';
+  const info = statSync(file);
+  if (!info.isFile()) return '';
   try {
-    const { size } = await handle.stat();
-    const length = Math.min(size, VERIFIER_LOG_BYTES);
-    return decodeText((await handle.read(Buffer.alloc(length), 0, length, size - length)).buffer);
-  } finally {
-    await handle.close();
+    return decodeText(readByteRange(file, { start: Math.max(0, info.size - VERIFIER_LOG_BYTES), end: info.size }));
+  } catch {
+    // The trace is still worth reading without it.
+    return '';
   }
 }

@@ -22,7 +22,9 @@ export function totalUsage(steps: Step[], subAgents: readonly Trajectory[], stat
 }
 
 export function usageOfSteps(steps: readonly Step[], estimated = false): Usage {
-  const usages = steps.flatMap(({ metrics }) => (metrics ? [usageOfMetrics(metrics, estimated)] : []));
+  const usages = steps
+    .map(({ metrics }) => metrics && usageOfMetrics(metrics, estimated))
+    .filter((usage) => usage !== undefined);
   return usages.length > 0 ? sumUsage(usages) : UNKNOWN_USAGE;
 }
 

@@ -1,8 +1,8 @@
-import { closeSync, openSync, readSync } from 'node:fs';
-import { readFile, stat } from 'node:fs/promises';
+import { closeSync, openSync, readSync, type Stats, statSync } from 'node:fs';
+import { readFile } from 'node:fs/promises';
 import { hasCode } from '../../support/errors.js';
 import { FileFault } from '../../support/faults.js';
-import { decodeText, displayPath, ifPresent } from '../../support/files.js';
+import { decodeText, displayPath } from '../../support/files.js';
 import { parseJson } from '../../support/json.js';
 import { isTooDeep, MAX_JSON_DEPTH, parseJsonObject } from '../../support/lenient-json.js';
 
@@ -55,11 +55,21 @@ export function parseJsonValues(bytes: Buffer, file: string, reading: ParseOptio
 }
 
 /** The size in bytes of a file that should hold a trace. */
-export async function traceFileSize(file: string): Promise<number> {
-  const info = await ifPresent(stat(file));
+export function traceFileSize(file: string): number {
+  const info = statIfPresent(file);
   if (!info) throw traceFault(file, 'it does not exist', 'Check the path.');
   if (!info.isFile()) throw traceFault(file, 'it is not a file', 'Name a trace file.');
   return info.size;
+}
+
+/** A job has thousands of traces, and a call that waits on the thread pool costs several times the CPU. */
+function statIfPresent(file: string): Stats | undefined {
+  try {
+    return statSync(file);
+  } catch (error) {
+    if (hasCode(error, 'ENOENT', 'ENOTDIR')) return undefined;
+    throw error;
+  }
 }
 
 /** Fewer, if the file ends before `end`. */
@@ -75,7 +85,7 @@ export function readByteRange(file: string, { start, end }: Omit<LineRange, 'num
 }
 
 async function readBytes(file: string, line?: LineRange): Promise<Buffer> {
-  refuseIfLarge(file, line ? line.end - line.start : await traceFileSize(file));
+  refuseIfLarge(file, line ? line.end - line.start : traceFileSize(file));
   return line ? readByteRange(file, line) : readFile(file);
 }
 

@@ -31,7 +31,7 @@ export interface ReadTraceOptions {
 
 /** Reads a trace of any known format. A damaged one is a `FileFault`. */
 export async function readTrace(file: string, options: ReadTraceOptions = {}): Promise<Trajectory> {
-  const head = options.line ? undefined : await readFileHead(file);
+  const head = options.line ? undefined : readFileHead(file);
   if (head?.unsupported) throw unsupportedFault(file, head.unsupported);
   // A CLI that crashes leaves a row torn, and writes on after it when the session is resumed.
   const skipped: FileFault[] = [];
@@ -61,9 +61,9 @@ export async function traceFromValues(
   return trajectory;
 }
 
-async function readFileHead(file: string): Promise<FileHead> {
+function readFileHead(file: string): FileHead {
   try {
-    await traceFileSize(file);
+    traceFileSize(file);
     return sniffFile(file);
   } catch (error) {
     throw asUnreadableFault(file, error);
