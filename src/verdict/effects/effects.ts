@@ -2,8 +2,8 @@
 
 import type { Interval } from '../../support/intervals.js';
 import { sum } from '../intervals.js';
+import type { PosteriorDraw } from './chain.js';
 import { isSmallMove } from './priors.js';
-import type { PosteriorDraw } from './sampler.js';
 import { EXPECTED_FIX, type SamplerInput } from './sampler-input.js';
 
 /** The bounds of what a jump on a task that the change was written for counts, as a share of a jump on any other. */

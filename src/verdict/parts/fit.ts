@@ -1,6 +1,7 @@
 // The pooled model, fitted to the trials of `measureParts`. Its "changes" are the units that a trial left out.
 
 import type { Interval } from '../../support/intervals.js';
+import type { PosteriorDraw } from '../effects/chain.js';
 import { type CostEffect, CostModel } from '../effects/costs.js';
 import {
   chanceAbove,
@@ -10,7 +11,7 @@ import {
   type NormalMixture,
 } from '../effects/effects.js';
 import { ResultsByTask } from '../effects/results-by-task.js';
-import { type PosteriorDraw, samplePosterior } from '../effects/sampler.js';
+import { samplePosterior } from '../effects/sampler.js';
 import { buildSamplerInput } from '../effects/sampler-input.js';
 import { average, sum, Z } from '../intervals.js';
 import { countFirings } from '../measured/open-changes.js';
