@@ -1,7 +1,8 @@
 // What each change does to the bill: a quasi-Poisson regression of cost on the changes carried, with a level for each
 // task. It fits mean costs, so costly tasks and rare runaway trials weigh as much as they do in the bill.
 
-import { sum } from '../intervals.js';
+import type { Interval } from '../../support/intervals.js';
+import { sum, Z } from '../intervals.js';
 import type { Trial } from '../policy.js';
 
 /** Of the logarithm of the ratio of mean costs, with the change to without it. */
@@ -57,6 +58,12 @@ export class CostModel {
     const total = (values: readonly number[] = []) => sum(indexes.map((index) => values[index] ?? 0));
     return { mean: total(means), deviation: Math.sqrt(total(covariances.map((line) => total(line)))) };
   }
+}
+
+/** As a relative change in cost. `sign` is -1 for the effect of taking the changes out again. */
+export function costEffectInterval({ mean, deviation }: CostEffect, sign: 1 | -1 = 1): Interval {
+  const at = (deviations: number) => Math.expm1(sign * mean + deviations * deviation);
+  return { estimate: at(0), low: at(-Z[97.5]), high: at(Z[97.5]), scope: 'these_tasks' };
 }
 
 const appliesTo = ({ changes }: Term, harness: readonly string[]) => changes.every((id) => harness.includes(id));

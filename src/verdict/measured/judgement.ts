@@ -1,10 +1,9 @@
 // Puts a change's standing into a verdict, in words and figures.
 
-import { describeChance, describeInterval, type Interval } from '../../support/intervals.js';
+import { describeChance, describeInterval } from '../../support/intervals.js';
 import { count, listSome } from '../../support/text.js';
-import type { CostEffect } from '../effects/costs.js';
+import { costEffectInterval } from '../effects/costs.js';
 import { mixtureInterval, mixtureMean } from '../effects/effects.js';
-import { Z } from '../intervals.js';
 import {
   CANNOT_STAND,
   CANNOT_STAND_VERDICT,
@@ -169,16 +168,11 @@ function whyUnproven({ estimate, chance, worth, isChosen, isPromising }: ChangeG
 function effectOf({ record }: ChangeStanding, { estimate, cost, chance }: ChangeGrade): ChangeEffect {
   return {
     score: mixtureInterval(estimate.score),
-    cost: cost && costIntervalOf(cost),
+    cost: cost && costEffectInterval(cost),
     chance_of_helping: chance,
     trials_with: record.with.total,
     trials_without: record.without.total,
   };
-}
-
-function costIntervalOf({ mean, deviation }: CostEffect): Interval {
-  const at = (deviations: number) => Math.expm1(mean + deviations * deviation);
-  return { estimate: at(0), low: at(-Z[97.5]), high: at(Z[97.5]), scope: 'these_tasks' };
 }
 
 function describeEffect(

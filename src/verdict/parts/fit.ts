@@ -13,7 +13,7 @@ import {
 import { ResultsByTask } from '../effects/results-by-task.js';
 import { samplePosterior } from '../effects/sampler.js';
 import { buildSamplerInput } from '../effects/sampler-input.js';
-import { average, sum, Z } from '../intervals.js';
+import { average, sum } from '../intervals.js';
 import { countFirings } from '../measured/open-changes.js';
 import type { Trial } from '../policy.js';
 import { priorsFor } from './priors.js';
@@ -196,10 +196,4 @@ export function scoreInterval({ score }: RemovalEffect, sign: 1 | -1): Interval 
     score.map(({ mean, deviation }) => ({ mean: sign * mean, deviation })),
     'these_tasks',
   );
-}
-
-export function costIntervalOf(cost: CostEffect | undefined, sign: 1 | -1): Interval | undefined {
-  if (!cost) return undefined;
-  const at = (errors: number) => Math.expm1(sign * cost.mean + errors * cost.deviation);
-  return { estimate: at(0), low: at(-Z[97.5]), high: at(Z[97.5]), scope: 'these_tasks' };
 }

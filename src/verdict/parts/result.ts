@@ -1,10 +1,11 @@
 // What the trials say of each part, in figures and in words.
 
+import { costEffectInterval } from '../effects/costs.js';
 import { chanceAbove } from '../effects/effects.js';
 import { scoredCount } from '../policy.js';
 import { describeTaskCounts } from '../task-counts.js';
 import { type RemovalPlan, removedGroups } from './choose-removals.js';
-import { costIntervalOf, type PartsFit, scoreInterval } from './fit.js';
+import { type PartsFit, scoreInterval } from './fit.js';
 import { LOSS_BOUND, type ReasonToKeep, savingOfGroup } from './removal.js';
 import type { MeasuredPart, PartsResult, PartToMeasure } from './types.js';
 import { groupsIn, type PartGroup, partAndItsRules, partIdsIn } from './units.js';
@@ -46,7 +47,7 @@ export function toPartsResult(fit: PartsFit, plan: RemovalPlan, isCutShort: bool
     const row: MeasuredPart = {
       ...{ id: part.id, section, fired, removal },
       score: isScored ? scoreInterval(fit.effectOfRemoving([group]), -1) : undefined,
-      cost: isScored ? costIntervalOf(fit.costWithout([group]), -1) : undefined,
+      cost: isScored ? costIntervalOf(fit, [group], -1) : undefined,
       chanceOfHelping: isScored ? 1 - chanceAbove(fit.effectOfRemoving([group]).score, 0) : undefined,
       trialsWith: sides.with.total,
       trialsWithout: sides.without.total,
@@ -60,9 +61,14 @@ export function toPartsResult(fit: PartsFit, plan: RemovalPlan, isCutShort: bool
   if (gone.length === 0) return { parts, removed, isCutShort };
   const effect = {
     score: scoreInterval(fit.effectOfRemoving(gone, []), 1),
-    cost: costIntervalOf(fit.costWithout(gone), 1),
+    cost: costIntervalOf(fit, gone, 1),
   };
   return { parts, removed, lean: effect, isCutShort };
+}
+
+function costIntervalOf(fit: PartsFit, groups: readonly PartGroup[], sign: 1 | -1) {
+  const cost = fit.costWithout(groups);
+  return cost && costEffectInterval(cost, sign);
 }
 
 function describeGrouping({ parts }: PartGroup): string | undefined {
