@@ -1,3 +1,6 @@
+// Views of a stored run. This file gathers what the report shows, client/ draws it in the browser, and site/ serves it
+// or writes it as one file. status/ and replay.ts are for the terminal.
+
 import path from 'node:path';
 import { linkTo } from '../evaluation/store/store.js';
 import { triesIn } from '../evaluation/store/tries.js';

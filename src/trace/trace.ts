@@ -1,3 +1,6 @@
+// The one form that every trace has inside ahe: ATIF. recorder.ts writes it as an agent works, and read/ turns the logs
+// of other agents into it.
+
 import type { FromSchema } from 'json-schema-to-ts';
 import { Schema } from '../support/schema.js';
 

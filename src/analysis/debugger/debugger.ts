@@ -1,3 +1,6 @@
+// The debugger is a model that diagnoses each failed task from its traces, and then groups the diagnoses into patterns.
+// claims.ts checks its links and quotations.
+
 import { ModelError } from '../../model/model.js';
 import { ping } from '../../model/ping.js';
 import { BudgetSpent, InfrastructureError } from '../../support/errors.js';

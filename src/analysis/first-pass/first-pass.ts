@@ -1,3 +1,5 @@
+// Finds faults in traces by fixed rules, with no model. kinds.ts lists them, and inspect-trial.ts runs each check.
+
 import { InputError } from '../../support/errors.js';
 import { scrub } from '../../support/secrets.js';
 import { oneLine } from '../../support/text.js';

@@ -1,3 +1,5 @@
+// Finds the trials to analyze in a run, a Harbor job or a folder of logs, and gives each a `trace://` link.
+
 import { stat } from 'node:fs/promises';
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';

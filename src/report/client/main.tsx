@@ -1,3 +1,5 @@
+// The report's pages, which run in the browser. There is a folder for each page.
+
 import { render } from 'preact';
 import { useEffect, useLayoutEffect, useMemo, useRef } from 'preact/hooks';
 import { findLinks } from '../../trace/link.js';

@@ -1,3 +1,5 @@
+// The report as web pages. server.ts serves them for `ahe view`, and write.ts packs them into one file.
+
 import { stat } from 'node:fs/promises';
 import path from 'node:path';
 import { ANALYSIS_FILE } from '../../analysis/record.js';

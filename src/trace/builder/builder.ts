@@ -1,3 +1,5 @@
+// What a trace format uses to put its trace together: the steps here, their values in values.ts and usage in totals.ts.
+
 import { parseJsonObject } from '../../support/lenient-json.js';
 import { isRecord } from '../../support/schema.js';
 import type { Step, Trajectory } from '../trace.js';

@@ -1,3 +1,5 @@
+// Reads the JSON in trace files. They are untrusted, so size and depth are bounded, and damage is a `FileFault`.
+
 import { closeSync, openSync, readSync, type Stats, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { hasCode } from '../../support/errors.js';

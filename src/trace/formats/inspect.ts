@@ -1,3 +1,6 @@
+// An Inspect log lacks exit codes and the steps of sub-agents. Its totals include every model that the sample used,
+// graders too.
+
 import { asAmount, asCount, asId, asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
 import { oneLine } from '../../support/text.js';
 import { TraceBuilder } from '../builder/builder.js';

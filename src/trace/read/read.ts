@@ -1,3 +1,5 @@
+// Reads a trace file: tells its format from its first bytes, and hands its values to that format in ../formats/.
+
 import path from 'node:path';
 import { FileFault } from '../../support/faults.js';
 import { displayPath } from '../../support/files.js';

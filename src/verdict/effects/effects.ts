@@ -1,4 +1,5 @@
-// What the sampler's draws say that some changes do, on top of others.
+// The statistical model of what changes do to the score and the cost, which the measured policy, the measuring of parts
+// and the comparison of two harnesses share. This file reads the effect of some changes from sampler.ts's draws.
 
 import type { Interval } from '../../support/intervals.js';
 import { sum } from '../intervals.js';

@@ -1,3 +1,6 @@
+// The default policy. It buys trials in batches until each open change is settled or the budget is spent, and then runs
+// the chosen changes together on every task.
+
 import { idsOf, type Lab, type Order, type Round, type Ruling, type ShippedPolicy } from '../policy.js';
 import { planChangeBatch } from './batch.js';
 import { ConfirmationRuns } from './confirmation.js';

@@ -1,3 +1,6 @@
+// An agent CLI's logs copy one another when a session is resumed or forked, and a sub-agent has a log of its own. This
+// puts them together, so that each reply is counted once.
+
 import path from 'node:path';
 import { InputError } from '../../../support/errors.js';
 import { isInside } from '../../../support/files.js';

@@ -1,3 +1,5 @@
+// The page of one change: its verdict, the evidence for that, and its diff.
+
 import type { Change } from '../../../harness/manifest/manifest.js';
 import { describeInterval } from '../../../support/intervals.js';
 import { describeNamedTasks, withBoundedCosts } from '../../../workflows/words/reasons.js';

@@ -1,3 +1,5 @@
+// The pages of an analysis: its failure patterns, and what happened in each task.
+
 import { patternsNoLongerSeen } from '../../../analysis/digest/former-patterns.js';
 import type { Analysis, Pattern, TaskAnalysis } from '../../../analysis/record.js';
 import { findLinks } from '../../../trace/link.js';

@@ -1,3 +1,5 @@
+// The first page of a run: its result, the effect of each change, and what it spent.
+
 import { cacheHitRate, sumUsage, totalTokens } from '../../../support/usage.js';
 import { describeAccuracy } from '../../../workflows/evolve/summary/predictions.js';
 import { formatReward, hasPartialRewards } from '../../../workflows/words/scores.js';

@@ -1,3 +1,5 @@
+// The page that shows two trials side by side, from the step at which they first differ.
+
 import { useMemo } from 'preact/hooks';
 import { toComparableTrace } from '../../../analysis/comparison/comparable.js';
 import { compareTraces } from '../../../analysis/comparison/comparison.js';

@@ -1,3 +1,5 @@
+// The page of one trial: its steps, and what the verifier said.
+
 import { useMemo, useRef } from 'preact/hooks';
 import { describeUsage, totalTokens } from '../../../support/usage.js';
 import { formatLink, type TraceLink } from '../../../trace/link.js';

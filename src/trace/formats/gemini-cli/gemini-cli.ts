@@ -1,3 +1,6 @@
+// Gemini CLI's sessions and checkpoints. A session does not record side calls, such as a web search's, so its tokens
+// can be fewer than those that the CLI prints.
+
 import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { asCount, asObject, asObjects, asString, type JsonObject } from '../../../support/lenient-json.js';

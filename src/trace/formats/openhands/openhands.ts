@@ -1,3 +1,5 @@
+// OpenHands' traces: the actions of version 0.x, and the events of the SDK that 1.x runs on.
+
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { asId, asObject, asObjects, asString, type JsonObject } from '../../../support/lenient-json.js';
