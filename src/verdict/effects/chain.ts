@@ -2,10 +2,9 @@
 //
 // Every index here is in range by construction, and these loops are nearly all of the policy's CPU.
 
-import { sum } from '../intervals.js';
-import { AT_RISK_DROP, type ChangeKind } from './priors.js';
+import { type ChangeKind, moveChances } from './priors.js';
 import { drawIndex, drawNormal, type Random, shuffled } from './random.js';
-import type { SamplerInput, TrialGroup } from './sampler-input.js';
+import { complementOf, type SamplerInput, type TrialGroup } from './sampler-input.js';
 
 /** One set of levels and effects that fits the trials. */
 export interface PosteriorDraw {
@@ -19,18 +18,7 @@ export interface PosteriorDraw {
 const MOVE_COUNT = 9;
 const MOVES_EVERY = 3;
 
-/** The chances of a drop, a small move and a jump: for each kind, on a task that is unnamed, an expected fix, at risk, or both. */
-const ratesOf = (kinds: readonly ChangeKind[]) =>
-  Float64Array.from(
-    [0, 1, 2, 3].flatMap((role) =>
-      kinds.flatMap((kind) => {
-        const drop = role & 2 ? Math.max(kind.drop, AT_RISK_DROP) : kind.drop;
-        const jump = (1 - drop) * (role & 1 ? kind.named : kind.jump);
-        return [drop, 1 - drop - jump, jump];
-      }),
-    ),
-  );
-
+/** Its state is one guess at every level and effect, and each sweep draws them all again. */
 export class Chain {
   readonly #levels: Float64Array;
   readonly #shifts: Uint8Array;
@@ -62,7 +50,7 @@ export class Chain {
     this.#byKind = new Float64Array(priors.kinds.length);
     this.#moveOdds = Float64Array.from(priors.moves, Math.exp);
     this.#moveWeights = Float64Array.from(priors.moveWeights);
-    this.#rates = ratesOf(priors.kinds);
+    this.#rates = moveChances(priors.kinds);
     this.#spread = priors.levels.spread;
     this.#levels = Float64Array.from(byTask, ({ trials, reward }) =>
       Math.log((reward + 0.3) / (trials.length - reward + 0.3)),
@@ -283,11 +271,6 @@ export class Chain {
       odds[trial] = (odds[trial] as number) * factor;
     }
   }
-}
-
-function complementOf({ trials, reward }: TrialGroup, rewards: readonly number[]): TrialGroup {
-  const own = new Set(trials);
-  return { trials: Int32Array.from(rewards.keys()).filter((trial) => !own.has(trial)), reward: sum(rewards) - reward };
 }
 
 function fitOfKind(rates: Float64Array, row: number, drop: number, small: number, jump: number): number {

@@ -36,7 +36,7 @@ const KINDS: readonly ChangeKind[] = [
 ];
 
 /** The least chance of a drop on a task that a change put at risk, or that is critical. */
-export const AT_RISK_DROP = 0.04;
+const AT_RISK_DROP = 0.04;
 
 /** The weights above count as this many changes. The run's own changes then move them. */
 const PRIOR_CHANGES = 10;
@@ -68,3 +68,15 @@ export const CHANGE_PRIORS: Priors = {
   strength: { shifts: PRIOR_CHANGES, kinds: PRIOR_CHANGES },
   levels: LEVELS,
 };
+
+/** The chances of a drop, a small move and a jump: for each kind, on a task that is unnamed, an expected fix, at risk, or both. */
+export const moveChances = (kinds: readonly ChangeKind[]) =>
+  Float64Array.from(
+    [0, 1, 2, 3].flatMap((role) =>
+      kinds.flatMap((kind) => {
+        const drop = role & 2 ? Math.max(kind.drop, AT_RISK_DROP) : kind.drop;
+        const jump = (1 - drop) * (role & 1 ? kind.named : kind.jump);
+        return [drop, 1 - drop - jump, jump];
+      }),
+    ),
+  );

@@ -78,3 +78,9 @@ function precisionOf(byTask: readonly number[][]): number {
   }
   return Math.min(MOST_PRECISION, 1 + between / scatter);
 }
+
+/** The scored trials that are not in a group. */
+export function complementOf({ trials, reward }: TrialGroup, rewards: readonly number[]): TrialGroup {
+  const own = new Set(trials);
+  return { trials: Int32Array.from(rewards.keys()).filter((trial) => !own.has(trial)), reward: sum(rewards) - reward };
+}
