@@ -10,10 +10,10 @@ export interface PartGroup {
   pieces: readonly PartGroup[];
 }
 
-export const partAndItsRules = (part: PartToMeasure): PartToMeasure[] => [
-  part,
-  ...(part.rules ?? []).flatMap(partAndItsRules),
-];
+export function partAndItsRules<Part extends { rules?: readonly Part[] }>(part: Part): Part[] {
+  return [part, ...(part.rules ?? []).flatMap((rule) => partAndItsRules(rule))];
+}
+
 export const unitsIn = (group: PartGroup): PartGroup[] =>
   group.pieces.length > 0 ? group.pieces.flatMap(unitsIn) : [group];
 export const groupsIn = (group: PartGroup): PartGroup[] => [group, ...group.pieces.flatMap(groupsIn)];
