@@ -11,8 +11,6 @@ import { type Mined, minedIn } from './mined.js';
 import { readStep, type TaskStep } from './step.js';
 import { parseTaskToml, type TaskToml, unsupportedFeatures } from './toml.js';
 
-export type { TaskMcpServer };
-
 /** For an agent whose task sets no time. */
 export const DEFAULT_SECONDS = 3600;
 /** Waits for a model that is down or rate-limited are not the agent's time, but its sandbox must outlast them. */

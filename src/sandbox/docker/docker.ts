@@ -18,7 +18,6 @@ import { ComposeFiles } from './compose/files.js';
 import { obtainImages } from './compose/images.js';
 import { MAIN_SERVICE } from './compose/model.js';
 import { withProxies } from './compose/plan.js';
-import { OWNER_LABEL, TASK_LABEL } from './container/container.js';
 import { type EngineInfo, unenforcedLimits } from './container/settings.js';
 import { findEndpoint } from './engine/endpoint.js';
 import { engineFailure, withEngineTimeout } from './engine/engine.js';
@@ -27,8 +26,6 @@ import { EngineWatch } from './engine/watch.js';
 import { type DockerImage, obtainImage } from './image/image.js';
 import { type DockerBuild, launchContainer } from './launch.js';
 import { removeAbandoned } from './leftovers.js';
-
-export { OWNER_LABEL, TASK_LABEL };
 
 const PROBE_TIMEOUT_MS = 10_000;
 
