@@ -6,8 +6,6 @@ import type { KubernetesSettings } from './kubernetes/settings.js';
 import { AUTO_BACKENDS, BACKENDS, type BackendName, IN_PLACE_CHOICES, type SandboxChoice } from './registry.js';
 import type { Sandbox } from './sandbox.js';
 
-export { AUTO_BACKENDS as ISOLATED_BACKENDS };
-
 /** Without `warn` or `notify`, those messages go to stderr. */
 export type OpenOptions = Pick<DriverOptions, 'hiddenPaths' | 'kubernetes'> &
   Pick<BackendOptions, 'report' | 'projectDir'> &
