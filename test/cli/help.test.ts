@@ -31,7 +31,10 @@ async function commandOf(line: string): Promise<string> {
   return reached[0];
 }
 
-const linesIn = (text: string) => text.replaceAll('\\\n', '').match(/(?<=^ *(?:- run: |\$ )?)ahe [a-z].*/gm) ?? [];
+const linesIn = (text: string) => text.replaceAll('\\\n', '').match(/(?<=^ *(?:- run: )?)ahe [a-z].*/gm) ?? [];
+
+/** In a `console` block, a command starts with "$ " and the other lines are its output. */
+const withoutOutput = (block: string) => (block.replaceAll('\\\n', '').match(/(?<=^\$ ).*/gm) ?? []).join('\n');
 
 test.each([...commandTree().keys()])('the help of %s has examples, which parse', async (name) => {
   const examples = linesIn(helpOf(name).split('\nExamples:\n')[1] ?? '');
@@ -56,6 +59,7 @@ test('every command line in the manual parses', async () => {
   const lines = [...pages, 'README.md', 'examples/README.md']
     .filter((file) => file.endsWith('.md'))
     .flatMap((file) => readAsset(file).match(/^```(?:bash|sh|console|yaml)\n.*?^```/gms) ?? [])
+    .map((block) => (block.startsWith('```console') ? withoutOutput(block) : block))
     .flatMap(linesIn);
 
   expect(lines.length).toBeGreaterThan(40);
