@@ -11,6 +11,7 @@ import type { Run } from '../../../run/run.js';
 import { InputError } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files.js';
 import { didYouMean, listSome, oneLine } from '../../../support/text.js';
+import { partAndItsRules } from '../../../verdict/parts/units.js';
 import type { PruneRequest } from './request.js';
 
 export interface HarnessParts extends SplitHarness {
@@ -40,11 +41,6 @@ export function factsOf({ id, kind, name, file, line, files, text, pointers, ...
 
 export function fixedFactsOf({ fixed }: HarnessParts): FixedFacts[] {
   return fixed.map((part) => ({ ...factsOf(part), reason: part.reason }));
-}
-
-/** The part, and the rules that it holds. */
-export function partAndItsRules(part: Part): Part[] {
-  return [part, ...(part.rules ?? []).flatMap(partAndItsRules)];
 }
 
 /**

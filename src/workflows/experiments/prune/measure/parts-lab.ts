@@ -2,8 +2,9 @@ import { canLoad } from '../../../../agent/layouts.js';
 import type { Trigger } from '../../../../evaluation/firing/firing.js';
 import { MixtureLab, type MixtureSetting } from '../../../../run/judging/mixture-lab.js';
 import type { TrialSource } from '../../../../run/trials/trials.js';
+import { partAndItsRules } from '../../../../verdict/parts/units.js';
 import type { Trial } from '../../../../verdict/policy.js';
-import { type HarnessParts, partAndItsRules } from '../harness-parts.js';
+import type { HarnessParts } from '../harness-parts.js';
 
 /** The run's mixtures are all kept as those of one round. */
 export const MEASURING_ROUND = 1;

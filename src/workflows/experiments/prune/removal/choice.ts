@@ -7,9 +7,9 @@ import { loadWorkspace } from '../../../../run/preflight/workspace.js';
 import type { RoundState } from '../../../../run/state.js';
 import { InputError } from '../../../../support/errors.js';
 import { listSome } from '../../../../support/text.js';
+import { partAndItsRules } from '../../../../verdict/parts/units.js';
 import type { PruneContext } from '../context.js';
 import type { RemovalReason } from '../findings/types.js';
-import { partAndItsRules } from '../harness-parts.js';
 import type { PartsMeasurement } from '../measure/measure.js';
 import type { PruneRequest } from '../request.js';
 
