@@ -9,15 +9,10 @@ import { storedTrials } from '../../../run/trials/trials.js';
 import { InputError } from '../../../support/errors.js';
 import type { Judgement, Policy } from '../../../verdict/policy.js';
 import { getPolicy } from '../../../verdict/registry.js';
-import { manifestVerdict, type VerifyReport } from '../../manifests/verify.js';
+import { manifestVerdict } from '../../manifests/verify.js';
 import { describeStanding } from '../../words/verdicts.js';
 import { mixtureLabOf, policyRoundOf, roundLabOf } from './policy-input.js';
-
-export interface RunVerification extends VerifyReport {
-  run: string;
-  /** Whether every verdict came out as the run recorded it. */
-  agrees: boolean;
-}
+import type { RunVerification } from './run-verification.js';
 
 /**
  * Works a run's verdicts out again from its stored trials. It runs no trial and writes nothing. A run that a caller's own
@@ -82,3 +77,6 @@ async function judgeAgain(run: Run, round: RoundState, policy: Policy): Promise<
   const lab = Object.assign(await roundLabOf(run, round, source), { fundedBatches: round.funded_batches });
   return (await judgeRound(policyRoundOf(run, round), { policy, lab, idle: storedTrials(run.idleTrials) })).judgements;
 }
+
+// MOVED: these stay only until their importers follow.
+export type { RunVerification } from './run-verification.js';
