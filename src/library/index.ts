@@ -29,7 +29,7 @@ export type {
 } from '../workflows/evolve/own-policy/types.js';
 export type { Plan } from '../workflows/evolve/plan/plan.js';
 export type { RunSummary } from '../workflows/evolve/summary/summary.js';
-export type { RunVerification } from '../workflows/evolve/verify/rejudge.js';
+export type { RunVerification } from '../workflows/evolve/verify/run-verification.js';
 export type { AblationReport } from '../workflows/experiments/ablate/ablate.js';
 export type { CompareReport } from '../workflows/experiments/compare/compare.js';
 export type { ComparePlan } from '../workflows/experiments/compare/plan.js';

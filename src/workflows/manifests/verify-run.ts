@@ -5,8 +5,8 @@ import { listRuns, requireRun } from '../../run/run.js';
 import type { Warn } from '../../support/warning.js';
 import { getPolicy } from '../../verdict/registry.js';
 import type { readPolicy } from '../evolve/own-policy/own-policy.js';
-import type { RunVerification } from '../evolve/verify/rejudge.js';
 import { rejudgeEvolveRun } from '../evolve/verify/rejudge.js';
+import type { RunVerification } from '../evolve/verify/run-verification.js';
 import { rejudgePruneRun } from '../experiments/prune/rejudge.js';
 
 interface VerifyRunRequest {
