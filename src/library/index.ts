@@ -29,7 +29,6 @@ export type {
 } from '../workflows/evolve/own-policy/types.js';
 export type { Plan } from '../workflows/evolve/plan/plan.js';
 export type { RunSummary } from '../workflows/evolve/summary/summary.js';
-export type { RunVerification } from '../workflows/evolve/verify/run-verification.js';
 export type { AblationReport } from '../workflows/experiments/ablate/ablate.js';
 export type { CompareReport } from '../workflows/experiments/compare/compare.js';
 export type { ComparePlan } from '../workflows/experiments/compare/plan.js';
@@ -38,6 +37,7 @@ export type { PruneReport } from '../workflows/experiments/prune/result.js';
 export type { TransferReport } from '../workflows/experiments/transfer/transfer.js';
 export type { InitOptions, InitReport } from '../workflows/init/init.js';
 export type { Claims, DraftOptions, DraftReport } from '../workflows/manifests/draft.js';
+export type { RunVerification } from '../workflows/manifests/run-verification.js';
 export type { VerifyOptions, VerifyReport } from '../workflows/manifests/verify.js';
 export type { MiningReport } from '../workflows/mine/report.js';
 export { type AnalyzeOptions, analyzeApi as analyze } from './analyze.js';

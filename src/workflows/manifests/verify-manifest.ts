@@ -7,8 +7,8 @@ import type { ConfigFile } from '../../config/schema/schema.js';
 import { outstandingManifests } from '../../manifests/manifests.js';
 import type { CommandContext } from '../../run/context.js';
 import type { Warn } from '../../support/warning.js';
-import type { RunVerification } from '../evolve/verify/run-verification.js';
 import type { ExperimentCost } from '../experiments/experiments.js';
+import type { RunVerification } from './run-verification.js';
 import type { VerifyOptions, VerifyReport } from './verify.js';
 import { verifyManifests } from './verify.js';
 

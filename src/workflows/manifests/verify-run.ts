@@ -6,8 +6,8 @@ import type { Warn } from '../../support/warning.js';
 import { getPolicy } from '../../verdict/registry.js';
 import type { readPolicy } from '../evolve/own-policy/own-policy.js';
 import { rejudgeEvolveRun } from '../evolve/verify/rejudge.js';
-import type { RunVerification } from '../evolve/verify/run-verification.js';
 import { rejudgePruneRun } from '../experiments/prune/rejudge.js';
+import type { RunVerification } from './run-verification.js';
 
 interface VerifyRunRequest {
   /** What the caller says judged the run. Only a run that a caller's own policy judged needs it. */

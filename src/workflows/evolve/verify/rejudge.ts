@@ -9,10 +9,10 @@ import { storedTrials } from '../../../run/trials/trials.js';
 import { InputError } from '../../../support/errors.js';
 import type { Judgement, Policy } from '../../../verdict/policy.js';
 import { getPolicy } from '../../../verdict/registry.js';
+import type { RunVerification } from '../../manifests/run-verification.js';
 import { manifestVerdict } from '../../manifests/verify.js';
 import { describeStanding } from '../../words/verdicts.js';
 import { mixtureLabOf, policyRoundOf, roundLabOf } from './policy-input.js';
-import type { RunVerification } from './run-verification.js';
 
 /**
  * Works a run's verdicts out again from its stored trials. It runs no trial and writes nothing. A run that a caller's own
@@ -79,4 +79,4 @@ async function judgeAgain(run: Run, round: RoundState, policy: Policy): Promise<
 }
 
 // MOVED: these stay only until their importers follow.
-export type { RunVerification } from './run-verification.js';
+export type { RunVerification } from '../../manifests/run-verification.js';

@@ -1,4 +1,4 @@
-import type { VerifyReport } from '../../manifests/verify.js';
+import type { VerifyReport } from './verify.js';
 
 /** What working out the verdicts of an `evolve` or `prune` run again has found. */
 export interface RunVerification extends VerifyReport {
