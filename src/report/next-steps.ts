@@ -3,13 +3,13 @@
 import path from 'node:path';
 import { isKept } from '../harness/manifest/manifest.js';
 import { filesOfChange } from '../harness/manifest/read.js';
-import { adoptionStatus } from '../run/adoption/adoption.js';
-import { readBranchRecords } from '../run/adoption/branch-record.js';
-import { SUMMARY_FILE } from '../run/adoption/summary-file.js';
 import type { Run } from '../run/run.js';
 import { changesOf, cutShortChanges, DEMO_MODEL } from '../run/state.js';
 import { displayPath } from '../support/files.js';
 import { count, listSome, shellWord } from '../support/text.js';
+import { readBranchRecords } from '../workflows/adopt/branch-record.js';
+import { SUMMARY_FILE } from '../workflows/adopt/summary-file.js';
+import { adoptionStatus } from '../workflows/adopt/workspace.js';
 import { pendingRemoval } from '../workflows/experiments/prune/removal/confirmation.js';
 import { pullRequestCommands } from '../workflows/words/pull-request-commands.js';
 import type { NextStep, RunFacts } from './data.js';

@@ -1,14 +1,14 @@
 // `ahe adopt`: brings a stored run's kept changes into the workspace, or onto a branch.
 
 import path from 'node:path';
-import { type Adoption, adopt } from '../../run/adoption/adoption.js';
-import { adoptOnBranch } from '../../run/adoption/branch.js';
-import { refreshSummaryFile, SUMMARY_FILE } from '../../run/adoption/summary-file.js';
 import type { CommandContext } from '../../run/context.js';
 import { listRuns, type Run, requireRun } from '../../run/run.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files.js';
 import { writeRunSummary } from '../project/summary.js';
+import { adoptOnBranch } from './branch.js';
+import { refreshSummaryFile, SUMMARY_FILE } from './summary-file.js';
+import { type Adoption, adopt } from './workspace.js';
 
 export interface AdoptRequest {
   runName?: string;

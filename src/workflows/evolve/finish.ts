@@ -2,9 +2,6 @@
 
 import type { Config } from '../../config/config.js';
 import { resultsOf } from '../../evaluation/store/results.js';
-import { type Adoption, adopt, adoptionStatus } from '../../run/adoption/adoption.js';
-import { adoptOnBranch } from '../../run/adoption/branch.js';
-import { refreshSummaryFile } from '../../run/adoption/summary-file.js';
 import type { CommandContext } from '../../run/context.js';
 import { isExtended } from '../../run/flags.js';
 import { finishRun, reopenIfReportMissing } from '../../run/open/finish.js';
@@ -13,6 +10,9 @@ import { currentHarness } from '../../run/state.js';
 import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { toJson } from '../../support/files.js';
+import { adoptOnBranch } from '../adopt/branch.js';
+import { refreshSummaryFile } from '../adopt/summary-file.js';
+import { type Adoption, adopt, adoptionStatus } from '../adopt/workspace.js';
 import type { EvolveContext } from './context.js';
 import type { EvolveRequest } from './request.js';
 import { writeEvolveSummary } from './summary/markdown.js';

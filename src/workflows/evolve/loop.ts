@@ -1,7 +1,6 @@
 import { scoreOf } from '../../evaluation/store/results.js';
 import type { TrialResult } from '../../evaluation/store/store.js';
 import { tryLimitsOf } from '../../evolver/trying/limits.js';
-import { refreshSummaryFile } from '../../run/adoption/summary-file.js';
 import { layoutOfRun } from '../../run/inputs.js';
 import { readMixtures } from '../../run/judging/mixtures.js';
 import { readSpending } from '../../run/log/log.js';
@@ -11,6 +10,7 @@ import { baselineOf } from '../../run/trials/baseline.js';
 import { BudgetSpent } from '../../support/errors.js';
 import { count } from '../../support/text.js';
 import { scaleUsage } from '../../support/usage.js';
+import { refreshSummaryFile } from '../adopt/summary-file.js';
 import type { EvolveContext } from './context.js';
 import { finalTrialsToCome } from './final-comparison.js';
 import { totalTrialsOf } from './plan/forecast.js';

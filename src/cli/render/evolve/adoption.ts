@@ -1,7 +1,7 @@
 import path from 'node:path';
-import type { Adoption } from '../../../run/adoption/adoption.js';
 import { displayPath } from '../../../support/files.js';
 import { count, listSome, shellWord } from '../../../support/text.js';
+import type { Adoption } from '../../../workflows/adopt/workspace.js';
 import { pullRequestCommands } from '../../../workflows/words/pull-request-commands.js';
 import type { Line, Tone } from '../../terminal/terminal.js';
 

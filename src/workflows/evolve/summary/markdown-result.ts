@@ -1,12 +1,12 @@
 // The part of summary.md that says what the run showed, and what it cost.
 
-import { describeTrialCost, renderScores } from '../../../run/adoption/summary-file.js';
 import type { PublicText } from '../../../run/secrets/public-text.js';
 import type { HarnessScore } from '../../../run/trials/paired-scores.js';
 import { ROLES, type Role } from '../../../support/events.js';
 import type { Interval } from '../../../support/intervals.js';
 import { bullets, count, percent } from '../../../support/text.js';
 import { describeUsage } from '../../../support/usage.js';
+import { describeTrialCost, renderScores } from '../../adopt/summary-file.js';
 import { describeBaselineCounts, describeDetectableEffect } from '../../words/baseline.js';
 import { formatReward, hasPartialRewards, measureOf } from '../../words/scores.js';
 import type { FinalComparison } from '../final-comparison.js';

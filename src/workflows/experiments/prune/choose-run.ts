@@ -5,7 +5,6 @@ import type { Config } from '../../../config/config.js';
 import type { Split } from '../../../dataset/split.js';
 import type { Outline } from '../../../harness/harness.js';
 import type { ModelSettings } from '../../../model/model.js';
-import { requireBranchName } from '../../../run/adoption/branch.js';
 import type { CommandContext } from '../../../run/context.js';
 import type { RunFinder } from '../../../run/finder.js';
 import { budgetFor, isRaised } from '../../../run/flags.js';
@@ -15,6 +14,7 @@ import { chooseRun, type WantedRun } from '../../../run/open/choose-run.js';
 import { requirePrices } from '../../../run/preflight/preflight.js';
 import type { Run } from '../../../run/run.js';
 import { shellWord } from '../../../support/text.js';
+import { requireBranchName } from '../../adopt/branch.js';
 import { isRemoving, type PruneRequest } from './request.js';
 
 interface Setting {

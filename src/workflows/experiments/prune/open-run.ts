@@ -2,7 +2,6 @@
 
 import { modelSettings } from '../../../config/models/models.js';
 import { connectModel } from '../../../model/connect.js';
-import { checkBranch, startingPointOf } from '../../../run/adoption/branch.js';
 import { confirmCost } from '../../../run/budget/confirm-cost.js';
 import type { CommandContext } from '../../../run/context.js';
 import { RunFinder } from '../../../run/finder.js';
@@ -16,6 +15,7 @@ import { allTasksOf, readSplit, requireSupportedTasks } from '../../../run/prefl
 import { loadSeed } from '../../../run/preflight/workspace.js';
 import type { Run } from '../../../run/run.js';
 import { BudgetSpent, InputError } from '../../../support/errors.js';
+import { checkBranch, startingPointOf } from '../../adopt/branch.js';
 import { checkRequest, choosePruneRun, isMeasured } from './choose-run.js';
 import type { PruneContext } from './context.js';
 import { describeShortfall, describeStart } from './findings/text.js';

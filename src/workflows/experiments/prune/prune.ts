@@ -1,8 +1,8 @@
 // `ahe prune`: which of a harness's parts earn their place. measure/ leaves parts out, removal/ confirms and delivers
 // the lean harness, and findings/ records what was found.
 
-import { refreshSummaryFile } from '../../../run/adoption/summary-file.js';
 import type { CommandContext } from '../../../run/context.js';
+import { refreshSummaryFile } from '../../adopt/summary-file.js';
 import { saveFindings } from './findings/file.js';
 import { findingsOf } from './findings/findings.js';
 import { writePruneSummary } from './findings/markdown.js';

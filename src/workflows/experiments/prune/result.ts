@@ -1,10 +1,10 @@
 import path from 'node:path';
 import type { BudgetLimits } from '../../../config/schema/schema.js';
-import type { Adoption } from '../../../run/adoption/adoption.js';
-import { SUMMARY_FILE } from '../../../run/adoption/summary-file.js';
 import { readSpending } from '../../../run/log/log.js';
 import type { LeftOutTasks } from '../../../run/open/broken-tasks.js';
 import type { TrialCap } from '../../../support/events.js';
+import { SUMMARY_FILE } from '../../adopt/summary-file.js';
+import type { Adoption } from '../../adopt/workspace.js';
 import type { ExperimentCost } from '../experiments.js';
 import type { PruneContext } from './context.js';
 import type { PruneFindings } from './findings/types.js';

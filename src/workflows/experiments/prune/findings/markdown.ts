@@ -1,8 +1,6 @@
 // summary.md of a pruning run, for a reviewer who has neither ahe nor the run's folder.
 
 import type { Config } from '../../../../config/config.js';
-import { readBranchRecords } from '../../../../run/adoption/branch-record.js';
-import { MAX_SUMMARY_BYTES, renderBranch, renderScores, SUMMARY_FILE } from '../../../../run/adoption/summary-file.js';
 import { readSpending } from '../../../../run/log/log.js';
 import type { Run } from '../../../../run/run.js';
 import { CommittedText } from '../../../../run/secrets/committed-text.js';
@@ -12,6 +10,8 @@ import { changesOf, currentHarness } from '../../../../run/state.js';
 import { describeInterval } from '../../../../support/intervals.js';
 import { bullets, count } from '../../../../support/text.js';
 import { describeUsage } from '../../../../support/usage.js';
+import { readBranchRecords } from '../../../adopt/branch-record.js';
+import { MAX_SUMMARY_BYTES, renderBranch, renderScores, SUMMARY_FILE } from '../../../adopt/summary-file.js';
 import { describeFired } from '../../../words/verdicts.js';
 import { storedConfirmation } from '../removal/confirmation.js';
 import { readFindings } from './file.js';

@@ -2,12 +2,12 @@
 
 import type { Part } from '../../../../harness/parts/part.js';
 import type { Snapshot } from '../../../../harness/snapshot.js';
-import { adoptionStatus } from '../../../../run/adoption/adoption.js';
 import { loadWorkspace } from '../../../../run/preflight/workspace.js';
 import type { RoundState } from '../../../../run/state.js';
 import { InputError } from '../../../../support/errors.js';
 import { listSome } from '../../../../support/text.js';
 import { partAndItsRules } from '../../../../verdict/parts/units.js';
+import { adoptionStatus } from '../../../adopt/workspace.js';
 import type { PruneContext } from '../context.js';
 import type { RemovalReason } from '../findings/types.js';
 import type { PartsMeasurement } from '../measure/measure.js';

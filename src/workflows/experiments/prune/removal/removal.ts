@@ -2,10 +2,10 @@
 
 import { existsSync } from 'node:fs';
 import { harnessId } from '../../../../harness/snapshot.js';
-import { type Adoption, adopt, adoptionStatus } from '../../../../run/adoption/adoption.js';
-import { adoptOnBranch, checkBranch } from '../../../../run/adoption/branch.js';
-import { forgetBranches } from '../../../../run/adoption/branch-record.js';
 import { BudgetSpent, InputError } from '../../../../support/errors.js';
+import { adoptOnBranch, checkBranch } from '../../../adopt/branch.js';
+import { forgetBranches } from '../../../adopt/branch-record.js';
+import { type Adoption, adopt, adoptionStatus } from '../../../adopt/workspace.js';
 import type { PruneContext } from '../context.js';
 import type { LeanConfirmation, PruneOutcome } from '../findings/types.js';
 import type { PartsMeasurement } from '../measure/measure.js';

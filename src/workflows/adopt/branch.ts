@@ -7,18 +7,18 @@ import { foldedOnBranch } from '../../harness/manifest/folding/folding.js';
 import { manifestFiles, withCommits } from '../../harness/manifest/manifest.js';
 import { restoreSecrets, withoutSecrets } from '../../harness/secrets/secrets.js';
 import { changedFiles, filesWithChangedText, type Snapshot } from '../../harness/snapshot.js';
+import { lockRun } from '../../run/lock.js';
+import type { Run } from '../../run/run.js';
+import { ignoredAmong } from '../../run/secrets/committed-text.js';
+import type { RunState } from '../../run/state.js';
 import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
 import { GitFailure } from '../../support/git.js';
 import { listSome, shellWord } from '../../support/text.js';
-import { lockRun } from '../lock.js';
-import type { Run } from '../run.js';
-import { ignoredAmong } from '../secrets/committed-text.js';
-import type { RunState } from '../state.js';
-import { type Adoption, type AdoptionRequest, manifestsCommitMessage, pendingAdoptionOf } from './adoption.js';
 import { type BranchPlan, type BranchTarget, harnessAt, planBranch } from './branch-plan.js';
 import { type BranchRecord, readBranchRecords, recordBranch } from './branch-record.js';
+import { type Adoption, type AdoptionRequest, manifestsCommitMessage, pendingAdoptionOf } from './workspace.js';
 
 export interface BranchRequest extends Pick<AdoptionRequest, 'workspace' | 'keepMine'> {
   name: string;

@@ -11,14 +11,14 @@ import { foldedTexts } from '../../harness/manifest/folding/record.js';
 import { type Manifest, manifestPath } from '../../harness/manifest/manifest.js';
 import { hideSecrets, placeholderSitesIn, unmatchedSites } from '../../harness/secrets/secrets.js';
 import { changedFiles, filesWithChangedText, type Snapshot, withEdits } from '../../harness/snapshot.js';
+import { layoutOfRun } from '../../run/inputs.js';
+import type { Run } from '../../run/run.js';
+import { CommittedText } from '../../run/secrets/committed-text.js';
+import { keptChangesOf, type RoundState } from '../../run/state.js';
 import { decodeText } from '../../support/encoding.js';
 import { InputError } from '../../support/errors.js';
 import type { HarnessSecret } from '../../support/secrets.js';
-import { layoutOfRun } from '../inputs.js';
-import type { Run } from '../run.js';
-import { CommittedText } from '../secrets/committed-text.js';
-import { keptChangesOf, type RoundState } from '../state.js';
-import { keptChangesToDeliver, manifestsToDeliver, undeliveredRounds, workspaceSecretsOf } from './adoption.js';
+import { keptChangesToDeliver, manifestsToDeliver, undeliveredRounds, workspaceSecretsOf } from './workspace.js';
 
 export interface BranchTarget {
   run: Run;

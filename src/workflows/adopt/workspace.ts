@@ -20,16 +20,16 @@ import {
 } from '../../harness/manifest/manifest.js';
 import { hideSecrets } from '../../harness/secrets/secrets.js';
 import type { Snapshot } from '../../harness/snapshot.js';
+import { layoutOfRun } from '../../run/inputs.js';
+import { lockRun } from '../../run/lock.js';
+import type { Run } from '../../run/run.js';
+import { CommittedText } from '../../run/secrets/committed-text.js';
+import { changesOf, keptChangesOf, type RoundState, verifiedRounds } from '../../run/state.js';
 import { InputError } from '../../support/errors.js';
 import { decodeText, displayPath } from '../../support/files.js';
 import type { HarnessSecret } from '../../support/secrets.js';
 import { listSome } from '../../support/text.js';
-import { withCountsInReason } from '../../workflows/words/reasons.js';
-import { layoutOfRun } from '../inputs.js';
-import { lockRun } from '../lock.js';
-import type { Run } from '../run.js';
-import { CommittedText } from '../secrets/committed-text.js';
-import { changesOf, keptChangesOf, type RoundState, verifiedRounds } from '../state.js';
+import { withCountsInReason } from '../words/reasons.js';
 
 export interface Adoption {
   /** `waiting`: the workspace was left alone, and `ahe adopt` has work to do. */

@@ -1,9 +1,9 @@
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
+import type { Run } from '../../run/run.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../support/files.js';
 import { Schema } from '../../support/schema.js';
-import type { Run } from '../run.js';
 
 const text = { type: 'string' } as const;
 const hash = { type: 'string', pattern: '^[0-9a-f]+$' } as const;

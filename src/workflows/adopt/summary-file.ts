@@ -2,16 +2,16 @@
 
 import path from 'node:path';
 import type { Config } from '../../config/config.js';
+import type { Run } from '../../run/run.js';
+import type { PublicText } from '../../run/secrets/public-text.js';
+import type { HarnessScore, PairedScores } from '../../run/trials/paired-scores.js';
 import { messageOf } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { displayPath } from '../../support/files.js';
 import { describeInterval, type Interval } from '../../support/intervals.js';
 import { bullets, listSome, percent } from '../../support/text.js';
 import { describeUsage, scaleUsage } from '../../support/usage.js';
-import { formatReward, hasPartialRewards, measureOf } from '../../workflows/words/scores.js';
-import type { Run } from '../run.js';
-import type { PublicText } from '../secrets/public-text.js';
-import type { HarnessScore, PairedScores } from '../trials/paired-scores.js';
+import { formatReward, hasPartialRewards, measureOf } from '../words/scores.js';
 import type { BranchRecord } from './branch-record.js';
 
 export const SUMMARY_FILE = 'summary.md';
