@@ -1,5 +1,5 @@
 // A run's folder, and what every workflow does with one. open/ chooses and opens a run, preflight/ checks what it needs,
-// log/ and budget/ track its spending, trials/ and judging/ buy and weigh trials, and adoption/ delivers its changes.
+// log/ and budget/ track its spending, trials/ and judging/ buy and weigh trials, and secrets/ keeps secrets out of it.
 
 import { existsSync } from 'node:fs';
 import { mkdir, readdir } from 'node:fs/promises';

@@ -77,6 +77,3 @@ async function judgeAgain(run: Run, round: RoundState, policy: Policy): Promise<
   const lab = Object.assign(await roundLabOf(run, round, source), { fundedBatches: round.funded_batches });
   return (await judgeRound(policyRoundOf(run, round), { policy, lab, idle: storedTrials(run.idleTrials) })).judgements;
 }
-
-// MOVED: these stay only until their importers follow.
-export type { RunVerification } from '../../manifests/run-verification.js';
