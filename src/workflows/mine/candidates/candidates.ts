@@ -1,5 +1,6 @@
 // The files before and after a candidate's fix, for a real commit, an undone one or an injected bug.
 
+import { isManifestPath } from '../../../harness/manifest/manifest.js';
 import { isAtOrBelow } from '../../../support/files.js';
 import { isChangelog } from '../../../support/project-files.js';
 import type { TaskCandidate } from '../record.js';
@@ -16,13 +17,14 @@ export interface FixTrees {
 
 /** ahe's own files say how each task is solved, and .env holds the model's key. */
 const OWN_FILES = ['.ahe', 'ahe.yaml', '.env'];
-const OWN_RECORDS = /(^|\/)(mined\.json|manifests\/(\d{8}-\d{6}-[^/]*\.json|folded(-[^/]+)?\.ndjson))$/;
+const TASK_LIST = /(^|\/)mined\.json$/;
 const REGISTRY_SETTINGS = /(^|\/)(\.npmrc|\.yarnrc(\.yml)?|pip\.conf)$/;
 const LOGIN = /^.*((_auth\w*|_password)"?\s*[= ]|npmAuth(Token|Ident):|:\/\/[^\s/@]+@).*\n?/gm;
 
 /** A commit's files, less those that no task may hold. */
 export async function projectAt(repository: GitHistory, commit: string): Promise<CommitFiles> {
-  const isKept = (path: string) => !OWN_RECORDS.test(path) && !OWN_FILES.some((own) => isAtOrBelow(own, path));
+  const isKept = (path: string) =>
+    !TASK_LIST.test(path) && !isManifestPath(path) && !OWN_FILES.some((own) => isAtOrBelow(own, path));
   const tree = await repository.treeOf(commit, isKept);
   const withoutLogin = ([path, file]: [string, TreeFile]): [string, TreeFile] =>
     REGISTRY_SETTINGS.test(path) && textInTree(tree, path)
