@@ -200,5 +200,6 @@ test('an evolver that only talks is reminded once, and has been given the guide 
 
   expect(requests).toHaveLength(2);
   expect(requests[1].messages.at(-1).content).toContain('Plain text changes nothing');
-  for (const page of ['harness', 'stock']) expect(requests[0].system).toContain(readAsset(`docs/${page}.md`).trim());
+  for (const page of ['harness', 'stock'])
+    expect(requests[0].system).toContain(readAsset(`docs/reference/${page}.md`).trim());
 });
