@@ -104,7 +104,7 @@ async function workerModule(): Promise<string | URL> {
     write: false,
     format: 'esm',
     platform: 'node',
-    define: { 'import.meta.url': JSON.stringify(new URL('../../../support/schema.ts', import.meta.url)) },
+    define: { 'import.meta.url': JSON.stringify(new URL('../../../support/assets.ts', import.meta.url)) },
   });
   return new URL(`data:text/javascript,${encodeURIComponent(outputFiles[0]?.text ?? '')}`);
 }
