@@ -10,6 +10,6 @@ export async function checkSyntax(file: string, text: string): Promise<Finding[]
   } catch (failure) {
     const [first] = (failure as Partial<BuildFailure>).errors ?? [];
     if (!first) throw failure;
-    return [error('module-does-not-load', { file, line: first.location?.line }, first.text, 'Mend the syntax.')];
+    return [error('module-does-not-load', { file, line: first.location?.line }, first.text, 'Fix the syntax.')];
   }
 }

@@ -84,7 +84,7 @@ async function writeFiles(git: GitCommand, { name, folder }: GitSource, commit: 
 async function refuseEscapingLinks({ name, folder }: GitSource, root: string): Promise<void> {
   const dir = path.join(root, folder);
   if (!existsSync(`${dir}/`))
-    throw new InputError(`The dataset ${name} has no folder ${folder}. Mend the part after the colon.`);
+    throw new InputError(`The dataset ${name} has no folder ${folder}. Fix the part after the colon.`);
   const fetched = await realpath(root);
   const check = async (link: string): Promise<void> => {
     const target = await ifPresent(realpath(path.join(dir, link)));

@@ -71,7 +71,7 @@ function requirePredictedTasks(
     const hint = didYouMean(missing[0], [...scores.keys()]);
     throw new InputError(
       `${source} has no result for ${listSome(missing)}, which ${id} of ${manifest} predicts. ` +
-        `${hint ? `${hint} ` : ''}Evaluate every predicted task, or mend its name. Nothing was changed.`,
+        `${hint ? `${hint} ` : ''}Evaluate every predicted task, or fix its name. Nothing was changed.`,
     );
   }
 }

@@ -28,7 +28,7 @@ export async function nextSteps(run: Run, facts: Facts, hasFailures: boolean): P
   const { kind, status, progress, comparisons } = facts;
   if (status === 'running') return [{ text: 'Wait for the run to end.' }];
   if (status === 'unfinished') {
-    const first = { budget: 'Set MORE to a higher limit, and continue', error: 'Mend the error, and continue' };
+    const first = { budget: 'Set MORE to a higher limit, and continue', error: 'Fix the error, and continue' };
     const start = progress?.stopped ? first[progress.stopped.cause] : 'Continue';
     return [continueStep(run, facts, `${start} the run, which keeps the trials that it has.`)];
   }

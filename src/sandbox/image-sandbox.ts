@@ -31,7 +31,7 @@ export function imageRefusals(engine: string, environment: Environment): string[
   if (image) {
     return IMAGE_NAME.test(image)
       ? []
-      : [`docker_image = "${oneLine(image)}" is not an image's name: mend it in task.toml.`];
+      : [`docker_image = "${oneLine(image)}" is not an image's name: fix it in task.toml.`];
   }
   if (hasDockerfile(environment)) return [];
   return [`${engine} needs an image: add environment/Dockerfile, or set docker_image in task.toml.`];

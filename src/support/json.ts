@@ -35,7 +35,7 @@ export function parseJson(text: string, file: string, { withComments = false } =
           .replace(/\B[A-Z]/g, ' $&')
           .toLowerCase();
         const problem = `not valid JSON at line ${place.line}, column ${place.column} (${cause})`;
-        const fix = withComments ? 'Mend that line.' : 'Save it as UTF-8, with no comment and no trailing comma.';
+        const fix = withComments ? 'Fix that line.' : 'Save it as UTF-8, with no comment and no trailing comma.';
         throw new FileFault(file, problem, fix, place);
       },
     },

@@ -11,7 +11,7 @@ const FILE_FAULTS: Record<string, string> = {
   EEXIST: 'it is a file, where a folder is needed. Check the path',
   ENOENT: 'it does not exist. Check the path',
   ENAMETOOLONG: 'its name is too long. Shorten it',
-  ELOOP: 'it is a link that leads back to itself. Mend the link',
+  ELOOP: 'it is a link that leads back to itself. Fix the link',
 };
 
 /** The error in words for the user, unless it is a fault of ahe's own. */

@@ -26,7 +26,7 @@ export function parseYaml(text: string, file: string, { numbersAsText = false } 
 /** Text that is pasted from a page brings faults that the parser's words do not point to. */
 function fixFor(line = ''): string {
   if (line.includes('\u00a0')) return 'That line has a no-break space: type a plain space in its place.';
-  return line.startsWith('```') ? 'Remove the Markdown fence around it.' : 'Mend that line and try again.';
+  return line.startsWith('```') ? 'Remove the Markdown fence around it.' : 'Fix that line and try again.';
 }
 
 function isDeeperThan(depth: number, value: unknown): boolean {

@@ -30,7 +30,7 @@ test('the report and the status say which error stopped a run', async () => {
   await project.ahe('eval', '--run', 'r');
   const { progress, next } = partOf(project.read('runs/r/report.html'), '/data/report').run;
   expect(progress.stopped).toEqual({ cause: 'error', message: expect.stringContaining('gave no usable reply') });
-  expect(next).toEqual([{ text: expect.stringContaining('Mend the error'), commands: ['ahe eval --run r'] }]);
+  expect(next).toEqual([{ text: expect.stringContaining('Fix the error'), commands: ['ahe eval --run r'] }]);
   expect((await project.ahe('status')).stdout).toContain('gave no usable reply');
 });
 

@@ -7,7 +7,7 @@ const COLOUR = new RegExp(`${String.fromCharCode(27)}\\[[0-9;]*m`, 'g');
 export default {
   async wrapToolCall(call, next) {
     if (CHANGES_TESTS.test(String(call.arguments.command)))
-      return { content: 'Leave the tests as they are, and mend the code.', isError: true };
+      return { content: 'Leave the tests as they are, and fix the code.', isError: true };
     const result = await next(call);
     return { ...result, content: result.content.replace(COLOUR, '') };
   },

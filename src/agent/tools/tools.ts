@@ -87,7 +87,7 @@ export async function runToolCall(
   }
   const problems = await argumentProblems(tool, call.arguments, scope.allowance);
   if (problems.length === 0) return tool.run(call.arguments, ctx, scope);
-  return { content: `${tool.name} was not run. Mend its arguments:\n${bullets(problems)}`, isError: true };
+  return { content: `${tool.name} was not run. Fix its arguments:\n${bullets(problems)}`, isError: true };
 }
 
 export async function argumentProblems(tool: AgentTool, args: unknown, allowance: Allowance): Promise<string[]> {

@@ -50,7 +50,7 @@ export const FINDING_KINDS = {
     title: 'A tool crashes',
     explanation: 'A tool failed in its own code, and the agent got the error in place of a result.',
     component: 'tool_implementations',
-    suggestion: 'Mend the tool, and have it answer bad input with a message that says what to change.',
+    suggestion: 'Fix the tool, and have it answer bad input with a message that says what to change.',
   },
   timeout: {
     title: 'Runs out of time, steps or tokens',
@@ -62,7 +62,7 @@ export const FINDING_KINDS = {
     title: 'The harness crashes',
     explanation: 'A tool or middleware threw an error of its own.',
     component: 'middleware',
-    suggestion: 'Mend the code that the error names.',
+    suggestion: 'Fix the code that the error names.',
   },
 } as const satisfies Record<string, FindingKindInfo>;
 

@@ -83,7 +83,7 @@ async function findUncoveredEdits(
         `it was ${kind}d, and no new manifest names it`,
         manifests.every(({ manifest }) => manifest)
           ? 'Run `ahe manifest new`, with --base if the edit is committed.'
-          : 'Finish or mend the manifest that has faults. If that does not name it, run `ahe manifest new`.',
+          : 'Finish or fix the manifest that has faults. If that does not name it, run `ahe manifest new`.',
       ),
     );
 }

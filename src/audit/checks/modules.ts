@@ -57,7 +57,7 @@ function checkPythonExport({ file, exported, at }: RegisteredFile, scan: Harness
   if (!file?.endsWith('.py') || !exported) return [];
   const text = scan.text(file);
   if (/import +\*/.test(text) || text.split(/\W+/).includes(exported.split('.')[0] ?? '')) return [];
-  return [error('broken-registration', at, `${file} does not define ${exported}`, 'Define it, or mend the binding.')];
+  return [error('broken-registration', at, `${file} does not define ${exported}`, 'Define it, or fix the binding.')];
 }
 
 async function checkStockParams({ component, kind, written = '', params, at }: RegisteredFile): Promise<Finding[]> {

@@ -151,7 +151,7 @@ export class RegistrationCheck {
       this.#fail(at, `it registers ${written}, but there is no such module`, fix);
     } else {
       const message = `it registers ${candidates[0]}, which is not a file in the workspace`;
-      this.#fail(at, message, 'Add the file, or mend the path.');
+      this.#fail(at, message, 'Add the file, or fix the path.');
     }
   }
 

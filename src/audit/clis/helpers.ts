@@ -33,7 +33,7 @@ export function checkHelpers(script: string, scan: HarnessScan, project: Project
           'script-cannot-run',
           { file: script, line: index + 1 },
           `it needs ${file}, which does not exist`,
-          'Add the file, or mend the path.',
+          'Add the file, or fix the path.',
         ),
       ),
   );

@@ -30,7 +30,7 @@ export function checkListedFiles(
         'broken-registration',
         place,
         `it names ${file}, which does not exist`,
-        'Add the file, or mend the path.',
+        'Add the file, or fix the path.',
       );
     });
 }

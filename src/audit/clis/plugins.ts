@@ -152,7 +152,7 @@ class PluginReader {
     const message = `"${key}" names ${place}, which does not exist`;
     // A plugin loads without one of its parts, but cannot be installed without its source.
     this.#findings.push(
-      (key === 'source' ? error : warning)('invalid-plugin', at, message, 'Add it, or mend the path.'),
+      (key === 'source' ? error : warning)('invalid-plugin', at, message, 'Add it, or fix the path.'),
     );
     return undefined;
   }

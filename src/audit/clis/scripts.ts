@@ -89,7 +89,7 @@ export async function checkScripts(
         !(source.plugin && !path.posix.extname(file))
       ) {
         const message = `${subject} runs ${file}, which does not exist`;
-        findings.push(error('broken-registration', placeOf(command), message, 'Add the file, or mend the path.'));
+        findings.push(error('broken-registration', placeOf(command), message, 'Add the file, or fix the path.'));
       }
     }
   }
@@ -140,7 +140,7 @@ function checkTasks(command: ConfiguredCommand, tasks: RunnerTasks, scan: Harnes
       'dead-command',
       placeOf(command),
       `${command.subject} fails: ${dead.message}`,
-      'Define it, or mend the command.',
+      'Define it, or fix the command.',
     );
   });
 }

@@ -130,7 +130,7 @@ export function parseTaskToml(text: string, file: string): TaskToml {
   } catch (error) {
     if (!(error instanceof TomlError)) throw error;
     const cause = error.message.split('\n')[0];
-    throw new InputError(`${file}:${error.line}:${error.column}: ${cause}. Mend that line and try again.`);
+    throw new InputError(`${file}:${error.line}:${error.column}: ${cause}. Fix that line and try again.`);
   }
 }
 

@@ -22,7 +22,7 @@ export function errorOfIdleTrial({ error, results }: FinishedTrial): TrialErrorI
   return error?.cause === 'setup' && results.at(-1)?.verification ? undefined : error;
 }
 
-/** What is wrong with a task, and how to mend it, from a trial that did nothing and those of its solution. */
+/** What is wrong with a task, and how to fix it, from a trial that did nothing and those of its solution. */
 export function diagnoseCheck(task: Task, idle: FinishedTrial, solved: readonly FinishedTrial[]): CheckDiagnosis {
   const error = errorOfIdleTrial(idle);
   if (error) return { status: 'broken', ...explainError(task, error) };
@@ -49,29 +49,29 @@ function explainError(task: Task, error: TrialErrorInfo): Explanation {
   const { cause, reason, setupCode, build, step, environment } = error;
   if (cause !== 'setup') {
     const whose = environment.name === task.name ? 'its' : "its verifier's";
-    const fix = `Mend ${displayInTask(task, environment.contextDir)}.`;
+    const fix = `Fix ${displayInTask(task, environment.contextDir)}.`;
     const summary = build && step ? inStep(step, build.summary) : (build?.summary ?? reason);
     return { problem: `${whose} environment cannot be built`, fix: `${summary}\n${fix}`, log: build?.log };
   }
   if (environment.compose && setupCode === 'services') {
     return {
       problem: 'its services do not start',
-      fix: `Mend ${displayInTask(task, environment.compose.file)}.`,
+      fix: `Fix ${displayInTask(task, environment.compose.file)}.`,
       log: reason,
     };
   }
   if (!step?.workdirFiles || setupCode === 'health_check') {
-    const fix = `Mend what it waits for, or its healthcheck in ${tomlOf(task)}: a slow start needs start_period_sec.`;
+    const fix = `Fix what it waits for, or its healthcheck in ${tomlOf(task)}: a slow start needs start_period_sec.`;
     return { problem: reason, fix };
   }
-  return { problem: reason, fix: `Mend ${displayInTask(task, step.workdirFiles)}.` };
+  return { problem: reason, fix: `Fix ${displayInTask(task, step.workdirFiles)}.` };
 }
 
 function explainVerifierFault(task: Task, { step, verification }: TaskStepResult): Explanation {
   const { fault = '', faultCode, log } = verification ?? {};
   const script = testScriptOf(task, step);
   let fix = `Make ${displayInTask(task, script)} write 1 for a pass and 0 for a failure.`;
-  if (!existsSync(script)) fix = `Add ${displayInTask(task, script)}, or mend /tests/test.sh in the verifier's image.`;
+  if (!existsSync(script)) fix = `Add ${displayInTask(task, script)}, or fix /tests/test.sh in the verifier's image.`;
   else if (faultCode === 'no_reward')
     fix = `Add this line to ${displayInTask(task, script)}, right after the command that tests:\n${REWARD_LINE}`;
   if (faultCode === 'ambiguous') fix = `Or make ${displayInTask(task, script)} write reward.txt too.`;
@@ -85,9 +85,9 @@ function explainFailedSolution(trial: FinishedTrial, result: TaskStepResult): Ex
   const script = path.join(step.solutionDir ?? '', 'solve.sh');
   const stop = stoppedEarly(trial) ? whyStepsStop(result) : undefined;
   const detail = ending.detail ?? stop;
-  let fix = `Mend ${displayInTask(task, script)} or the tests.`;
+  let fix = `Fix ${displayInTask(task, script)} or the tests.`;
   if (step.verifier.separate) fix += ' They see only /logs/artifacts and the declared artifacts.';
-  if (stop && (verification?.reward ?? 0) >= 1) fix = `Mend ${keyOf(task, step, 'min_reward')}, or the tests.`;
+  if (stop && (verification?.reward ?? 0) >= 1) fix = `Fix ${keyOf(task, step, 'min_reward')}, or the tests.`;
   if (ending.kind === 'timeout') fix = `Raise ${keyOf(task, step, 'agent.timeout_sec')}, or speed the solution up.`;
   const outputs = recorder.trajectory().steps.filter(({ source }) => source === 'agent');
   return {

@@ -132,7 +132,7 @@ function describeLaunch({ file, component, name }: HookOrServer): string {
 }
 
 function describeMissingScript(launch: HookOrServer, script: string): string {
-  return `${describeLaunch(launch)} runs ${script}, which is not in the harness. Add the file, or mend the path.`;
+  return `${describeLaunch(launch)} runs ${script}, which is not in the harness. Add the file, or fix the path.`;
 }
 
 function describeFault({ file, problem, fix }: LoadFault): string {

@@ -63,7 +63,7 @@ function parseToml(text: string, file: string): unknown {
   } catch (fault) {
     if (!(fault instanceof TomlError)) throw fault;
     // The lines after the first quote the file, which may hold a key.
-    throw new FileFault(file, fault.message.split('\n')[0] ?? '', 'Mend that line.', {
+    throw new FileFault(file, fault.message.split('\n')[0] ?? '', 'Fix that line.', {
       line: fault.line,
       column: fault.column,
     });

@@ -14,7 +14,7 @@ export async function syntaxFlaws({ spec, files, roles }: Outline): Promise<stri
       (error) => {
         if (!error.errors?.length) throw error;
         const [{ text, location }] = error.errors;
-        return `${file}:${location?.line ?? 1} does not parse: ${text}. Mend that line.`;
+        return `${file}:${location?.line ?? 1} does not parse: ${text}. Fix that line.`;
       },
     ),
   );

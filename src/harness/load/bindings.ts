@@ -58,7 +58,7 @@ export function requireFile(source: RegistrationSource, reference: FileReference
   const file = findFile(source, reference);
   if (file) return file;
   throw new InputError(
-    `${registrationName(source)}: ${what} is ${reference.candidates[0]}, which is not a file in the workspace. Add the file, or mend the path.`,
+    `${registrationName(source)}: ${what} is ${reference.candidates[0]}, which is not a file in the workspace. Add the file, or fix the path.`,
   );
 }
 

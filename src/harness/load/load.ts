@@ -206,7 +206,7 @@ function refuseDuplicateNames(source: RegistrationSource, kind: string, entries:
 function refuseMissingFile(source: RegistrationSource, place: string): void {
   if ([...source.files.keys()].some((file) => isAtOrBelow(place, file))) return;
   throw new InputError(
-    `${registrationName(source)} runs $AHE_WORKSPACE/${place}, which is not in the workspace. Add the file, or mend the path.`,
+    `${registrationName(source)} runs $AHE_WORKSPACE/${place}, which is not in the workspace. Add the file, or fix the path.`,
   );
 }
 

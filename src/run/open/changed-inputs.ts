@@ -26,7 +26,7 @@ export function requireSameInputs({ name, state }: Run, wanted: RunIdentity): vo
 export function describeChangedInputs(state: RunState, { inputs, seed, formerSeeds = [] }: RunIdentity): string[] {
   const { tasks: trained, held_out: held = {}, layout: was, ...settings } = asStored(state.inputs);
   const { tasks: allToTrain, held_out: allToHold = {}, layout: is, ...asked } = asStored(inputs);
-  // A task that the run left out may since have been mended or removed.
+  // A task that the run left out may since have been fixed or removed.
   const takingPart = (checksums: Record<string, string>) =>
     Object.fromEntries(
       Object.entries(checksums).filter(([name]) => !state.left_out?.some(({ task }) => task === name)),

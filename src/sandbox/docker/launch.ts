@@ -130,7 +130,7 @@ async function imageFault(error: unknown, container: Docker.Container): Promise<
   if (messageOf(error).includes(BUNDLE_MOUNT) && /not a directory/.test(messageOf(error))) {
     return `its image has a file in the way of ${BUNDLE_MOUNT}, where the agent's programs go. Move it in the Dockerfile.`;
   }
-  if (engineStatusOf(error) === 400) return `${cause}. Mend task.toml or the Dockerfile.`;
+  if (engineStatusOf(error) === 400) return `${cause}. Fix task.toml or the Dockerfile.`;
   const state = (await withEngineTimeout(() => container.inspect(), INSPECT_TIMEOUT_MS).catch(() => undefined))?.State;
   // Higher codes come from signals, and so from outside.
   if (state?.Status !== 'exited' || state.ExitCode > 128) return undefined;

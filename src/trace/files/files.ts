@@ -150,5 +150,5 @@ function parseRows(text: string, file: string, skipRow: ParseOptions['skipRow'])
 }
 
 function rowFault(file: string, line: number): FileFault {
-  return traceFault(file, 'this line is not valid JSON', 'Mend or delete the line.', line);
+  return traceFault(file, 'this line is not valid JSON', 'Fix or delete the line.', line);
 }

@@ -21,7 +21,7 @@ export async function audit(options: AuditOptions = {}): Promise<AuditReport> {
         'edit-without-manifest',
         { file: '.' },
         `edits could not be checked: ${failure.message}`,
-        'Mend that, and audit again.',
+        'Fix that, and audit again.',
       ),
     ];
   });

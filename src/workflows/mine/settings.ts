@@ -34,7 +34,7 @@ export function ownSettings(
   const own = Object.fromEntries(KEYS.filter((key) => saved[key] && isOwn(key)).map((key) => [key, saved[key]]));
   const image = own.image ?? atHead.image ?? DEFAULT_IMAGE;
   if (!IMAGE_NAME.test(image))
-    throw new InputError(`"${oneLine(image)}" is not an image's name. Mend --image or mine.image.`);
+    throw new InputError(`"${oneLine(image)}" is not an image's name. Fix --image or mine.image.`);
   return { ...own, image };
 }
 

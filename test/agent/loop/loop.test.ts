@@ -167,7 +167,7 @@ describe('tool calls', () => {
   test.for([
     [call('run_shell_comand'), 'There is no tool named run_shell_comand. Did you mean run_shell_command?'],
     [call('x'), 'There is no tool named x. The tools are: run_shell_command.'],
-    [call('run_shell_command'), 'run_shell_command was not run. Mend its arguments:\n- command is missing'],
+    [call('run_shell_command'), 'run_shell_command was not run. Fix its arguments:\n- command is missing'],
     [shell('true', { timeout_sec: '5' }), expect.stringContaining('timeout_sec must be number, not string')],
   ])('that do not fit are explained (%#)', async ([turn, explanation]) => {
     const { results, failures, ending } = await trial(SEED, [turn]);

@@ -109,7 +109,7 @@ mcp_servers = [
   });
 
   it.each([
-    ['[agent]\ntimeout_sec = ', /task\.toml:2:\d+: .*Mend that line/],
+    ['[agent]\ntimeout_sec = ', /task\.toml:2:\d+: .*Fix that line/],
     ['agent.timeout_sec = "60"', 'task.toml: agent.timeout_sec must be number, not string'],
     ['verifier.timeout_sec = 0', 'task.toml: verifier.timeout_sec must be > 0'],
     ['environment.network_mode = "none"', 'must be one of: public, no-network, allowlist'],

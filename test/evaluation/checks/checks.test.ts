@@ -47,13 +47,13 @@ describe('a task check', () => {
     {
       problem: 'its solution fails',
       files: { 'solution/solve.sh': script('true') },
-      fix: /Mend .*solve\.sh or the tests/,
+      fix: /Fix .*solve\.sh or the tests/,
       log: 'done is missing',
     },
     {
       problem: 'its solution fails (solve.sh exited with code 3)',
       files: { 'solution/solve.sh': script('echo no compiler >&2; exit 3') },
-      fix: /Mend .*solve\.sh/,
+      fix: /Fix .*solve\.sh/,
       log: 'no compiler',
     },
     {
@@ -80,7 +80,7 @@ describe('a task check', () => {
     {
       problem: 'its environment cannot be built',
       files: { 'environment/Dockerfile': dockerfile('COPY absent.txt .').Dockerfile },
-      fix: /Mend .*environment/,
+      fix: /Fix .*environment/,
       log: 'absent.txt',
     },
   ])('is broken when $problem: $fix', async ({ files, problem, fix, log }) => {

@@ -184,7 +184,7 @@ describe('the check of a task of several steps', () => {
     {
       files: { 'steps/a/solution/solve.sh': script('echo no compiler; exit 3') },
       problem: 'in step a, its solution fails (solve.sh exited with code 3)',
-      fix: /^Mend .*steps\/a\/solution\/solve\.sh/,
+      fix: /^Fix .*steps\/a\/solution\/solve\.sh/,
       log: 'no compiler',
     },
     {
@@ -195,7 +195,7 @@ describe('the check of a task of several steps', () => {
     {
       files: { 'steps/b/workdir/setup.sh': script('echo no disk; exit 2') },
       problem: 'in step b, setup.sh exited with code 2 and printed: no disk',
-      fix: /^Mend .*steps\/b\/workdir/,
+      fix: /^Fix .*steps\/b\/workdir/,
     },
     {
       toml: { a: 'healthcheck = { command = "false", retries = 1 }' },
@@ -205,7 +205,7 @@ describe('the check of a task of several steps', () => {
     {
       toml: { a: 'min_reward = 2' },
       problem: 'in step a, its solution fails (reward was 1, below the min_reward of 2)',
-      fix: /^Mend min_reward of the step a in/,
+      fix: /^Fix min_reward of the step a in/,
     },
     {
       toml: { b: 'verifier.environment_mode = "separate"' },

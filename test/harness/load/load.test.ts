@@ -91,7 +91,7 @@ test.for<[Files, string | RegExp]>([
   [{ 'systemprompt.md': undefined }, 'code_agent.yaml: system_prompt is ./systemprompt.md, which is not a file'],
   [{ 'code_agent.yaml': 'system_prompt: ../rules.md' }, 'is ../rules.md, which is not a file in the workspace'],
   [{ 'systemprompt.md': ' \n' }, 'no system rules. Write them in systemprompt.md'],
-  [{ [DESCRIPTION]: undefined }, /the description of run_shell_command is .*Add the file, or mend the path/],
+  [{ [DESCRIPTION]: undefined }, /the description of run_shell_command is .*Add the file, or fix the path/],
   [{ [DESCRIPTION]: '' }, `${DESCRIPTION}: the top level must be object`],
   [{ [DESCRIPTION]: 'name: sh\ndescription: x\ninput_schema: {}' }, `${DESCRIPTION} names the tool sh, but`],
   [schema('{ type: string }'), 'it must have "type: object"'],

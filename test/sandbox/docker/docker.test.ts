@@ -70,7 +70,7 @@ describe.skipIf(!hasBackend('docker'))('docker sandbox', () => {
     });
 
     it.each([
-      ['a failing RUN line', dockerfile('RUN echo $((6 * 7))-reasons; exit 9'), {}, /Mend the Dockerfile.*42-reasons/s],
+      ['a failing RUN line', dockerfile('RUN echo $((6 * 7))-reasons; exit 9'), {}, /Fix the Dockerfile.*42-reasons/s],
       ['an unknown instruction', dockerfile('FETCH it'), {}, /FETCH/],
       ['an image name that the engine refuses', {}, { image: 'UpperCase' }, /lowercase.*Check the name/],
       ['an image name that is not one', {}, { image: '../a b?' }, /not an image's name/],

@@ -101,7 +101,7 @@ export function definitionFaults(
     const result = `so ${title} ${isSkipped ? 'skips the file' : 'reads none of its keys'}`;
     const advice =
       'Indent it as the keys beside it are. Put text with a colon or several lines in quotes, or under `key: |`.';
-    const fix = isMarkdown ? advice : 'Mend that line.';
+    const fix = isMarkdown ? advice : 'Fix that line.';
     const subject = isMarkdown ? 'its front matter is not YAML' : 'it does not parse';
     return report(`${subject} (${fault.problem}), ${result}`, fix, isSkipped, fault.line);
   }

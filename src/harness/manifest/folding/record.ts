@@ -23,7 +23,7 @@ const SUMMARY_CHARS = 100;
 const MAX_FAULTS = 10;
 const USUAL_LAYOUT = { indent: '  ', ending: '\n' };
 const BYTE_ORDER_MARKS = { 'utf-16le': Buffer.from([0xff, 0xfe]), 'utf-16be': Buffer.from([0xfe, 0xff]) };
-const RESTORE = 'Restore the line from git, or mend it.';
+const RESTORE = 'Restore the line from git, or fix it.';
 
 const text = { type: 'string' } as const;
 const lineSchema = {

@@ -52,7 +52,7 @@ export class ComposeFiles {
     try {
       const { model, faults } = await readModel(cli, { ...environment, contextDir }, file);
       if (model) return { cli, model };
-      return `${path.basename(file)} is refused: ${oneLine(faults.join('; '), 2_000)}. Mend it, or leave the task out.`;
+      return `${path.basename(file)} is refused: ${oneLine(faults.join('; '), 2_000)}. Fix it, or leave the task out.`;
     } catch (error) {
       if (error instanceof InputError) return error.message;
       throw error;

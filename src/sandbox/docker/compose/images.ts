@@ -73,5 +73,5 @@ async function build(
   if (REGISTRY_OUTAGE.test(cause)) {
     throw new SandboxError(`Docker cannot reach the registry for ${environment.name}, ${cause}. Check the network.`);
   }
-  throw buildFailure(environment, `${cause}. Mend its Dockerfile.`, log);
+  throw buildFailure(environment, `${cause}. Fix its Dockerfile.`, log);
 }

@@ -71,6 +71,6 @@ async function readJson(file: string) {
   try {
     return text?.trim() ? JSON.parse(text) : undefined;
   } catch (error) {
-    throw new Error(`${file} is not valid JSON (${messageOf(error)}). Mend it, or set DOCKER_HOST.`);
+    throw new Error(`${file} is not valid JSON (${messageOf(error)}). Fix it, or set DOCKER_HOST.`);
   }
 }

@@ -184,7 +184,7 @@ function buildErrorOf(environment: Environment, failure: string, log: string, la
     const advice = 'Check the network, or load the image into the engine yourself.';
     return new SandboxError(`Docker cannot reach the registry for ${environment.name}. ${advice} It says: ${failure}`);
   }
-  if (!lacksBuildKit) return buildFailure(environment, `${failure}. Mend the Dockerfile.`, log);
+  if (!lacksBuildKit) return buildFailure(environment, `${failure}. Fix the Dockerfile.`, log);
   const lines = [
     'it needs BuildKit. Install the docker command with buildx.',
     `Or build it first: docker build -t ${imageTag(environment)} ${shellWord(environment.contextDir)}`,

@@ -39,7 +39,7 @@ export function loadKubeconfig({ KubeConfig }: ClientLibrary, context: string | 
     } catch (error) {
       // A parser goes on to quote the file, which holds keys.
       const [cause = ''] = messageOf(error).split('\n');
-      throw new Error(`${file} is not a kubeconfig: ${oneLine(cause, 200)}. Mend it, or point KUBECONFIG elsewhere.`);
+      throw new Error(`${file} is not a kubeconfig: ${oneLine(cause, 200)}. Fix it, or point KUBECONFIG elsewhere.`);
     }
     return part;
   });

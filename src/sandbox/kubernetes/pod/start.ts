@@ -16,7 +16,7 @@ const QUOTA_RETRY_MS = 1_000;
 /** A shorter wait for a node that is at work on the pod is not worth a word. */
 const USUAL_START_MS = 20_000;
 const UNITS = 'kMGTPE';
-const REQUEST_ADVICE = 'Mend task.toml or the kubernetes table of ahe.yaml, or use a namespace with higher limits.';
+const REQUEST_ADVICE = 'Fix task.toml or the kubernetes table of ahe.yaml, or use a namespace with higher limits.';
 
 interface Wait {
   environment: Environment;

@@ -39,7 +39,7 @@ export async function applySteps(
     const script = `exec 2>&1; ${scriptOf(step, site, context?.entries ?? [])}`;
     const { exitCode, stdout, stderr } = await sandbox.exec(script, { ...where, timeoutMs: Infinity, signal });
     if (exitCode === 0) continue;
-    const advice = 'Mend the Dockerfile, or use --sandbox docker if the line needs its base image.';
+    const advice = 'Fix the Dockerfile, or use --sandbox docker if the line needs its base image.';
     throw buildFailure(environment, `\`${step.line}\` failed with exit code ${exitCode}. ${advice}`, stdout + stderr);
   }
   const staged = shellQuote(locate(STAGED_CONTEXT));
