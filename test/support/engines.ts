@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { inject } from 'vitest';
-import { BACKEND_NAMES, type BackendName } from '../../src/sandbox/registry.js';
+import { BACKEND_NAMES, BACKENDS, type BackendName } from '../../src/sandbox/registry.js';
 
 const PROBE_TIMEOUT_MS = 30_000;
 
@@ -12,7 +12,7 @@ const PING_DOCKER = `
   new Docker().ping().catch((error) => { console.error(error.message); process.exit(1); });`;
 
 /** A test that runs on every backend runs on these. Kubernetes is slow, so a test has to name it. */
-export const HOST_BACKENDS = BACKEND_NAMES.filter((name) => name !== 'kubernetes');
+export const HOST_BACKENDS = BACKEND_NAMES.filter((name) => !BACKENDS[name].usesCluster);
 
 const ENGINES = [...HOST_BACKENDS, 'kubernetes', 'chromium', 'compose'] as const;
 type Engine = (typeof ENGINES)[number];
@@ -37,7 +37,7 @@ export function availableBackends(): BackendName[] {
 
 /** For a file that both the cluster's project and the usual one run. */
 export function isolatingBackends(): BackendName[] {
-  return inject('onCluster') ? ['kubernetes'] : ['docker', 'bubblewrap'];
+  return inject('onCluster') ? ['kubernetes'] : HOST_BACKENDS.filter((name) => BACKENDS[name].isolates);
 }
 
 function required(): string[] {
