@@ -22,7 +22,7 @@ function traceOf(outputs: string[]) {
     tool_calls: [{ tool_call_id: 'c', function_name: 'Bash', arguments: { command: `cat part-${index}.log` } }],
     observation: { results: [{ source_call_id: 'c', content }] },
   }));
-  const asked = { step_id: 1, source: 'user', message: 'Fix the build. '.repeat(5000) };
+  const asked = { step_id: 1, source: 'user', message: 'Mend the build. '.repeat(5000) };
   return { schema_version: 'ATIF-v1.7', agent: { name: 'a', version: '1' }, steps: [asked, ...steps] };
 }
 

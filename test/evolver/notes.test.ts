@@ -89,7 +89,7 @@ describe('an analysis', () => {
       secrets: [],
       signal: NEVER,
     });
-    const pattern = { origin: 'model', component: 'none', suggestion: 'Fix.', evidence: ['trace://h/seen/1#step=1'] };
+    const pattern = { origin: 'model', component: 'none', suggestion: 'Mend.', evidence: ['trace://h/seen/1#step=1'] };
     analysis.patterns = [
       { ...pattern, id: 'P1', title: 'Shared', explanation: 'Drawn from both.', tasks: ['seen', 'unseen'] },
       { ...pattern, id: 'P2', title: 'Alone', explanation: 'Drawn from one.', tasks: ['seen'] },

@@ -43,7 +43,7 @@ export class History {
     const lists = { test_files: [], hidden_files: [], deciding_tests: [], regression_tests: [], related: [] };
     const commands = { image: 'node:22-bookworm', setup_command: 'true', test_command: 'node --test' };
     const out = path.join(this.dir, folder, '.ahe/tasks');
-    const rest = { instruction: 'Fix it.', instruction_by: 'commit message', timeout_sec: 300 };
+    const rest = { instruction: 'Mend it.', instruction_by: 'commit message', timeout_sec: 300 };
     await writeTask(out, { ...candidate, ...lists, ...commands, ...rest }, trees);
     return readTask(path.join(out, name));
   }

@@ -21,7 +21,7 @@ const outside = async (name: string, files) => layoutOf({ profile: await loadPro
 function sourceWith(prompt: string) {
   const recorder = new Recorder('agent');
   recorder.message('system', prompt);
-  recorder.message('user', 'Fix it.');
+  recorder.message('user', 'Mend it.');
   recorder.reply({ message: `I ran the legacy tests. The skill says: ${SKILL_STEP}` });
   return {
     result: async () => ({ task: 'one', status: 'fail' }),
@@ -32,7 +32,7 @@ function sourceWith(prompt: string) {
 
 const submit = (id: string, more = {}) =>
   call('submit_diagnosis', {
-    ...{ summary: 'It ran the wrong tests.', root_cause: 'A rule.', component: 'system_rules', suggestion: 'Fix it.' },
+    ...{ summary: 'It ran the wrong tests.', root_cause: 'A rule.', component: 'system_rules', suggestion: 'Mend it.' },
     evidence: [{ link: `trace://${id}/one/1#step=3`, quote: 'I ran the legacy tests', observation: 'It obeys.' }],
     ...more,
   });

@@ -24,7 +24,7 @@ const failing = sh('pytest', 'FAILED test_app.py::test_sum\n1 failed in 0.1s', 1
 /** The instruction is step 1, so the first move is step 2. Each takes a second unless it says otherwise. */
 function traceOf(moves, extra = undefined) {
   let clock = 0;
-  const steps = [{ source: 'user', message: 'Fix the app.' }, ...moves].map((move, index) => {
+  const steps = [{ source: 'user', message: 'Mend the app.' }, ...moves].map((move, index) => {
     const { tool, args, content, extra: outcome, seconds = 1, ...rest } = move;
     const timestamp = new Date(clock * 1000).toISOString();
     clock += seconds;
@@ -352,7 +352,7 @@ describe('a task', () => {
       at(1, 2),
       at(2, 2),
     ]);
-    const reordered = call('edit', { new_text: 'x', description: 'Fix', path: 'app.py' }, 'Edited.');
+    const reordered = call('edit', { new_text: 'x', description: 'Mend', path: 'app.py' }, 'Edited.');
     expect(await divergence(['fail', [edit(), say('a')]], ['pass', [reordered, say('b')]])).toEqual([]);
   });
 

@@ -82,7 +82,7 @@ describe('an ignored error names', () => {
     ['what an earlier command printed late', [typing(`${CRASH}\n$ ${b}\nok`, b)]],
     ['a screen with no echoes, of two programs', [typing(CRASH, a, b)]],
     ['a run that passes later in its step', [typing(screenOf([a, CRASH], [a, 'ok']), a, a)]],
-    ['tests that pass later in their command', [does(sh('pytest; ./fix; pytest', `${FAILED}\n2 passed in 0.1s`))]],
+    ['tests that pass later in their command', [does(sh('pytest; ./mend; pytest', `${FAILED}\n2 passed in 0.1s`))]],
     ["a run before the project's own bin/test", [does(failed('pytest', 'No module')), does(sh('bin/test x'))]],
   ])('nothing for %s', (_, steps) => expect(study([...steps, done]).found).toEqual([]));
 });

@@ -5,7 +5,7 @@ import { loopScript, roleOf } from '../scripts.js';
 
 const conversation = (command: string) =>
   JSON.stringify([
-    { role: 'user', content: 'Fix the build.' },
+    { role: 'user', content: 'Mend the build.' },
     ...['a', 'b', 'c', 'd'].flatMap((id) => [
       {
         role: 'assistant',

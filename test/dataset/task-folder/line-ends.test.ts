@@ -23,7 +23,7 @@ const FILES = {
   'tests/test.sh': script('here=$(dirname "$0")', '. "$here/lib.sh"', rewardIf('matches "$here/expected.txt"')),
 };
 const WINDOWS_FILES = Object.fromEntries(Object.entries(FILES).map(([file, text]) => [file, crlf(text)]));
-const FIXTURES = { 'tests/dos.csv': 'a,b\r\n', 'environment/fix-me.sh': crlf(script('true')) };
+const FIXTURES = { 'tests/dos.csv': 'a,b\r\n', 'environment/mend-me.sh': crlf(script('true')) };
 const BINARY = { 'tests/image.bin': 'a\r\n\0b\r\n', 'tests/other.bin': '\x01\r\n', 'tests/mixed.txt': 'a\r\nb\n' };
 
 const given = (task: Task, file: string) => readFileSync(path.join(task.copyDir ?? task.dir, file), 'utf8');

@@ -110,14 +110,14 @@ const linesOf = ({ steps }) =>
     ...tool_calls.map((call) => `call ${call.function_name}`),
     ...(observation?.results ?? []).map(({ content }) => `result ${content}`),
   ]);
-const OPENING = ['system: Be brief.', 'user: Fix it.'];
+const OPENING = ['system: Be brief.', 'user: Mend it.'];
 
 describe.each(WIRES)('the trace of $api traffic', (wire) => {
   test('has each message once, with reasoning, calls, results and usage', async (context) => {
     const { converse, result, trace } = await openAgent(context, wire);
     const send = converse();
     const calls = [...calling('c1', { command: 'ls' }).calls, ...calling('c2', { command: 'pwd' }).calls];
-    await send([user('Fix it.')], { text: 'Looking.', thought: 'Hm.', calls });
+    await send([user('Mend it.')], { text: 'Looking.', thought: 'Hm.', calls });
     await send([result('c1', 'a.py'), result('c2', '/app'), user('Go on.')], { text: 'Done.' });
     await send([user('Go on.')], { text: 'Done.' });
     await send([user('Go on.')], { text: 'Truly done.' });
@@ -144,11 +144,11 @@ describe.each(WIRES)('the trace of $api traffic', (wire) => {
   test('nests sub-agents under their calls, and keeps a side call apart even if it comes first', async (context) => {
     const { converse, result, trace } = await openAgent(context, wire);
     const [main, one, two] = [converse(), converse(), converse()];
-    await converse({ system: 'Write a title.', tools: [] })([user('Fix it.')], { text: 'Mending' });
+    await converse({ system: 'Write a title.', tools: [] })([user('Mend it.')], { text: 'Mending' });
     const calls = ['One', 'Two'].flatMap(
       (name) => calling(name, { subagent_type: name, prompt: `Job ${name}` }, 'Agent').calls,
     );
-    await main([user('Fix it.')], { calls });
+    await main([user('Mend it.')], { calls });
     await two([user('Job Two')], calling('same', {}));
     await one([user('Job One')], calling('same', {}));
     await two([result('same', '2')], { text: 'Done.' });
@@ -171,7 +171,7 @@ describe.each(WIRES)('the trace of $api traffic', (wire) => {
     ).toEqual({
       'two-1': ['user: Job Two', 'call shell', 'result 2', 'agent: Done.'],
       'one-2': ['user: Job One', 'call shell', 'result 1', 'agent: Done.'],
-      'side-call-3': ['user: Fix it.', 'agent: Mending'],
+      'side-call-3': ['user: Mend it.', 'agent: Mending'],
     });
     expect(trajectory.steps[2].observation.results[0].subagent_trajectory_ref).toEqual([{ trajectory_id: 'one-2' }]);
     expect(trajectory.steps[3].observation.results[0].subagent_trajectory_ref).toBeUndefined();
@@ -181,10 +181,10 @@ describe.each(WIRES)('the trace of $api traffic', (wire) => {
   test('goes on through compaction, with other tools and calls that share an id', async (context) => {
     const { converse, result, trace } = await openAgent(context, wire);
     const [before, after] = [converse({ tools: ['shell', 'loaded'] }), converse()];
-    await before([user('Fix it.')], calling('c', {}));
+    await before([user('Mend it.')], calling('c', {}));
     await before([result('c', '1')], calling('c', {}));
     await before([result('c', '2'), user('Sum up.')], { text: 'Half done.' });
-    await after([user('Fix it.'), user('So far: half done.')], calling('c', {}));
+    await after([user('Mend it.'), user('So far: half done.')], calling('c', {}));
     await after([result('c', '3')], { text: 'Done.' });
     expect(linesOf(await trace())).toEqual([
       ...[...OPENING, 'call shell', 'result 1', 'call shell', 'result 2', 'user: Sum up.', 'agent: Half done.'],
@@ -201,8 +201,8 @@ test('an agent that sends no history has one line of work', async (context) => {
     ['Act.', 'c'],
     ['Plan.', 'd'],
   ])
-    await converse({ system, tools: [] })([user('Fix it.')], { text });
-  const asked = (text) => ['user: Fix it.', `agent: ${text}`];
+    await converse({ system, tools: [] })([user('Mend it.')], { text });
+  const asked = (text) => ['user: Mend it.', `agent: ${text}`];
   expect(linesOf(await trace())).toEqual([
     'system: Plan.',
     ...asked('a'),
@@ -216,7 +216,7 @@ test('an agent that sends no history has one line of work', async (context) => {
 test("a Codex sub-agent that inherits the history is told apart by its thread's name", async (context) => {
   const { converse, result, trace } = await openAgent(context, responsesWire);
   const main = converse({ headers: { 'thread-id': 'a' } });
-  await main([user('Fix it.')], calling('c1', { message: 'sealed' }, 'spawn_agent'));
+  await main([user('Mend it.')], calling('c1', { message: 'sealed' }, 'spawn_agent'));
   const fork = converse({ headers: { 'thread-id': 'b' }, history: [...main.history] });
   await fork([result('c1', 'You are the fork.'), user('New task')], { text: 'Fork done.' });
   await main([result('c1', 'Spawned.')], { text: 'Done.' });
@@ -228,7 +228,7 @@ test("a Codex sub-agent that inherits the history is told apart by its thread's 
 test('a huge result keeps its ends, and an image only its place', async (context) => {
   const { converse, result, trace } = await openAgent(context, anthropicWire);
   const send = converse();
-  await send([user('Fix it.')], calling('c1', {}));
+  await send([user('Mend it.')], calling('c1', {}));
   const content = [
     { type: 'text', text: `start${'x'.repeat(1e6)}end` },
     { type: 'image', source: { data: 'AAAA' } },
@@ -279,7 +279,7 @@ describe("the debugger's first pass", () => {
   ])('sees the edit and the ignored failure of %s', async ([, wire, edit, run, output], context) => {
     const { converse, result, trace } = await openAgent(context, wire);
     const send = converse();
-    await send([user('Fix it.')], edit);
+    await send([user('Mend it.')], edit);
     await send([result('c1', 'Done')], run);
     await send([result('c2', output, true)], { text: 'All is well.' });
     const trajectory = await trace();

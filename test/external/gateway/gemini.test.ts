@@ -194,7 +194,7 @@ describe('the trace', () => {
     ['changes the arguments too', (command, id) => call(`nice ${command}`, id), (id) => id],
   ])('matches results to calls that came with no id, for an agent that %s', async ([, kept, idOf], context) => {
     const { send, trace } = await openAgent(context);
-    const history = [user('Fix it.')];
+    const history = [user('Mend it.')];
     await send(history, ['Look', 'ing.', call('ls'), call('pwd')]);
     history.push(model('Look'), model('ing.', kept('ls', 'a'), kept('pwd', 'b')));
     history.push(user(result({ output: 'a.py' }, idOf('a')), result({ error: 'No.' }, idOf('b'))));
@@ -203,7 +203,7 @@ describe('the trace', () => {
     await send(history, ['Do', 'ne.']);
     await send([...history, model('Do'), model('ne.'), user('Sure?')], ['Yes.']);
     expect(linesOf(await trace())).toEqual([
-      ...['system: Work.', 'user: Fix it.', 'agent: Looking.', 'ls gave a.py', 'pwd failed with No.'],
+      ...['system: Work.', 'user: Mend it.', 'agent: Looking.', 'ls gave a.py', 'pwd failed with No.'],
       ...['ls gave {"files":2}', 'agent: Done.', 'user: Sure?', 'agent: Yes.'],
     ]);
   });
@@ -212,9 +212,9 @@ describe('the trace', () => {
     const { send, trace } = await openAgent(context);
     const step = [model(call('ls', 'a')), user(result({ output: 'a.py' }, 'a'))];
     const aside = (system) => ({ system, tools: [] });
-    await send([user('Fix it.')], [call('ls')]);
-    await send([user('<request>Fix it.</request>'), ...step, user('A loop?')], ['No.'], aside('Find loops.'));
-    const toSumUp = [user('Fix it.'), ...step, user('Sum up.')];
+    await send([user('Mend it.')], [call('ls')]);
+    await send([user('<request>Mend it.</request>'), ...step, user('A loop?')], ['No.'], aside('Find loops.'));
+    const toSumUp = [user('Mend it.'), ...step, user('Sum up.')];
     await send(toSumUp, ['Listed.'], aside('Compress.'));
     await send([...toSumUp, model('So.'), model('Listed.'), user('Check it.')], ['Listed a.py.'], aside('Compress.'));
     const compressed = [user('Listed a.py.'), model('Got it.'), ...step];
@@ -223,7 +223,7 @@ describe('the trace', () => {
     await send([user('So far?'), model('Listed a.py.'), user('Go on.')], ['Truly done.']);
     const trajectory = await trace();
     expect(linesOf(trajectory)).toEqual([
-      ...['system: Work.', 'user: Fix it.', 'ls gave a.py', 'user: Listed a.py.', 'agent: Done.'],
+      ...['system: Work.', 'user: Mend it.', 'ls gave a.py', 'user: Listed a.py.', 'agent: Done.'],
       ...['user: So far?', 'user: Go on.', 'agent: Truly done.'],
     ]);
     expect(trajectory.subagent_trajectories.map(linesOf).sort()).toEqual([
@@ -235,8 +235,8 @@ describe('the trace', () => {
 
   test("leaves it to a command's exit code to say whether it failed", async (context) => {
     const { send, trace } = await openAgent(context);
-    await send([user('Fix it.')], [call('make')]);
-    await send([user('Fix it.'), model(call('make')), user(result({ output: 'Output: No.\nExit Code: 2' }))], ['So.']);
+    await send([user('Mend it.')], [call('make')]);
+    await send([user('Mend it.'), model(call('make')), user(result({ output: 'Output: No.\nExit Code: 2' }))], ['So.']);
     expect(traceActions((await trace()).steps)).toMatchObject([{ command: 'make', isError: true }]);
   });
 
@@ -244,10 +244,10 @@ describe('the trace', () => {
     const { send, trace } = await openAgent(context);
     const invoke = (agent_name, prompt) => ({ functionCall: { name: 'invoke_agent', args: { agent_name, prompt } } });
     const calls = [invoke('one', 'Find it'), invoke('two', 'Find it all')];
-    await send([user('Fix it.')], calls);
+    await send([user('Mend it.')], calls);
     for (const brief of ['Find it all', 'Find it']) await send([user('Rules.', `<job>${brief}</job>`)], ['Found.']);
     const results = ['1', '2'].map((output) => result({ output }, undefined, 'invoke_agent'));
-    await send([user('Fix it.'), model(...calls), user(...results)], ['Done.']);
+    await send([user('Mend it.'), model(...calls), user(...results)], ['Done.']);
     const trajectory = await trace();
     expect(linesOf(trajectory).slice(2)).toEqual(['Find it gave 1', 'Find it all gave 2', 'agent: Done.']);
     expect(trajectory.subagent_trajectories.map((each) => [each.trajectory_id, linesOf(each)[2]])).toEqual([

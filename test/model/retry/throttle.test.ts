@@ -66,7 +66,7 @@ test.for([2, 8, 24])(
   },
 );
 
-test('refusals at random, which fewer calls would not fix, do not choke the run', async () => {
+test('refusals at random, which fewer calls would not mend, do not choke the run', async () => {
   const { server, during } = crowd(48);
   const draws = fc.sample(fc.noBias(fc.nat(9)), { seed: SEED, numRuns: 4000 });
   let calls = 0;

@@ -15,7 +15,7 @@ const numbered = (length: number, word: string) => Array.from({ length }, (_, in
 function putTrace(dir: string, trial: string, steps: object[], system = 'Be brief.') {
   const opening = [
     { source: 'system', message: system },
-    { source: 'user', message: 'Fix the app.' },
+    { source: 'user', message: 'Mend the app.' },
   ];
   put(dir, `trials/${trial}/agent/trajectory.json`, {
     ...{ schema_version: 'ATIF-v1.7', agent: { name: 'ahe', version: '1' } },

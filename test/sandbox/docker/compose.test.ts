@@ -103,7 +103,7 @@ it('has the local backends refuse compose files, GPUs and a network that changes
 it.each([
   'could not find an available, non-overlapping IPv4 address pool among the defaults to assign to the network',
   'all predefined address pools have been fully subnetted',
-])('says how to fix "%s", and allows another try', (message) => {
+])('says how to mend "%s", and allows another try', (message) => {
   expect(noAddressesError(message)?.message).toMatch(/--concurrency.*default-address-pools/);
   expect(noAddressesError(message)).not.toBeInstanceOf(BuildError);
 });

@@ -51,7 +51,7 @@ describe('process sandbox', () => {
     });
 
     it('reads the instruction too, headings included', async () => {
-      expect(await backend().refusals(withScript('# Fix /app.', 'instruction.md'))).toEqual([
+      expect(await backend().refusals(withScript('# Mend /app.', 'instruction.md'))).toEqual([
         expect.stringContaining('instruction.md hard-codes /app'),
       ]);
     });

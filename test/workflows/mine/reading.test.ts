@@ -220,7 +220,7 @@ describe('the held-out split', () => {
 
   test.each([
     [change('bbbbbbb', '[1.x] Limit the size (#9)'), true],
-    [change('bbbbbbb', 'Fix what #4 began'), true],
+    [change('bbbbbbb', 'Mend what #4 began'), true],
     [change('bbbbbbb', 'This reverts commit aaaaaaa111'), true],
     [change('bbbbbbb', 'Allow more', [], [line]), true],
     [change('bbbbbbb', 'Something else (#5)', ['return somethingElseEntirely(1)']), false],
