@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { splitFrontMatter } from '../harness/load/skill.js';
-import { decodeText } from '../support/files.js';
+import { decodeText } from '../support/encoding.js';
 import { oneLine } from '../support/text.js';
 import type { Warn, Warning } from '../support/warning.js';
 import { RecoverableError } from './loop/ending.js';

@@ -1,4 +1,4 @@
-import { FileFault } from '../support/faults.js';
+import { FileFault } from '../support/file-fault.js';
 
 export interface Finding {
   /** Stable, for filtering. docs/guides/audit.md lists them. */

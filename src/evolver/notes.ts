@@ -3,7 +3,7 @@ import { ToolError } from '../agent/tools/tools.js';
 import { IgnoredText, SURE_QUOTE } from '../harness/secrets/ignored-text.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import { renderPrompt } from '../support/assets.js';
-import { decodeText } from '../support/files.js';
+import { decodeText } from '../support/encoding.js';
 import { fenced, listSome } from '../support/text.js';
 import { NOTES_FOLDER } from './paths.js';
 import type { Proposal } from './proposal.js';

@@ -7,7 +7,8 @@ import {
   printParseErrorCode,
   visit,
 } from 'jsonc-parser';
-import { DEEPEST_NESTING, FileFault } from './faults.js';
+import { DEEPEST_NESTING } from './faults.js';
+import { FileFault } from './file-fault.js';
 
 /** Parses JSON that someone else wrote. `file` names it in the `FileFault`. */
 export function parseJson(text: string, file: string, { withComments = false } = {}): unknown {

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { decodeText } from '../../support/files.js';
+import { decodeText } from '../../support/encoding.js';
 import { asObject, asObjects, asString } from '../../support/lenient-json.js';
 import { traceFault } from '../../trace/files/files.js';
 import { findTraceFormat } from '../../trace/formats/registry.js';

@@ -1,5 +1,4 @@
-import { isUtf16 } from '../../support/encoding.js';
-import { decodeText } from '../../support/files.js';
+import { decodeText, isUtf16 } from '../../support/encoding.js';
 import { gitIn, readBlobs } from '../../support/git.js';
 import type { Revision } from './revision.js';
 

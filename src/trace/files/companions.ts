@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
-import { FileFault } from '../../support/faults.js';
+import { FileFault } from '../../support/file-fault.js';
 import { isInside } from '../../support/files.js';
 import { readJsonValues } from './files.js';
 

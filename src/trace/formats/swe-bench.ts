@@ -1,6 +1,6 @@
 import { lstatSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import { decodeText } from '../../support/files.js';
+import { decodeText } from '../../support/encoding.js';
 import {
   asBoolean,
   asObject,

@@ -5,7 +5,7 @@ import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
 import { decodeFile, decodeText, decodeVerbatim, encodeVerbatim, isUtf16 } from '../../../support/encoding.js';
 import { hasCode, InputError } from '../../../support/errors.js';
-import { FileFault } from '../../../support/faults.js';
+import { FileFault } from '../../../support/file-fault.js';
 import { displayPath, FORMAT_VERSION, formatVersionSchema, sha256 } from '../../../support/files.js';
 import { parseJson } from '../../../support/json.js';
 import { Schema } from '../../../support/schema.js';
