@@ -1,7 +1,7 @@
 // Finds out why trials failed. The first pass reads every trace by fixed rules, and the debugger, a model, then
 // diagnoses each task that failed. sources/ lists the trials, and digest/ writes the result.
 
-import { FORMAT_VERSION } from '../support/files.js';
+import { FORMAT_VERSION } from '../support/files/files.js';
 import type { DebuggerContext } from './debugger/context.js';
 import type { DebuggerOptions } from './debugger/debugger.js';
 import { firstPass } from './first-pass/first-pass.js';

@@ -1,6 +1,6 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { COMPONENTS } from '../harness/components.js';
-import { formatVersionSchema } from '../support/files.js';
+import { formatVersionSchema } from '../support/files/files.js';
 import { Schema } from '../support/schema.js';
 import { usageSchema } from '../support/usage.js';
 import { TRACE_STATUSES } from '../trace/source.js';

@@ -1,4 +1,4 @@
-import { FileFault } from '../support/file-fault.js';
+import { FileFault } from '../support/files/file-fault.js';
 
 export interface Finding {
   /** Stable, for filtering. docs/guides/audit.md lists them. */

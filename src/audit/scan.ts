@@ -12,8 +12,8 @@ import { isHarnessPath } from '../harness/snapshot.js';
 import { isReadAsText } from '../harness/text-files.js';
 import { decodeText, encodingFault, isBinary, isText } from '../support/encoding.js';
 import { hasCode, InputError } from '../support/errors.js';
-import { LARGEST_DOCUMENT_MEGABYTES } from '../support/faults.js';
-import { displayPath, foldersAbove, isInside } from '../support/files.js';
+import { LARGEST_DOCUMENT_MEGABYTES } from '../support/files/document.js';
+import { displayPath, foldersAbove, isInside } from '../support/files/files.js';
 import { error, type Finding, warning } from './finding.js';
 
 const MAX_ENTRIES = 20_000;

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { parseEnv } from 'node:util';
 import { dockerProxySecrets } from '../support/docker-proxies.js';
 import { InputError } from '../support/errors.js';
-import { displayPath, readTextIfPresent } from '../support/files.js';
+import { displayPath, readTextIfPresent } from '../support/files/files.js';
 import { parseHeaderLines, secretsInHeaders } from '../support/headers.js';
 import { type HarnessSecret, secretsAmong } from '../support/secrets.js';
 import { type Agent, agentOf, protocolOf } from './agent.js';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { absoluteFolder, locateDataset } from '../support/dataset-source.js';
 import { InputError } from '../support/errors.js';
-import { displayPath, readTextIfPresent } from '../support/files.js';
+import { displayPath, readTextIfPresent } from '../support/files/files.js';
 import { isRecord, Schema } from '../support/schema.js';
 import { parseYaml } from '../support/yaml.js';
 import { overlayAgent } from './agent.js';

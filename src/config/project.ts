@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { InputError } from '../support/errors.js';
-import { displayPath } from '../support/files.js';
+import { displayPath } from '../support/files/files.js';
 import { type Config, loadConfig } from './config.js';
 import { isFolder } from './file.js';
 

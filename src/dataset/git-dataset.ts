@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import { realpath, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { cacheFolder, moveIntoCache, withDownloadFolder } from '../support/cache.js';
 import { type GitSource, withoutLogins } from '../support/dataset-source.js';
 import { InfrastructureError, InputError } from '../support/errors.js';
-import { ifPresent, isInside, sha256, walk } from '../support/files.js';
+import { cacheFolder, moveIntoCache, withDownloadFolder } from '../support/files/cache.js';
+import { ifPresent, isInside, sha256, walk } from '../support/files/files.js';
 import { fetchEnvironment, GitFailure, gitIn } from '../support/git.js';
 import { oneLine } from '../support/text.js';
 

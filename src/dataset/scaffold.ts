@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { copyAsset } from '../support/assets.js';
 import { InputError } from '../support/errors.js';
-import { displayPath } from '../support/files.js';
+import { displayPath } from '../support/files/files.js';
 
 /** Adds a small working task to a dataset, for the user to rewrite. Returns its folder. */
 export async function scaffoldTask(dataset: string, name: string): Promise<string> {

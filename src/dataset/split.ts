@@ -1,4 +1,4 @@
-import { sha256 } from '../support/files.js';
+import { sha256 } from '../support/files/files.js';
 import type { Task } from './task/task.js';
 
 const DEFAULT_SHARE = 0.25;

@@ -10,7 +10,7 @@ import {
 } from '../harness/snapshot.js';
 import { encodeEdited } from '../support/edited-text.js';
 import { isText } from '../support/encoding.js';
-import { isAtOrBelow } from '../support/files.js';
+import { isAtOrBelow } from '../support/files/files.js';
 import { normalizeRunPath, WORKSPACE_FOLDER } from './paths.js';
 
 const MAX_FILE_BYTES = 256 * 1024;

@@ -5,7 +5,7 @@ import { ToolError } from '../agent/tools/tools.js';
 import { fileText, type Snapshot } from '../harness/snapshot.js';
 import { decodeText } from '../support/encoding.js';
 import { hasCode } from '../support/errors.js';
-import { isAtOrBelow, walk } from '../support/files.js';
+import { isAtOrBelow, walk } from '../support/files/files.js';
 import { scrub } from '../support/secrets.js';
 import type { WorkspaceDraft } from './draft.js';
 import { normalizeRunPath, WORKSPACE_FOLDER } from './paths.js';

@@ -6,9 +6,9 @@ import { pipeline } from 'node:stream/promises';
 import { promisify } from 'node:util';
 import { createGunzip } from 'node:zlib';
 import type { Platform } from '../sandbox/agent-bundle.js';
-import { cacheFolder, moveIntoCache, withDownloadFolder } from '../support/cache.js';
 import { hasCode, InfrastructureError, InputError, messageOf, UserFacingError } from '../support/errors.js';
-import { sha256 } from '../support/files.js';
+import { cacheFolder, moveIntoCache, withDownloadFolder } from '../support/files/cache.js';
+import { sha256 } from '../support/files/files.js';
 import { scrub } from '../support/secrets.js';
 import { oneLine } from '../support/text.js';
 

@@ -1,7 +1,7 @@
 import { lstat, readdir, readFile, readlink, realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { hasCode, InputError } from '../support/errors.js';
-import { displayPath, ifPresent, isAtOrBelow, isInside } from '../support/files.js';
+import { displayPath, ifPresent, isAtOrBelow, isInside } from '../support/files/files.js';
 import { gitIn, readBlob } from '../support/git.js';
 
 const MAX_LINKS = 40;

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { mkdir, rename, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { InputError } from '../support/errors.js';
-import { displayPath } from '../support/files.js';
+import { displayPath } from '../support/files/files.js';
 import { applySnapshot, harnessId, readSnapshot, type Snapshot } from './snapshot.js';
 
 /** Every harness that a run has known, each in a folder named by its id. */

@@ -25,7 +25,7 @@ import {
   sha256,
   writeAtomically,
   writeJson,
-} from '../support/files.js';
+} from '../support/files/files.js';
 import { gitIn } from '../support/git.js';
 import { Schema } from '../support/schema.js';
 import { listSome } from '../support/text.js';

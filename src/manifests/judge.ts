@@ -2,7 +2,7 @@ import { predictionOf, withVerdict } from '../evaluation/judged-change.js';
 import type { Change } from '../harness/manifest/manifest.js';
 import { isReverted, type ManifestFile } from '../harness/manifest/read.js';
 import { InputError } from '../support/errors.js';
-import { displayPath } from '../support/files.js';
+import { displayPath } from '../support/files/files.js';
 import { count, didYouMean, listSome } from '../support/text.js';
 import type { Prediction } from '../verdict/policy.js';
 import { compareEvaluations, type EvaluationPair, judgeEvaluation } from '../verdict/spec.js';

@@ -15,7 +15,7 @@ import {
   storagePathOf,
 } from '../harness/manifest/read.js';
 import { InputError } from '../support/errors.js';
-import { displayPath } from '../support/files.js';
+import { displayPath } from '../support/files/files.js';
 import type { ManifestChange } from './revert/shared-diff.js';
 
 /** `ahe manifest show` lists manifests by their names alone. */

@@ -4,7 +4,7 @@ import { leftOutLines } from '../analysis/digest/left-out.js';
 import { analysisCaveats, analysisHeadline, describeErrors, findingCounts } from '../analysis/digest/summary.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../analysis/record.js';
 import { roundName } from '../run/state.js';
-import { readStored, readTextIfPresent } from '../support/files.js';
+import { readStored, readTextIfPresent } from '../support/files/files.js';
 import { scrubAll } from '../support/secrets.js';
 import type { RunOrAnalysis } from '../workflows/project/subject.js';
 import type { Digest, DigestSummary } from './data.js';

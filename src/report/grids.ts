@@ -5,7 +5,7 @@ import type { Mixture } from '../run/judging/mixtures.js';
 import { FINAL_LINK_PREFIX } from '../run/log/activity.js';
 import { changesOf, currentHarness, type RunState } from '../run/state.js';
 import { pairedScoresOf } from '../run/trials/paired-scores.js';
-import { slugOf } from '../support/slug.js';
+import { slugOf } from '../support/files/slug.js';
 import { findLinks } from '../trace/link.js';
 import { Z } from '../verdict/intervals.js';
 import { finalTasksOf } from '../workflows/evolve/final-comparison.js';

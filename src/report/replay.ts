@@ -8,7 +8,7 @@ import { triesIn } from '../evaluation/store/tries.js';
 import { FINAL_LINK_PREFIX } from '../run/log/activity.js';
 import type { Run } from '../run/run.js';
 import { InputError } from '../support/errors.js';
-import { displayPath, ifPresent } from '../support/files.js';
+import { displayPath, ifPresent } from '../support/files/files.js';
 import { scrubAll } from '../support/secrets.js';
 import { didYouMean, listSome, oneLine, printable } from '../support/text.js';
 import type { Usage } from '../support/usage.js';

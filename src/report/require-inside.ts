@@ -1,6 +1,6 @@
 import { realpath } from 'node:fs/promises';
 import { InputError } from '../support/errors.js';
-import { displayPath, ifPresent, isInside } from '../support/files.js';
+import { displayPath, ifPresent, isInside } from '../support/files/files.js';
 
 /** A run may come from someone else, and a symbolic link in it must not bring another file into its pages. */
 export async function requireInside(dir: string, files: readonly string[]): Promise<void> {

@@ -3,7 +3,7 @@ import path from 'node:path';
 import pLimit from 'p-limit';
 import type { TrialResult, TrialStore } from '../evaluation/store/store.js';
 import { InputError } from '../support/errors.js';
-import { ifPresent } from '../support/files.js';
+import { ifPresent } from '../support/files/files.js';
 import { requireInside } from './require-inside.js';
 import { parseLinkPath } from './traces.js';
 

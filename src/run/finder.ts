@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Config } from '../config/config.js';
 import { InputError } from '../support/errors.js';
-import { displayPath } from '../support/files.js';
+import { displayPath } from '../support/files/files.js';
 import type { Warn, Warning } from '../support/warning.js';
 import { listRuns, Run, runFolder } from './run.js';
 import type { RunState } from './state.js';

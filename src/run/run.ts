@@ -9,7 +9,7 @@ import { type TrialResult, TrialStore } from '../evaluation/store/store.js';
 import { RunRepository } from '../harness/git/run-repository.js';
 import { HarnessStore } from '../harness/store.js';
 import { InputError } from '../support/errors.js';
-import { displayPath, ifPresent, readStored, sha256, toJson, writeAtomically } from '../support/files.js';
+import { displayPath, ifPresent, readStored, sha256, toJson, writeAtomically } from '../support/files/files.js';
 import { redact } from '../support/secrets.js';
 import { didYouMean } from '../support/text.js';
 import type { Warn } from '../support/warning.js';

@@ -6,7 +6,7 @@ import { PassThrough, pipeline, type Readable } from 'node:stream';
 import dockerignore from '@balena/dockerignore';
 import tar from 'tar-fs';
 import { messageOf } from '../support/errors.js';
-import { ifPresent, readTextIfPresent } from '../support/files.js';
+import { ifPresent, readTextIfPresent } from '../support/files/files.js';
 import { SandboxError } from './sandbox.js';
 
 /** A task's `environment/` folder, less what its `.dockerignore` leaves out. */

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
-import { ifPresent } from '../support/files.js';
+import { ifPresent } from '../support/files/files.js';
 import { currentOwner, isAlive } from '../support/owner.js';
 
 export const runProgram = promisify(execFile);

@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { InputError } from './errors.js';
-import { pathSeenFrom } from './files.js';
+import { pathSeenFrom } from './files/files.js';
 import { didYouMean } from './text.js';
 
 /** A folder of a git repository. */

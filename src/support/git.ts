@@ -3,8 +3,8 @@
 import { spawn } from 'node:child_process';
 import { existsSync } from 'node:fs';
 import type { Socket } from 'node:net';
-import { DiskFull, ranOutOfSpace } from './disk.js';
 import { hasCode, InputError, messageOf } from './errors.js';
+import { DiskFull, ranOutOfSpace } from './files/disk.js';
 
 /** Long enough for a user's commit hook, and short enough that a prompt nobody answers does not hold up a run. */
 export const GIT_SILENCE_LIMIT_MS = 120_000;

@@ -1,6 +1,6 @@
-import { DiskFull } from './disk.js';
 import { hasCode, InputError, UserFacingError } from './errors.js';
-import { displayPath } from './files.js';
+import { DiskFull } from './files/disk.js';
+import { displayPath } from './files/files.js';
 
 const FILE_FAULTS: Record<string, string> = {
   EACCES: 'permission is denied. Check who owns it',

@@ -8,7 +8,7 @@ import { TraceReader } from '../../src/evaluation/store/trace-reader.js';
 import { ModelError } from '../../src/model/model.js';
 import { InfrastructureError } from '../../src/support/errors.js';
 import type { AheEvent } from '../../src/support/events.js';
-import { slugOf } from '../../src/support/slug.js';
+import { slugOf } from '../../src/support/files/slug.js';
 import { call, type Script, say, scriptedModel, shell } from '../agent/fixtures.js';
 import { tasksNamed } from '../dataset/fixtures.js';
 import { agentOn, filesIn, modelPlaying, SEED_HARNESS, SOLVE, useEvaluation } from '../evaluation/fixtures.js';

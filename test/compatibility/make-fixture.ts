@@ -1,7 +1,7 @@
 // Run by `npm run fixture`. A released format's fixture is never made again: see docs/reference/compatibility.md.
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { FORMAT_VERSION } from '../../src/support/files.js';
+import { FORMAT_VERSION } from '../../src/support/files/files.js';
 import { Project, taskFiles } from '../cli/project.js';
 import { archive } from './archive.js';
 import { fixturePath, fixtureScript, RUN, readRun } from './fixture.js';

@@ -2,7 +2,7 @@ import { cpSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { textsOf } from '../../src/demo/scripted-model.js';
 import { Run } from '../../src/run/run.js';
-import { FORMAT_VERSION } from '../../src/support/files.js';
+import { FORMAT_VERSION } from '../../src/support/files/files.js';
 import { roleOf } from '../cli/scripts.js';
 import { fixturePath, KILLED_RUN, RUN, readRun, unpackFixture } from './fixture.js';
 

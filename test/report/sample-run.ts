@@ -1,7 +1,7 @@
 import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { roundName } from '../../src/run/state.js';
-import { slugOf } from '../../src/support/slug.js';
+import { slugOf } from '../../src/support/files/slug.js';
 
 export interface Design {
   tasks?: string[];

@@ -11,7 +11,7 @@ import type { Environment } from '../../src/sandbox/environment.js';
 import { openBackend } from '../../src/sandbox/open.js';
 import type { BackendName } from '../../src/sandbox/registry.js';
 import type { Sandbox, SandboxExecOptions } from '../../src/sandbox/sandbox.js';
-import { sha256 } from '../../src/support/files.js';
+import { sha256 } from '../../src/support/files/files.js';
 import { shellQuote } from '../../src/support/text.js';
 import { scratch } from '../support/scratch.js';
 

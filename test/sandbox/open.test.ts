@@ -3,7 +3,7 @@ import { afterEach, beforeEach, describe, expect, it, onTestFinished, vi } from 
 import { findEndpoint } from '../../src/sandbox/docker/engine/endpoint.js';
 import { openBackend, probeBackend } from '../../src/sandbox/open.js';
 import { InfrastructureError } from '../../src/support/errors.js';
-import { sha256 } from '../../src/support/files.js';
+import { sha256 } from '../../src/support/files/files.js';
 import { hasBackend } from '../support/engines.js';
 import { environmentOf, folderWith, NEVER, output, ownBackend } from './fixtures.js';
 

@@ -1,5 +1,5 @@
 import { describe, expect, it } from 'vitest';
-import { slugOf } from '../../src/support/slug.js';
+import { slugOf } from '../../src/support/files/slug.js';
 import { findLinks, formatLink } from '../../src/trace/link.js';
 import { Recorder } from '../../src/trace/recorder.js';
 import { outlineStep, renderStep } from '../../src/trace/render.js';

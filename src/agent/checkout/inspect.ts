@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import { BOUNDARY_FILES } from '../../harness/external/nested.js';
-import { isAtOrBelow } from '../../support/files.js';
+import { isAtOrBelow } from '../../support/files/files.js';
 import { shellQuote } from '../../support/text.js';
 import type { AgentMachine } from '../machine.js';
 import { runSetupScript } from '../setup-script.js';

@@ -14,7 +14,7 @@ import type { CheckoutShare, LayoutSpec } from '../../harness/harness.js';
 import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { componentIn, type Profile } from '../../harness/profiles/profiles.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
-import { isChangelog, isReadme } from '../../support/project-files.js';
+import { isChangelog, isReadme } from '../../support/files/project-files.js';
 
 /** Files and folders of a checkout, from its top. */
 export interface HarnessPaths {

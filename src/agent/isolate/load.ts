@@ -3,7 +3,7 @@ import type { AgentCode } from '../../harness/load/load.js';
 import { isIsolateModule } from '../../harness/load/references.js';
 import { stockFiles } from '../../harness/load/stock.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
-import { sha256 } from '../../support/files.js';
+import { sha256 } from '../../support/files/files.js';
 import type { Allowance } from '../loop/allowance.js';
 import { AgentStop } from '../loop/ending.js';
 import type { NamedMiddleware } from '../loop/middleware.js';

@@ -2,7 +2,7 @@ import type { Tool } from '@modelcontextprotocol/sdk/types.js';
 import type { McpServer } from '../../harness/load/registration.js';
 import { renderPrompt } from '../../support/assets.js';
 import { TOO_SLOW, withinTime } from '../../support/bounded.js';
-import { sha256 } from '../../support/files.js';
+import { sha256 } from '../../support/files/files.js';
 import { mapInParallel } from '../../support/parallel.js';
 import { schemaFault } from '../../support/schema.js';
 import { clip, listSome } from '../../support/text.js';

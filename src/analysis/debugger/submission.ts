@@ -3,7 +3,7 @@ import { runAssistant } from '../../agent/assistant.js';
 import { type AgentTool, hostTool } from '../../agent/tools/tools.js';
 import { COMPONENTS } from '../../harness/components.js';
 import { renderPrompt } from '../../support/assets.js';
-import { FORMAT_VERSION, readStored, sha256, writeJson } from '../../support/files.js';
+import { FORMAT_VERSION, readStored, sha256, writeJson } from '../../support/files/files.js';
 import { Schema } from '../../support/schema.js';
 import { scrubAll } from '../../support/secrets.js';
 import { type DebuggerContext, textScaleFor } from './context.js';

@@ -3,8 +3,8 @@
 import { stat } from 'node:fs/promises';
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
-import { displayPath, ifPresent, isInside, sha256 } from '../../support/files.js';
-import { slugOf } from '../../support/slug.js';
+import { displayPath, ifPresent, isInside, sha256 } from '../../support/files/files.js';
+import { slugOf } from '../../support/files/slug.js';
 import { traceFault } from '../../trace/files/files.js';
 import { SUPPORTED_FORMATS_HINT } from '../../trace/formats/registry.js';
 import { formatLink, type TraceLink } from '../../trace/link.js';

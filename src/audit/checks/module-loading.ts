@@ -2,9 +2,9 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import type { Binding } from '../../harness/load/bindings.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
-import { cacheFolder } from '../../support/cache.js';
 import { InputError } from '../../support/errors.js';
-import { sha256, writeJson } from '../../support/files.js';
+import { cacheFolder } from '../../support/files/cache.js';
+import { sha256, writeJson } from '../../support/files/files.js';
 import { aheVersion } from '../../support/version.js';
 
 export type ModuleToLoad = Binding & { isTool: boolean };

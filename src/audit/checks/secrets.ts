@@ -4,7 +4,7 @@ import { recordsOnDisk } from '../../harness/manifest/folding/record.js';
 import { listManifests } from '../../harness/manifest/read.js';
 import { componentIn, isRegistration } from '../../harness/profiles/profiles.js';
 import { decodeText } from '../../support/encoding.js';
-import { readOutputIfPresent } from '../../support/files.js';
+import { readOutputIfPresent } from '../../support/files/files.js';
 import { ISSUED_KEYS, KEY_SHAPES } from '../../support/secrets.js';
 import { error, type Finding, lineAt } from '../finding.js';
 import { type HarnessScans, isDotEnvFile } from '../scan.js';

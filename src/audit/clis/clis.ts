@@ -1,4 +1,4 @@
-import { isAtOrBelow } from '../../support/files.js';
+import { isAtOrBelow } from '../../support/files/files.js';
 import type { LayoutReview } from '../review.js';
 import { reviewRules } from '../rules/rules.js';
 import { checkSyntax } from '../syntax.js';

@@ -6,7 +6,7 @@ import { type Definition, SKILL_FILE } from '../../harness/external/loading/defi
 import { readFrontMatter } from '../../harness/external/loading/front-matter.js';
 import { isInFolders } from '../../harness/paths.js';
 import { agentTitle, cliFactsOf } from '../../harness/profiles/cli-facts.js';
-import { foldersAbove, isAtOrBelow } from '../../support/files.js';
+import { foldersAbove, isAtOrBelow } from '../../support/files/files.js';
 import { error, type Finding, warning } from '../finding.js';
 import type { HarnessScan } from '../scan.js';
 import { hasByteOrderMark, SAVE_WITHOUT_BOM } from './encodings.js';

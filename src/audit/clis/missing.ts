@@ -1,6 +1,6 @@
 import { readlinkSync } from 'node:fs';
 import path from 'node:path';
-import { isInside } from '../../support/files.js';
+import { isInside } from '../../support/files/files.js';
 import { error, type Finding } from '../finding.js';
 import type { ProjectFiles } from '../project/project.js';
 import type { HarnessScan } from '../scan.js';

@@ -1,7 +1,7 @@
 // What git remembers of files that are gone. With no history, nothing was removed.
 
 import path from 'node:path';
-import { foldersAbove } from '../../support/files.js';
+import { foldersAbove } from '../../support/files/files.js';
 import { type Git, GitFailure, gitIn } from '../../support/git.js';
 
 /** These bound the time that an old, large repository takes. */

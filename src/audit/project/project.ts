@@ -6,8 +6,8 @@ import { parse as parseJsonc } from 'jsonc-parser';
 import picomatch from 'picomatch';
 import type { FileTree } from '../../harness/file-tree.js';
 import { decodeText } from '../../support/encoding.js';
-import { LARGEST_DOCUMENT_MEGABYTES } from '../../support/faults.js';
-import { foldersAbove } from '../../support/files.js';
+import { LARGEST_DOCUMENT_MEGABYTES } from '../../support/files/document.js';
+import { foldersAbove } from '../../support/files/files.js';
 import { RemovalHistory } from './history.js';
 
 const { basename, dirname, join } = path.posix;

@@ -9,7 +9,7 @@ import { blocksOf } from '../../harness/parts/rules/blocks.js';
 import { isInPlaces } from '../../harness/paths.js';
 import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { loadProfile, subfolderOf } from '../../harness/profiles/profiles.js';
-import { foldersAbove, isAtOrBelow } from '../../support/files.js';
+import { foldersAbove, isAtOrBelow } from '../../support/files/files.js';
 import type { HarnessScan } from '../scan.js';
 
 /** Rules that lie below one of these are samples, or are shipped to other projects. */

@@ -2,7 +2,7 @@
 
 import { isCodeFile, isPromptFile } from '../../harness/external/mentions.js';
 import { agentTitle, cliFactsOf } from '../../harness/profiles/cli-facts.js';
-import { isChangelog, isReadme } from '../../support/project-files.js';
+import { isChangelog, isReadme } from '../../support/files/project-files.js';
 import { checkEncodings } from '../clis/encodings.js';
 import type { Finding } from '../finding.js';
 import { classifyFolder, isProject } from '../project/contents.js';

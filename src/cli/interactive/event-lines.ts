@@ -1,4 +1,4 @@
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import { count, oneLine, percent } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import type { ConversationEvent, ConversationEventOf } from '../../workflows/interactive/events.js';

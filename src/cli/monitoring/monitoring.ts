@@ -2,7 +2,7 @@
 
 import { tmpdir } from 'node:os';
 import type { Config } from '../../config/config.js';
-import { DiskFull, requireDiskSpace } from '../../support/disk.js';
+import { DiskFull, requireDiskSpace } from '../../support/files/disk.js';
 import type { CommandWork, Invocation } from '../invocation.js';
 import { withNotifications } from './notifications.js';
 import { withReports } from './reports.js';

@@ -1,9 +1,9 @@
 import path from 'node:path';
 import type { Config } from '../../config/config.js';
 import { REPORT_FILE, writeReport } from '../../report/site/write.js';
-import { DiskFull } from '../../support/disk.js';
 import { messageOf } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
+import { DiskFull } from '../../support/files/disk.js';
+import { displayPath } from '../../support/files/files.js';
 import { readRunOrAnalysis } from '../../workflows/project/subject.js';
 import { type CommandWork, type Invocation, withObserver } from '../invocation.js';
 

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import { count, oneLine, shellWord } from '../../support/text.js';
 import { describeUsage } from '../../support/usage.js';
 import type { AnalyzeResult } from '../../workflows/analyze/analyze.js';

@@ -1,4 +1,4 @@
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import { count, listSome, oneLine } from '../../support/text.js';
 import type { AgentReport, AuditReport, ComponentReport } from '../../workflows/audit/audit.js';
 import { agentCliTitle } from '../../workflows/words/setup.js';

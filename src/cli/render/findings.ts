@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { Finding } from '../../audit/finding.js';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import { count, oneLine } from '../../support/text.js';
 import type { Line } from '../terminal/terminal.js';
 

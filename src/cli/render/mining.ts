@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import { count, shellWord } from '../../support/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import { LIST_FILE, stateFile } from '../../workflows/mine/record.js';

@@ -1,7 +1,7 @@
 import { constants, existsSync } from 'node:fs';
 import { chmod, copyFile, mkdir, readdir, readlink, stat, symlink, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { cacheFolder, moveIntoCache, withDownloadFolder } from '../../support/cache.js';
+import { cacheFolder, moveIntoCache, withDownloadFolder } from '../../support/files/cache.js';
 import { isFollowed, isIgnored } from './digests.js';
 
 /** A copy of a task in the cache, with other content for some files. `checksum` is the copy's. It is made once. */

@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { createReadStream, readFileSync, statSync } from 'node:fs';
 import { readlink, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { ifPresent, sha256, type TreeEntry, walk } from '../../support/files.js';
+import { ifPresent, sha256, type TreeEntry, walk } from '../../support/files/files.js';
 
 /** A stream costs many times the reading of a small file, and a dataset has thousands. */
 const MAX_UNSTREAMED_BYTES = 2 ** 16;

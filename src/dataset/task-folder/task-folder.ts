@@ -3,7 +3,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
-import { displayPath, readSmallText, sha256 } from '../../support/files.js';
+import { displayPath, readSmallText, sha256 } from '../../support/files/files.js';
 import { copyOfTask } from './copy.js';
 import { digestFiles, digestWith } from './digests.js';
 import { restoredFiles } from './windows-files.js';

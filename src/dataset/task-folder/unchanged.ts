@@ -1,5 +1,5 @@
 import { InputError } from '../../support/errors.js';
-import { displayPath, ifPresent } from '../../support/files.js';
+import { displayPath, ifPresent } from '../../support/files/files.js';
 import type { Task } from '../task/task.js';
 import { TaskFolder } from './task-folder.js';
 

@@ -1,7 +1,7 @@
 import type { Environment } from '../../sandbox/environment.js';
 import type { Network } from '../../sandbox/sandbox.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath, readSmallText } from '../../support/files.js';
+import { displayPath, readSmallText } from '../../support/files/files.js';
 import { type Env, milliseconds, type TaskFolder } from '../task-folder/task-folder.js';
 import type { EnvironmentToml } from './toml.js';
 

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import type { Environment } from '../../sandbox/environment.js';
 import type { Network } from '../../sandbox/sandbox.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import { type Env, milliseconds, requiredFile, type TaskFolder } from '../task-folder/task-folder.js';
 import { type Artifact, artifactsOf, type CollectCommand, collectCommandsOf } from './artifacts.js';
 import {

@@ -3,8 +3,8 @@
 import path from 'node:path';
 import type { Environment } from '../../sandbox/environment.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath, isInside } from '../../support/files.js';
-import { slugOf } from '../../support/slug.js';
+import { displayPath, isInside } from '../../support/files/files.js';
+import { slugOf } from '../../support/files/slug.js';
 import { type Env, type HostVariables, requiredFile, TaskFolder } from '../task-folder/task-folder.js';
 import { healthCheckOf, longestWaitMs, mcpServersOf, readEnvironment, type TaskMcpServer } from './environment.js';
 import { type Mined, minedIn } from './mined.js';

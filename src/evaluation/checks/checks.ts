@@ -13,7 +13,7 @@ import {
   readStored,
   sha256,
   writeJson,
-} from '../../support/files.js';
+} from '../../support/files/files.js';
 import { mapInParallel } from '../../support/parallel.js';
 import { Schema } from '../../support/schema.js';
 import { redact } from '../../support/secrets.js';

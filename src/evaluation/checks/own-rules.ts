@@ -9,7 +9,7 @@ import type { LayoutSpec } from '../../harness/harness.js';
 import { componentIn } from '../../harness/profiles/profiles.js';
 import type { SandboxBackend } from '../../sandbox/backend.js';
 import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
-import { readSmallText, readStored, sha256, writeJson } from '../../support/files.js';
+import { readSmallText, readStored, sha256, writeJson } from '../../support/files/files.js';
 import { mapInParallel } from '../../support/parallel.js';
 import { Schema } from '../../support/schema.js';
 

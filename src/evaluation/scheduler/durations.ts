@@ -1,6 +1,6 @@
 import { readdir } from 'node:fs/promises';
 import { DEFAULT_SECONDS, stepsOf, type Task } from '../../dataset/task/task.js';
-import { ifPresent } from '../../support/files.js';
+import { ifPresent } from '../../support/files/files.js';
 import { mapInParallel } from '../../support/parallel.js';
 import { linkTo, type TrialResult, type TrialStore } from '../store/store.js';
 

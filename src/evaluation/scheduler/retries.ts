@@ -1,6 +1,6 @@
 import type { Task } from '../../dataset/task/task.js';
 import { requireUnchanged } from '../../dataset/task-folder/unchanged.js';
-import { FORMAT_VERSION } from '../../support/files.js';
+import { FORMAT_VERSION } from '../../support/files/files.js';
 import type { VerifierWatch } from '../checks/verifier-watch.js';
 import type { Solver } from '../solvers.js';
 import { linkTo, type TrialResult, type TrialStore } from '../store/store.js';

@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import type { TrialStatus } from '../../support/events.js';
-import { readDocument } from '../../support/faults.js';
-import { FileFault } from '../../support/file-fault.js';
-import { displayPath } from '../../support/files.js';
+import { readDocument } from '../../support/files/document.js';
+import { FileFault } from '../../support/files/file-fault.js';
+import { displayPath } from '../../support/files/files.js';
 import { parseJson } from '../../support/json.js';
 import { coerceToSchema, isRecord, Schema } from '../../support/schema.js';
 

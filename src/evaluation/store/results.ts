@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
-import { FORMAT_VERSION } from '../../support/files.js';
+import { FORMAT_VERSION } from '../../support/files/files.js';
 import { sumUsage, totalTokens, type Usage } from '../../support/usage.js';
 import { sum } from '../../verdict/intervals.js';
 import { type Tally, tallyOf } from '../../verdict/policy.js';

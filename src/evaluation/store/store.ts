@@ -12,10 +12,10 @@ import {
   readStored,
   toJson,
   writeAtomically,
-} from '../../support/files.js';
+} from '../../support/files/files.js';
+import { slugOf } from '../../support/files/slug.js';
 import { Schema } from '../../support/schema.js';
 import { redact } from '../../support/secrets.js';
-import { slugOf } from '../../support/slug.js';
 import { usageSchema } from '../../support/usage.js';
 import type { TraceLink } from '../../trace/link.js';
 import type { TraceSource } from '../../trace/source.js';

@@ -1,8 +1,8 @@
 // Sandboxes have no quota. So when a disk fills, this finds out whether one trial did it, and stops that trial alone.
 
 import type { Sandbox } from '../../sandbox/sandbox.js';
-import { DiskFull, type DiskSpace, describeBytes, diskSpaceAt, requireDiskSpace } from '../../support/disk.js';
 import { hasCode } from '../../support/errors.js';
+import { DiskFull, type DiskSpace, describeBytes, diskSpaceAt, requireDiskSpace } from '../../support/files/disk.js';
 import { shellQuote } from '../../support/text.js';
 import { AS_ROOT } from './task-script.js';
 import type { WatchedTrial } from './watched-trial.js';

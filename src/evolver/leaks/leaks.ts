@@ -8,7 +8,7 @@ import { linkTo, type TrialResult, type TrialStore } from '../../evaluation/stor
 import { addedLines } from '../../harness/diff.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { decodeText } from '../../support/encoding.js';
-import { ifPresent } from '../../support/files.js';
+import { ifPresent } from '../../support/files/files.js';
 import { oneLine } from '../../support/text.js';
 import { answerCandidatesIn, isOpaque, valueTokensIn } from './answers.js';
 import { comparableText, type MinedFix, minedFixesOf } from './mined-fix.js';

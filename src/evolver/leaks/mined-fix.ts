@@ -4,7 +4,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { gunzipSync } from 'node:zlib';
 import type { Task } from '../../dataset/task/task.js';
-import { readOutputIfPresent } from '../../support/files.js';
+import { readOutputIfPresent } from '../../support/files/files.js';
 import { hasOnlyCommonWords, isBoilerplate } from './common-code.js';
 
 /** In characters other than spaces and quotes. The more a line could be there by chance, the longer it must be. */

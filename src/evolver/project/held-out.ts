@@ -2,7 +2,7 @@ import { stat } from 'node:fs/promises';
 import type { Task } from '../../dataset/task/task.js';
 import type { Layout } from '../../harness/harness.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
-import { ifPresent, readOutputIfPresent, sha256 } from '../../support/files.js';
+import { ifPresent, readOutputIfPresent, sha256 } from '../../support/files/files.js';
 import { comparableText, minedFixesOf } from '../leaks/mined-fix.js';
 import { LARGEST_FILE_MB } from './revision-files.js';
 

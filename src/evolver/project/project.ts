@@ -12,7 +12,7 @@ import type { Snapshot } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';
 import { TOO_SLOW, withinTime } from '../../support/bounded.js';
 import { InfrastructureError } from '../../support/errors.js';
-import { isAtOrBelow, isInside } from '../../support/files.js';
+import { isAtOrBelow, isInside } from '../../support/files/files.js';
 import { GitFailure } from '../../support/git.js';
 import { HeldOutNames } from '../leaks/task-names.js';
 import { type KnownSecrets, maskSecrets } from '../mask.js';

@@ -5,7 +5,7 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import type { Split } from '../../dataset/split.js';
 import type { Task } from '../../dataset/task/task.js';
-import { displayPath, foldersAbove } from '../../support/files.js';
+import { displayPath, foldersAbove } from '../../support/files/files.js';
 import { type Git, GitFailure, gitIn } from '../../support/git.js';
 
 export interface Revision {

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { isManifestPath } from '../../harness/manifest/manifest.js';
 import { isInPlaces } from '../../harness/paths.js';
 import { factOfEveryCli } from '../../harness/profiles/cli-facts.js';
-import { foldersAbove } from '../../support/files.js';
+import { foldersAbove } from '../../support/files/files.js';
 
 const ENV_FILE = /(^|\/)(\.env([.-][^/]*|rc)?|[^/]+\.env|\.dev\.vars)$/i;
 const KEY_FILES = [

@@ -7,7 +7,7 @@ import type { AgentBundle, BundleBuildContext } from '../../sandbox/agent-bundle
 import { loginsIn } from '../../sandbox/install/registry-settings.js';
 import type { InstalledAgent } from '../../sandbox/sandbox.js';
 import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
-import { sha256 } from '../../support/files.js';
+import { sha256 } from '../../support/files/files.js';
 import { scrub } from '../../support/secrets.js';
 import { oneLine, shellQuote } from '../../support/text.js';
 import { describeImage, InstallTimeout, installerBundle, runAgentInstall } from './run.js';

@@ -9,7 +9,7 @@ import { BuildError, type Sandbox, SandboxError, type SandboxExecResult } from '
 import { runProgram } from '../../sandbox/temp-folders.js';
 import { assetPath, readAsset } from '../../support/assets.js';
 import { dockerProxySecrets } from '../../support/docker-proxies.js';
-import { sha256, walk } from '../../support/files.js';
+import { sha256, walk } from '../../support/files/files.js';
 import { scrub } from '../../support/secrets.js';
 import { printable, shellQuote } from '../../support/text.js';
 import { openRegistryAccess } from './registries.js';

@@ -2,8 +2,8 @@ import { existsSync, statSync } from 'node:fs';
 import { mkdir, mkdtemp, realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { removeFolder } from '../../sandbox/temp-folders.js';
-import { cacheFolder } from '../../support/cache.js';
-import { readSmallText, readStored, writeJson } from '../../support/files.js';
+import { cacheFolder } from '../../support/files/cache.js';
+import { readSmallText, readStored, writeJson } from '../../support/files/files.js';
 import { Schema } from '../../support/schema.js';
 
 export interface StoredInstall {

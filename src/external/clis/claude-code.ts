@@ -4,7 +4,7 @@ import { EFFORT_SETTINGS, MODEL_SETTINGS } from '../../harness/external/fixed-se
 import { fallbackRulesOf, hasPreferredRules } from '../../harness/external/places.js';
 import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
-import { toJson } from '../../support/files.js';
+import { toJson } from '../../support/files/files.js';
 import { asObject } from '../../support/lenient-json.js';
 import { shellQuote } from '../../support/text.js';
 import { foldersAboveSandbox, refuseFilesAbove } from '../launch/files-above.js';

@@ -5,7 +5,7 @@ import { namedRulesOf } from '../../harness/external/places.js';
 import type { AgentSettings } from '../../harness/external/settings.js';
 import { splitFrontMatter } from '../../harness/load/skill.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
-import { toJson } from '../../support/files.js';
+import { toJson } from '../../support/files/files.js';
 import { asObject } from '../../support/lenient-json.js';
 import { isRecord } from '../../support/schema.js';
 import { shellQuote } from '../../support/text.js';

@@ -9,7 +9,7 @@ import { packageName } from '../../harness/external/packages.js';
 import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import type { Api } from '../../model/model.js';
-import { isAtOrBelow, toJson } from '../../support/files.js';
+import { isAtOrBelow, toJson } from '../../support/files/files.js';
 import { asObject } from '../../support/lenient-json.js';
 import { isRecord } from '../../support/schema.js';
 import { CLI_TIMEOUT_MS, type LaunchContext } from '../launch/launch.js';

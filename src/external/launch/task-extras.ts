@@ -4,7 +4,7 @@ import { posix } from 'node:path';
 import type { AgentSettings } from '../../harness/external/settings.js';
 import { splitFrontMatter } from '../../harness/load/skill.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
-import { isAtOrBelow } from '../../support/files.js';
+import { isAtOrBelow } from '../../support/files/files.js';
 import { asObject } from '../../support/lenient-json.js';
 import type { AgentLaunch, TaskContext } from './launch.js';
 

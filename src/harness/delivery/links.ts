@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import type { HarnessSecret } from '../../support/secrets.js';
 import { isShareable } from '../external/places.js';
 import { type FileTree, resolveInTree } from '../file-tree.js';

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import picomatch from 'picomatch';
 import { InputError } from '../../support/errors.js';
-import { displayPath, isAtOrBelow } from '../../support/files.js';
+import { displayPath, isAtOrBelow } from '../../support/files/files.js';
 import { type FileTree, resolveInTree, treeFilesBelow } from '../file-tree.js';
 import type { LayoutSpec } from '../harness.js';
 import { cliFactsOf } from '../profiles/cli-facts.js';

@@ -3,7 +3,7 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { renderPrompt } from '../../support/assets.js';
-import { isAtOrBelow } from '../../support/files.js';
+import { isAtOrBelow } from '../../support/files/files.js';
 import { bullets, fenced, substitute } from '../../support/text.js';
 import type { Component } from '../components.js';
 import { treeAt, treeOnDisk } from '../file-tree.js';

@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import picomatch from 'picomatch';
-import { isChangelog, isReadme } from '../../support/project-files.js';
+import { isChangelog, isReadme } from '../../support/files/project-files.js';
 import { isRecord, valueAt } from '../../support/schema.js';
 import type { Component } from '../components.js';
 import { cliFactsOf } from '../profiles/cli-facts.js';

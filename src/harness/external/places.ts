@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { isChangelog, isReadme } from '../../support/project-files.js';
+import { isChangelog, isReadme } from '../../support/files/project-files.js';
 import { valueAt } from '../../support/schema.js';
 import type { Component } from '../components.js';
 import type { LayoutSpec } from '../harness.js';

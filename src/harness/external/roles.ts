@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { isAtOrBelow } from '../../support/files.js';
+import { isAtOrBelow } from '../../support/files/files.js';
 import type { Component } from '../components.js';
 import type { LayoutSpec } from '../harness.js';
 import { isInFolders, pathBelow } from '../paths.js';

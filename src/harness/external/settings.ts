@@ -3,8 +3,8 @@
 import { parse, stringify, TomlError } from 'smol-toml';
 import { stringify as toYaml } from 'yaml';
 import { InputError } from '../../support/errors.js';
-import { FileFault } from '../../support/file-fault.js';
-import { toJson } from '../../support/files.js';
+import { FileFault } from '../../support/files/file-fault.js';
+import { toJson } from '../../support/files/files.js';
 import { parseJson } from '../../support/json.js';
 import { isRecord } from '../../support/schema.js';
 import { shellWord } from '../../support/text.js';

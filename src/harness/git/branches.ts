@@ -1,7 +1,7 @@
 // Makes commits and a branch out of git's objects alone, so that HEAD, the index and the work tree play no part.
 
 import { InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import { type Git, GitFailure, gitIn, readBlob } from '../../support/git.js';
 import { oneLine } from '../../support/text.js';
 import { needsExecuteBit } from '../delivery/plan.js';

@@ -3,7 +3,7 @@
 
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import { type Git, GitFailure, gitIn, readBlob, SilentGitFailure } from '../../support/git.js';
 
 export interface FileChange {

@@ -6,7 +6,7 @@ import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { InfrastructureError } from '../../support/errors.js';
-import { displayPath, ifPresent, sha256, walk } from '../../support/files.js';
+import { displayPath, ifPresent, sha256, walk } from '../../support/files/files.js';
 import { GIT_SILENCE_LIMIT_MS, type Git } from '../../support/git.js';
 
 /** It means nothing to git, and shows in a list of processes which repository a command of ahe's is writing to. */

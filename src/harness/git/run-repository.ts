@@ -1,6 +1,6 @@
 import { appendFile, mkdir, rm } from 'node:fs/promises';
 import path from 'node:path';
-import { ifPresent, writeAtomically, writeJson } from '../../support/files.js';
+import { ifPresent, writeAtomically, writeJson } from '../../support/files/files.js';
 import { type Git, gitIn } from '../../support/git.js';
 import type { Manifest } from '../manifest/manifest.js';
 import { applySnapshot, readSnapshot, type Snapshot } from '../snapshot.js';

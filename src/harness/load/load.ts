@@ -4,7 +4,7 @@ import path from 'node:path';
 import { checkPermissionsAndHooks } from '../../config/permission-rules.js';
 import type { CommandHooks, Permissions } from '../../config/schema/permissions.js';
 import { InputError } from '../../support/errors.js';
-import { isAtOrBelow } from '../../support/files.js';
+import { isAtOrBelow } from '../../support/files/files.js';
 import { isRecord, type Schema } from '../../support/schema.js';
 import { parseYaml } from '../../support/yaml.js';
 import { MEMORY_FILES, REGISTRATION_FILES, RULES_FILES } from '../components.js';

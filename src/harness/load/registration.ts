@@ -1,6 +1,6 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { hooksSchema, permissionsSchema } from '../../config/schema/permissions.js';
-import { FileFault } from '../../support/file-fault.js';
+import { FileFault } from '../../support/files/file-fault.js';
 import { Schema, schemaFault } from '../../support/schema.js';
 
 const text = { type: 'string', minLength: 1 } as const;

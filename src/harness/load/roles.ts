@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { isAtOrBelow } from '../../support/files.js';
+import { isAtOrBelow } from '../../support/files/files.js';
 import { type Component, componentOf } from '../components.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { agentsOf, type Harness } from './load.js';

@@ -3,7 +3,7 @@
 
 import type { FromSchema } from 'json-schema-to-ts';
 import { CONFIDENCES, INTERVAL_SCOPES, VERDICT_OUTCOMES, VERDICTS } from '../../support/events.js';
-import { toJson } from '../../support/files.js';
+import { toJson } from '../../support/files/files.js';
 import { Schema } from '../../support/schema.js';
 import { oneLine, printable } from '../../support/text.js';
 import { COMPONENTS } from '../components.js';

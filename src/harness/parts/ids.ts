@@ -1,4 +1,4 @@
-import { sha256 } from '../../support/files.js';
+import { sha256 } from '../../support/files/files.js';
 
 export const PART_KINDS = [
   'rule',

@@ -4,7 +4,7 @@ import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
 import { CLI_NAMES, type CliName } from '../../config/agent-clis.js';
-import { ifPresent, isAtOrBelow } from '../../support/files.js';
+import { ifPresent, isAtOrBelow } from '../../support/files/files.js';
 import { nestedPlaces } from '../external/nested.js';
 import { namedRulesOf, profilePaths } from '../external/places.js';
 import { treeOnDisk } from '../file-tree.js';

@@ -3,7 +3,7 @@
 
 import { type Node, parseTree } from 'jsonc-parser';
 import { isAlias, isMap, isScalar, isSeq, parseDocument } from 'yaml';
-import { DEEPEST_NESTING } from '../../support/faults.js';
+import { DEEPEST_NESTING } from '../../support/files/document.js';
 import type { KeyPath, Scalar } from './scalar.js';
 import { tomlScalars } from './toml-scalars.js';
 

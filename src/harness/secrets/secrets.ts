@@ -3,7 +3,7 @@
 // rotated.
 
 import { decodeVerbatim, encodeVerbatim, isText } from '../../support/encoding.js';
-import { sha256 } from '../../support/files.js';
+import { sha256 } from '../../support/files/files.js';
 import type { HarnessSecret } from '../../support/secrets.js';
 import type { Snapshot } from '../snapshot.js';
 import { findSecrets, PLACEHOLDER, type SecretSpan } from './find.js';

@@ -8,7 +8,7 @@ import { mergeSnapshots } from '../../harness/merge/merge.js';
 import { diffWithoutSecrets, secretsLost } from '../../harness/secrets/patches.js';
 import { changedFiles, type Snapshot, sameContent, withEdits } from '../../harness/snapshot.js';
 import { InputError, inputFaultOf } from '../../support/errors.js';
-import { displayPath, sha256 } from '../../support/files.js';
+import { displayPath, sha256 } from '../../support/files/files.js';
 import { type ManifestChange, refuseSharedDiff } from './shared-diff.js';
 import { type FileTarget, findTargets, type RevertContext } from './targets.js';
 import { RevertBlocked, readWorkspaceFile } from './workspace-text.js';

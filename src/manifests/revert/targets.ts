@@ -7,7 +7,7 @@ import { filesOfChange } from '../../harness/manifest/read.js';
 import { isHarnessPath } from '../../harness/snapshot.js';
 import { withLineEndsOf } from '../../support/edited-text.js';
 import { isText } from '../../support/encoding.js';
-import { isAtOrBelow, isInside } from '../../support/files.js';
+import { isAtOrBelow, isInside } from '../../support/files/files.js';
 import { gitIn } from '../../support/git.js';
 import { applyPatchToFile, RevertBlocked, readCommittedFile, readWorkspaceFile } from './workspace-text.js';
 

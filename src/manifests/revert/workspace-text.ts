@@ -5,7 +5,7 @@ import type { WorkTree } from '../../harness/git/git.js';
 import { patchAroundSecrets } from '../../harness/secrets/patches.js';
 import { decodeVerbatim, encodeVerbatim, encodingFault, isText } from '../../support/encoding.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath, ifPresent } from '../../support/files.js';
+import { displayPath, ifPresent } from '../../support/files/files.js';
 
 /** Says why a change cannot be reverted. */
 export class RevertBlocked extends InputError {}

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { ANALYSIS_FILE } from '../../analysis/record.js';
 import { lockHolder } from '../../run/lock.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath, ifPresent, sha256 } from '../../support/files.js';
+import { displayPath, ifPresent, sha256 } from '../../support/files/files.js';
 import { type RunOrAnalysis, readRunOrAnalysis } from '../../workflows/project/subject.js';
 import { DATA_PATHS } from '../data.js';
 import { listDigests, readDigest } from '../digests.js';

@@ -20,7 +20,7 @@ import {
   type RunStopReason,
   verifiedRounds,
 } from '../../run/state.js';
-import { readStored } from '../../support/files.js';
+import { readStored } from '../../support/files/files.js';
 import { Schema } from '../../support/schema.js';
 import { scrubAll } from '../../support/secrets.js';
 import { sumUsage, type Usage } from '../../support/usage.js';

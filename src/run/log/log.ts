@@ -8,7 +8,7 @@ import { isTry } from '../../evaluation/store/tries.js';
 import type { Price } from '../../model/model.js';
 import { dollarsFor } from '../../model/usage/price.js';
 import { ROLES, type Role } from '../../support/events.js';
-import { sha256 } from '../../support/files.js';
+import { sha256 } from '../../support/files/files.js';
 import { addUsage, NO_USAGE, type Usage } from '../../support/usage.js';
 import { type Spending, trialsCounted } from '../budget/spending.js';
 import { emptyActivity, type RunActivity, recordActivity } from './activity.js';

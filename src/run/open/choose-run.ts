@@ -2,7 +2,7 @@ import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
 import { type Emit, warnThrough } from '../../support/events.js';
-import { displayPath, FORMAT_VERSION, ifPresent } from '../../support/files.js';
+import { displayPath, FORMAT_VERSION, ifPresent } from '../../support/files/files.js';
 import { shellWord } from '../../support/text.js';
 import type { CommandContext } from '../context.js';
 import type { RunFinder } from '../finder.js';

@@ -10,7 +10,7 @@ import { type Task, variablesOf, verifierEnvironmentsOf } from '../../dataset/ta
 import { agentBundleFor } from '../../external/bundle.js';
 import type { SandboxBackend } from '../../sandbox/backend.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import { bullets, count, didYouMean, listSome } from '../../support/text.js';
 import { configSecretsOf } from '../secrets/secrets.js';
 

@@ -6,7 +6,7 @@ import type { Layout, Outline } from '../../harness/harness.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { isGitSource } from '../../support/dataset-source.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath, isInside } from '../../support/files.js';
+import { displayPath, isInside } from '../../support/files/files.js';
 import { layoutOfRun } from '../inputs.js';
 import type { Run } from '../run.js';
 import { hideHarnessSecrets, type SecretSettings, withPassedSecrets } from '../secrets/secrets.js';

@@ -9,7 +9,7 @@ import { WorkTree } from '../../harness/git/git.js';
 import { masksOf } from '../../harness/secrets/masks.js';
 import { hideSecrets } from '../../harness/secrets/secrets.js';
 import { assetPath } from '../../support/assets.js';
-import { ifPresent } from '../../support/files.js';
+import { ifPresent } from '../../support/files/files.js';
 import { scrub } from '../../support/secrets.js';
 import { clip, escapeRegExp, fenced, oneLine, printable } from '../../support/text.js';
 import type { Run } from '../run.js';

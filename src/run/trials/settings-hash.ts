@@ -3,7 +3,7 @@ import { priceFor } from '../../config/models/models.js';
 import { baseUrlOf } from '../../config/models/vendors.js';
 import { type Task, variablesOf } from '../../dataset/task/task.js';
 import { backendFactsOf } from '../../sandbox/registry.js';
-import { sha256 } from '../../support/files.js';
+import { sha256 } from '../../support/files/files.js';
 import { isRecord } from '../../support/schema.js';
 import { aheVersion } from '../../support/version.js';
 import type { RunInputs } from '../state.js';

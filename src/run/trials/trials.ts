@@ -9,7 +9,7 @@ import { UnsupportedRequest } from '../../external/gateway/unsupported.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import type { Model } from '../../model/model.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import type { OpenRun } from '../open/open.js';
 import { solverOf } from './solver.js';
 

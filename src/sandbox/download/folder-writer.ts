@@ -9,8 +9,8 @@ import {
   unlinkSync,
 } from 'node:fs';
 import path from 'node:path';
-import { usableBytesAt } from '../../support/disk.js';
 import { hasCode } from '../../support/errors.js';
+import { usableBytesAt } from '../../support/files/disk.js';
 
 /** One more than a run stops at, so that no file from a sandbox brings it there. */
 const RESERVES_LEFT_FREE = 2;

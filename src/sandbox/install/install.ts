@@ -4,7 +4,7 @@
 
 import { cp, readFile, writeFile } from 'node:fs/promises';
 import path from 'node:path';
-import { ifPresent, readSmallText, sha256, walk } from '../../support/files.js';
+import { ifPresent, readSmallText, sha256, walk } from '../../support/files/files.js';
 import type { Environment } from '../environment.js';
 import { makeFolder, removeFolder } from '../temp-folders.js';
 

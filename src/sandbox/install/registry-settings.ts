@@ -1,7 +1,7 @@
 import { homedir } from 'node:os';
 import path from 'node:path';
 import querystring from 'node:querystring';
-import { readOutputIfPresent, readTextIfPresent } from '../../support/files.js';
+import { readOutputIfPresent, readTextIfPresent } from '../../support/files/files.js';
 import { secretsAmong } from '../../support/secrets.js';
 import { shellQuote } from '../../support/text.js';
 

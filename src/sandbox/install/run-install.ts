@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { cacheFolder } from '../../support/cache.js';
-import { readTextIfPresent, writeAtomically } from '../../support/files.js';
+import { cacheFolder } from '../../support/files/cache.js';
+import { readTextIfPresent, writeAtomically } from '../../support/files/files.js';
 import { scrub } from '../../support/secrets.js';
 import { buildFailure } from '../build.js';
 import type { Environment } from '../environment.js';

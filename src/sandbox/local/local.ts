@@ -4,7 +4,7 @@
 import { lstat, mkdir, realpath, statfs } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { ifPresent } from '../../support/files.js';
+import { ifPresent } from '../../support/files/files.js';
 import type { Warning } from '../../support/warning.js';
 import type { AgentBundle, InstalledBundle } from '../agent-bundle.js';
 import type { BuildControl } from '../build.js';

@@ -1,7 +1,7 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
-import { FileFault } from '../../support/file-fault.js';
-import { isInside } from '../../support/files.js';
+import { FileFault } from '../../support/files/file-fault.js';
+import { isInside } from '../../support/files/files.js';
 import { readJsonValues } from './files.js';
 
 const MOST_COMPANIONS = 1000;

@@ -4,8 +4,8 @@ import { closeSync, openSync, readSync, type Stats, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { decodeText } from '../../support/encoding.js';
 import { hasCode } from '../../support/errors.js';
-import { FileFault } from '../../support/file-fault.js';
-import { displayPath } from '../../support/files.js';
+import { FileFault } from '../../support/files/file-fault.js';
+import { displayPath } from '../../support/files/files.js';
 import { parseJson } from '../../support/json.js';
 import { isTooDeep, MAX_JSON_DEPTH, parseJsonObject } from '../../support/lenient-json.js';
 

@@ -1,6 +1,6 @@
 import { readdir, realpath } from 'node:fs/promises';
 import path from 'node:path';
-import { isInside } from '../../support/files.js';
+import { isInside } from '../../support/files/files.js';
 import { asObject, type JsonObject } from '../../support/lenient-json.js';
 import { readJsonValues } from './files.js';
 

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { FileFault } from '../../support/file-fault.js';
+import { FileFault } from '../../support/files/file-fault.js';
 import {
   asAmount,
   asBoolean,

@@ -1,8 +1,8 @@
 // Reads a trace file: tells its format from its first bytes, and hands its values to that format in ../formats/.
 
 import path from 'node:path';
-import { FileFault } from '../../support/file-fault.js';
-import { displayPath } from '../../support/files.js';
+import { FileFault } from '../../support/files/file-fault.js';
+import { displayPath } from '../../support/files/files.js';
 import { withDamage } from '../builder/builder.js';
 import { CompanionFiles } from '../files/companions.js';
 import {

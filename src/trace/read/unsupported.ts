@@ -1,6 +1,6 @@
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: they are the first bytes of binary files.
 import path from 'node:path';
-import type { FileFault } from '../../support/file-fault.js';
+import type { FileFault } from '../../support/files/file-fault.js';
 import { asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
 import { isRecord } from '../../support/schema.js';
 import { traceFault } from '../files/files.js';

@@ -4,7 +4,7 @@ import path from 'node:path';
 import type { CommandContext } from '../../run/context.js';
 import { listRuns, type Run, requireRun } from '../../run/run.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import { writeRunSummary } from '../project/summary.js';
 import { adoptOnBranch } from './branch.js';
 import { refreshSummaryFile, SUMMARY_FILE } from './summary-file.js';

@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
 import type { Run } from '../../run/run.js';
-import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../support/files.js';
+import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../support/files/files.js';
 import { Schema } from '../../support/schema.js';
 
 const text = { type: 'string' } as const;

@@ -13,7 +13,7 @@ import { ignoredAmong } from '../../run/secrets/committed-text.js';
 import type { RunState } from '../../run/state.js';
 import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import { GitFailure } from '../../support/git.js';
 import { listSome, shellWord } from '../../support/text.js';
 import { type BranchPlan, type BranchTarget, harnessAt, planBranch } from './branch-plan.js';

@@ -7,7 +7,7 @@ import type { PublicText } from '../../run/secrets/public-text.js';
 import type { HarnessScore, PairedScores } from '../../run/trials/paired-scores.js';
 import { messageOf } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import { describeInterval, type Interval } from '../../support/intervals.js';
 import { bullets, listSome, percent } from '../../support/text.js';
 import { describeUsage, scaleUsage } from '../../support/usage.js';

@@ -27,7 +27,7 @@ import { CommittedText } from '../../run/secrets/committed-text.js';
 import { changesOf, keptChangesOf, type RoundState, verifiedRounds } from '../../run/state.js';
 import { decodeText } from '../../support/encoding.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import type { HarnessSecret } from '../../support/secrets.js';
 import { listSome } from '../../support/text.js';
 import { withCountsInReason } from '../words/reasons.js';

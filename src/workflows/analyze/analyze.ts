@@ -11,8 +11,8 @@ import type { Config } from '../../config/config.js';
 import type { CommandContext } from '../../run/context.js';
 import type { AnalysisInput } from '../../run/trials/analysis-input.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath, readStored, sha256 } from '../../support/files.js';
-import { slugOf } from '../../support/slug.js';
+import { displayPath, readStored, sha256 } from '../../support/files/files.js';
+import { slugOf } from '../../support/files/slug.js';
 import { NO_USAGE, type Usage } from '../../support/usage.js';
 
 export interface AnalyzeRequest {

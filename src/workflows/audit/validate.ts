@@ -8,7 +8,7 @@ import { isFolder } from '../../config/file.js';
 import { locateProject } from '../../config/project.js';
 import { readManifestsAt } from '../../harness/manifest/read.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 
 export interface ValidateOptions extends AuditOptions {
   /** A workspace, a project that holds one, a single manifest file, folded or not, or the record of folded ones. */

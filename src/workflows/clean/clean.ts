@@ -6,7 +6,7 @@ import type { Config } from '../../config/config.js';
 import { checkCacheDir } from '../../run/preflight/preflight.js';
 import { openBackend, probeBackend } from '../../sandbox/open.js';
 import { BACKEND_NAMES, BACKENDS } from '../../sandbox/registry.js';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 
 export interface CleanRequest {
   /** By default, every kind of sandbox that is available. */

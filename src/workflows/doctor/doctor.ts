@@ -1,7 +1,7 @@
 // `ahe doctor`: tries everything that a run will need, and reports each failure without stopping at it.
 
 import type { Config } from '../../config/config.js';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import { gitVersion } from '../../support/git.js';
 import { type CheckOptions, type DoctorCheck, runCheck } from './check.js';
 import { checkModels } from './model-checks.js';

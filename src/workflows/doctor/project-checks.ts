@@ -10,7 +10,7 @@ import type { SandboxBackend } from '../../sandbox/backend.js';
 import { openBackend, probeBackend } from '../../sandbox/open.js';
 import { AUTO_BACKENDS, BACKENDS } from '../../sandbox/registry.js';
 import { datasetName } from '../../support/dataset-source.js';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import { count } from '../../support/text.js';
 import { type CheckOptions, type DoctorCheck, runCheck } from './check.js';
 

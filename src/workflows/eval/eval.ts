@@ -27,7 +27,7 @@ import { formerIdsOf } from '../../run/secrets/former-ids.js';
 import { baselineOf } from '../../run/trials/baseline.js';
 import { solverOf } from '../../run/trials/solver.js';
 import type { Baseline, Emit } from '../../support/events.js';
-import { toJson } from '../../support/files.js';
+import { toJson } from '../../support/files/files.js';
 import { cacheHitRate, type Usage } from '../../support/usage.js';
 import { formatLink } from '../../trace/link.js';
 

@@ -9,7 +9,7 @@ import type { Run } from '../../run/run.js';
 import { currentHarness } from '../../run/state.js';
 import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
-import { toJson } from '../../support/files.js';
+import { toJson } from '../../support/files/files.js';
 import { adoptOnBranch } from '../adopt/branch.js';
 import { refreshSummaryFile } from '../adopt/summary-file.js';
 import { type Adoption, adopt, adoptionStatus } from '../adopt/workspace.js';

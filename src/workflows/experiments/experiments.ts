@@ -20,7 +20,7 @@ import { withAllSecrets } from '../../run/secrets/former-ids.js';
 import type { RunInputs, RunState } from '../../run/state.js';
 import type { RunWithModel } from '../../run/trials/trials.js';
 import { InputError } from '../../support/errors.js';
-import { sha256 } from '../../support/files.js';
+import { sha256 } from '../../support/files/files.js';
 import type { Usage } from '../../support/usage.js';
 
 export interface Experiment {

@@ -15,7 +15,7 @@ import { listRuns } from '../../run/run.js';
 import { hideHarnessSecrets } from '../../run/secrets/secrets.js';
 import { assetPath } from '../../support/assets.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath, isInside, pathSeenFrom } from '../../support/files.js';
+import { displayPath, isInside, pathSeenFrom } from '../../support/files/files.js';
 
 /** A harness that loads, and what to call it. */
 export interface NamedHarness {

@@ -9,7 +9,7 @@ import {
 import type { Profile } from '../../harness/profiles/profiles.js';
 import { detectProfile, loadProfile } from '../../harness/profiles/profiles.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 
 const inWords = (items: string[]) => new Intl.ListFormat('en-GB').format(items);
 

@@ -6,7 +6,7 @@ import { MINED_TASKS } from '../../config/project.js';
 import { PROFILE_NAMES, type Profile } from '../../harness/profiles/profiles.js';
 import { readAsset } from '../../support/assets.js';
 import { encodeEdited } from '../../support/edited-text.js';
-import { readTextIfPresent, writeAtomically } from '../../support/files.js';
+import { readTextIfPresent, writeAtomically } from '../../support/files/files.js';
 import { substitute } from '../../support/text.js';
 import type { FileAdder } from './file-adder.js';
 

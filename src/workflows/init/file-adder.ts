@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { lstat } from 'node:fs/promises';
 import path from 'node:path';
-import { ifPresent, writeAtomically } from '../../support/files.js';
+import { ifPresent, writeAtomically } from '../../support/files/files.js';
 import { ignoreDotEnv } from './gitignore.js';
 
 export type FileAdder = ReturnType<typeof createFileAdder>;

@@ -1,6 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { ifPresent, writeAtomically } from '../../support/files.js';
+import { ifPresent, writeAtomically } from '../../support/files/files.js';
 import { GitFailure, gitIn } from '../../support/git.js';
 
 const ENV_RULE = /^\/?(\*\*\/)?\*?\.env\*?\r?$/m;

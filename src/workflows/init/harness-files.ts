@@ -8,7 +8,7 @@ import { registerByConvention } from '../../harness/load/load.js';
 import { componentIn, type Profile } from '../../harness/profiles/profiles.js';
 import { fileText, readSnapshot, type Snapshot } from '../../harness/snapshot.js';
 import { assetPath, readAsset } from '../../support/assets.js';
-import { ifPresent, walk } from '../../support/files.js';
+import { ifPresent, walk } from '../../support/files/files.js';
 
 const SEED_RULES = 'systemprompt.md';
 const SEED_TOOL = 'tools/shell.ts';

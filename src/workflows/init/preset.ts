@@ -5,7 +5,7 @@ import { isFolder } from '../../config/file.js';
 import { readSnapshot } from '../../harness/snapshot.js';
 import { assetPath, readAsset } from '../../support/assets.js';
 import { InputError, inputFaultOf } from '../../support/errors.js';
-import { displayPath, ifPresent } from '../../support/files.js';
+import { displayPath, ifPresent } from '../../support/files/files.js';
 import { oneLine } from '../../support/text.js';
 
 const PRESETS = ['paper'];

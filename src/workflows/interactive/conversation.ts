@@ -5,7 +5,7 @@ import type { FromSchema } from 'json-schema-to-ts';
 import type { ModelMessage } from '../../model/model.js';
 import { freshRunName, runFolder } from '../../run/run.js';
 import { hasCode, InputError, inputFaultOf } from '../../support/errors.js';
-import { displayPath, formatVersionSchema, ifPresent, readStored, writeAtomically } from '../../support/files.js';
+import { displayPath, formatVersionSchema, ifPresent, readStored, writeAtomically } from '../../support/files/files.js';
 import { Schema } from '../../support/schema.js';
 import { didYouMean, shellWord } from '../../support/text.js';
 import type { Warn } from '../../support/warning.js';

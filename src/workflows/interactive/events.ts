@@ -1,7 +1,7 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { ENDINGS } from '../../agent/loop/ending.js';
 import { PERMISSION_MODES } from '../../config/schema/permissions.js';
-import { formatVersionSchema } from '../../support/files.js';
+import { formatVersionSchema } from '../../support/files/files.js';
 import { usageSchema } from '../../support/usage.js';
 
 const text = { type: 'string' } as const;

@@ -21,7 +21,7 @@ import { harnessMasksOf, withheldWarning } from '../../run/secrets/secrets.js';
 import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
 import { renderPrompt } from '../../support/assets.js';
 import { EXIT, InputError, messageOf, UserFacingError } from '../../support/errors.js';
-import { displayPath, FORMAT_VERSION } from '../../support/files.js';
+import { displayPath, FORMAT_VERSION } from '../../support/files/files.js';
 import { cacheHitRate } from '../../support/usage.js';
 import {
   makeConversationsDir,

@@ -5,7 +5,7 @@ import { isFolder } from '../../config/file.js';
 import type { PermissionMode } from '../../config/schema/permissions.js';
 import { openInPlace } from '../../sandbox/open.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath, readTextIfPresent } from '../../support/files.js';
+import { displayPath, readTextIfPresent } from '../../support/files/files.js';
 import { conversationsDir } from './conversation.js';
 
 export async function resolveWorkFolder(dir: string): Promise<string> {

@@ -10,7 +10,7 @@ import { widenProfile } from '../../harness/profiles/widen-profile.js';
 import { combineProfiles, profilesOfWorkspace } from '../../harness/profiles/workspace-profile.js';
 import { findEdits, type HarnessEdit } from '../../manifests/edits.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath, writeJson } from '../../support/files.js';
+import { displayPath, writeJson } from '../../support/files/files.js';
 
 /** What only a change's author can say. Whatever is left out stays blank in the draft. */
 export interface Claims {

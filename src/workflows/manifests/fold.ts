@@ -10,7 +10,7 @@ import type { ManifestFile } from '../../harness/manifest/read.js';
 import { requireFolder, type Snapshot } from '../../harness/snapshot.js';
 import { type JournalWrites, VerificationJournal } from '../../manifests/journal.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath, isAtOrBelow } from '../../support/files.js';
+import { displayPath, isAtOrBelow } from '../../support/files/files.js';
 import { didYouMean } from '../../support/text.js';
 
 export interface FoldOptions {

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { isCliName } from '../../config/agent-clis.js';
 import { locateProject } from '../../config/project.js';
-import { isInside } from '../../support/files.js';
+import { isInside } from '../../support/files/files.js';
 import type { DraftOptions, DraftReport } from './draft.js';
 import { draftManifest } from './draft.js';
 

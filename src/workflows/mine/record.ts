@@ -9,7 +9,7 @@ import {
   sha256,
   writeAtomically,
   writeJson,
-} from '../../support/files.js';
+} from '../../support/files/files.js';
 import { Schema } from '../../support/schema.js';
 import { REJECTION_REASONS, type RejectionReason } from './rejection.js';
 

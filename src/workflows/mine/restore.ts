@@ -2,7 +2,7 @@ import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
-import { displayPath, readTextIfPresent, sha256 } from '../../support/files.js';
+import { displayPath, readTextIfPresent, sha256 } from '../../support/files/files.js';
 import { treesOf } from './candidates/candidates.js';
 import { digestsOf, LIST_FILE, type MinedTask, type MiningRecord } from './record.js';
 import { Rejection } from './rejection.js';

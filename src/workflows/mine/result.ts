@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import type { Config } from '../../config/config.js';
 import { MIN_TASKS_TO_SPLIT } from '../../dataset/split.js';
 import type { BudgetSpent } from '../../support/errors.js';
-import { isInside } from '../../support/files.js';
+import { isInside } from '../../support/files/files.js';
 import { NO_USAGE, type Usage } from '../../support/usage.js';
 import type { ProjectFacts } from './project.js';
 import type { MinedTask, MiningRecord } from './record.js';

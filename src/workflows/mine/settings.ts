@@ -7,7 +7,7 @@ import { MINED_TASKS } from '../../config/project.js';
 import { IMAGE_NAME } from '../../sandbox/image-sandbox.js';
 import { encodeEdited } from '../../support/edited-text.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath, ifPresent, readTextIfPresent, writeAtomically } from '../../support/files.js';
+import { displayPath, ifPresent, readTextIfPresent, writeAtomically } from '../../support/files/files.js';
 import { oneLine } from '../../support/text.js';
 import { editYaml } from '../../support/yaml-edit.js';
 import { LIST_FILE } from './record.js';

@@ -3,7 +3,7 @@ import path from 'node:path';
 import { stringify } from 'smol-toml';
 import { DEPENDENCIES_FOLDER, INSTALL_MARK } from '../../sandbox/install/install.js';
 import { readAsset } from '../../support/assets.js';
-import { withDownloadFolder } from '../../support/cache.js';
+import { withDownloadFolder } from '../../support/files/cache.js';
 import type { FixTrees } from './candidates/candidates.js';
 import { restoredBy } from './protected-files.js';
 import { ignoreInGit, type MinedTask, stateFolder } from './record.js';

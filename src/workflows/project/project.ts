@@ -7,7 +7,7 @@ import { loadOfflineConfig } from '../../config/offline.js';
 import { checkPermissionsAndHooks } from '../../config/permission-rules.js';
 import type { ConfigFile } from '../../config/schema/schema.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 
 export interface ProjectRequest {
   /** Where `ahe.yaml` and `.env` are looked for, and where relative paths start. */

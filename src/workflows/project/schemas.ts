@@ -7,7 +7,7 @@ import { manifestSchema } from '../../harness/manifest/manifest.js';
 import { researchManifestSchema } from '../../harness/manifest/research-dialect.js';
 import { profileSchema } from '../../harness/profiles/profiles.js';
 import { runSchema } from '../../run/state.js';
-import { toJson } from '../../support/files.js';
+import { toJson } from '../../support/files/files.js';
 import { conversationSchema } from '../interactive/conversation.js';
 import { conversationEventSchema, conversationInputSchema } from '../interactive/events.js';
 

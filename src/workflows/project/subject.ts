@@ -5,7 +5,7 @@ import { discoverTrials } from '../../analysis/sources/sources.js';
 import type { Config } from '../../config/config.js';
 import { listRuns, Run, requireRun } from '../../run/run.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath, readStored } from '../../support/files.js';
+import { displayPath, readStored } from '../../support/files/files.js';
 import type { Warn } from '../../support/warning.js';
 import type { TraceSource } from '../../trace/source.js';
 

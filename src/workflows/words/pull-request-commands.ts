@@ -1,4 +1,4 @@
-import { displayPath } from '../../support/files.js';
+import { displayPath } from '../../support/files/files.js';
 import { shellWord } from '../../support/text.js';
 
 /** What the user runs to open a pull request for a branch that a run made. */

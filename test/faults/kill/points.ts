@@ -1,4 +1,4 @@
-import { sha256 } from '../../../src/support/files.js';
+import { sha256 } from '../../../src/support/files/files.js';
 import { SEED } from '../../support/faults.js';
 
 /** A write, as switch.cjs logs it. A `*` in its place stands for a trial, a harness, a reply or a kind of event. */

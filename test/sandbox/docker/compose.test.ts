@@ -12,7 +12,7 @@ import { OWNER_LABEL, TASK_LABEL } from '../../../src/sandbox/docker/container/c
 import { noAddressesError } from '../../../src/sandbox/docker/container/network.js';
 import type { Environment } from '../../../src/sandbox/environment.js';
 import { BuildError, type Sandbox, SandboxError } from '../../../src/sandbox/sandbox.js';
-import { sha256 } from '../../../src/support/files.js';
+import { sha256 } from '../../../src/support/files/files.js';
 import { hasBackend } from '../../support/engines.js';
 import {
   BASE_IMAGE,

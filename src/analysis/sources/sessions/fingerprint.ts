@@ -1,4 +1,4 @@
-import { sha256 } from '../../../support/files.js';
+import { sha256 } from '../../../support/files/files.js';
 import { totalTokens, type Usage } from '../../../support/usage.js';
 import { usageOfSteps } from '../../../trace/builder/totals.js';
 import type { SessionIdentity } from '../../../trace/formats/format.js';

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { decodeText } from '../../../support/encoding.js';
-import { isInside } from '../../../support/files.js';
+import { isInside } from '../../../support/files/files.js';
 import { asObjects, parseJsonObject } from '../../../support/lenient-json.js';
 import { readByteRange } from '../../../trace/files/files.js';
 import type { SessionIdentity } from '../../../trace/formats/format.js';

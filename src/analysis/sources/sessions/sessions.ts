@@ -3,7 +3,7 @@
 
 import path from 'node:path';
 import { InputError } from '../../../support/errors.js';
-import { isInside } from '../../../support/files.js';
+import { isInside } from '../../../support/files/files.js';
 import { findTraceFormat } from '../../../trace/formats/registry.js';
 import { EmptyTraceFault, readTrace } from '../../../trace/read/read.js';
 import type { Trajectory } from '../../../trace/trace.js';

@@ -1,7 +1,7 @@
 // Whether the task that a rule runs is defined anywhere that the rule could mean.
 
 import path from 'node:path';
-import { isAtOrBelow } from '../../../support/files.js';
+import { isAtOrBelow } from '../../../support/files/files.js';
 import { didYouMean, listSome } from '../../../support/text.js';
 import type { ProjectFiles } from '../../project/project.js';
 import type { TaskCall, TaskRunner } from './runners.js';

@@ -1,7 +1,7 @@
 // Whether a path that a rule names is anywhere that the rule could mean, and if not, whether it is surely a path.
 
 import path from 'node:path';
-import { isAtOrBelow } from '../../../support/files.js';
+import { isAtOrBelow } from '../../../support/files/files.js';
 import type { FileRemoval, RemovalHistory } from '../../project/history.js';
 import type { ProjectFiles } from '../../project/project.js';
 import { isSample } from '../loaded.js';

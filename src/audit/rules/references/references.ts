@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { isInAgentFolder } from '../../../harness/external/mentions.js';
-import { isAtOrBelow } from '../../../support/files.js';
+import { isAtOrBelow } from '../../../support/files/files.js';
 import { type Finding, warning } from '../../finding.js';
 import { type FolderContents, wouldHold } from '../../project/contents.js';
 import type { FileRemoval } from '../../project/history.js';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { displayPath } from '../../../support/files.js';
+import { displayPath } from '../../../support/files/files.js';
 import { count, oneLine } from '../../../support/text.js';
 import { type FoldReport, foldManifests, unfoldManifests } from '../../../workflows/manifests/fold.js';
 import { locateProjectOfName } from '../../../workflows/manifests/project.js';

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { decodeText } from '../../../support/encoding.js';
-import { displayPath } from '../../../support/files.js';
+import { displayPath } from '../../../support/files/files.js';
 import { oneLine } from '../../../support/text.js';
 import { locateProjectOfName } from '../../../workflows/manifests/project.js';
 import { type ListedManifest, listVerdicts, savedContent } from '../../../workflows/manifests/show.js';

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { Config } from '../../../config/config.js';
 import { EXIT, InputError } from '../../../support/errors.js';
-import { displayPath } from '../../../support/files.js';
+import { displayPath } from '../../../support/files/files.js';
 import { oneLine } from '../../../support/text.js';
 import { locateProjectOfFile, workspaceHolding } from '../../../workflows/manifests/project.js';
 import type { VerifyReport } from '../../../workflows/manifests/verify.js';

@@ -2,7 +2,7 @@ import { statSync } from 'node:fs';
 import path from 'node:path';
 import { REPORT_FILE, writeReport } from '../../../report/site/write.js';
 import { InputError } from '../../../support/errors.js';
-import { displayPath } from '../../../support/files.js';
+import { displayPath } from '../../../support/files/files.js';
 import { count } from '../../../support/text.js';
 import { findRunOrAnalysis } from '../../../workflows/project/subject.js';
 import { writeRunSummary } from '../../../workflows/project/summary.js';

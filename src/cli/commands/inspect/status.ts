@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { commandToContinue } from '../../../report/status/continue-command.js';
 import { analysisStatus, otherRuns, readRunStatus } from '../../../report/status/status.js';
-import { displayPath } from '../../../support/files.js';
+import { displayPath } from '../../../support/files/files.js';
 import { findRunOrAnalysis } from '../../../workflows/project/subject.js';
 import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, offlineConfigFor, printResult } from '../../invocation.js';

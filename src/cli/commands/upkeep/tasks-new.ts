@@ -1,4 +1,4 @@
-import { displayPath } from '../../../support/files.js';
+import { displayPath } from '../../../support/files/files.js';
 import { shellWord } from '../../../support/text.js';
 import { addTask } from '../../../workflows/tasks/new.js';
 import type { SharedFlags } from '../../flags/settings.js';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { displayPath } from '../../../support/files.js';
+import { displayPath } from '../../../support/files/files.js';
 import { count, listSome, shellWord } from '../../../support/text.js';
 import type { Adoption } from '../../../workflows/adopt/workspace.js';
 import { pullRequestCommands } from '../../../workflows/words/pull-request-commands.js';

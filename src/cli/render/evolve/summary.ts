@@ -1,5 +1,5 @@
 import { ROLES } from '../../../support/events.js';
-import { displayPath } from '../../../support/files.js';
+import { displayPath } from '../../../support/files/files.js';
 import { describeInterval } from '../../../support/intervals.js';
 import { count, listSome, oneLine, percent } from '../../../support/text.js';
 import { cacheHitRate, describeUsage, totalTokens, type Usage } from '../../../support/usage.js';

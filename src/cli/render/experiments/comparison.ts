@@ -1,5 +1,5 @@
 import { INTERVAL_SCOPES, type IntervalScope } from '../../../support/events.js';
-import { displayPath } from '../../../support/files.js';
+import { displayPath } from '../../../support/files/files.js';
 import { describeInterval } from '../../../support/intervals.js';
 import { count, listSome, oneLine } from '../../../support/text.js';
 import { describeUsage, sumUsage } from '../../../support/usage.js';

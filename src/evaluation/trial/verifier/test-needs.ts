@@ -4,7 +4,7 @@ import type { TaskStep } from '../../../dataset/task/step.js';
 import { stepsOf, type Task } from '../../../dataset/task/task.js';
 import type { Environment } from '../../../sandbox/environment.js';
 import type { TestNeeds } from '../../../sandbox/sandbox.js';
-import { walk } from '../../../support/files.js';
+import { walk } from '../../../support/files/files.js';
 
 /** A larger file is data. */
 const MAX_SCRIPT_BYTES = 2 ** 20;

@@ -2,9 +2,9 @@
 // A tool's result is read from the next request, so one that the agent never sends is missing.
 
 import type { AssistantMessage, ModelToolCall } from '../../../model/model.js';
-import { sha256 } from '../../../support/files.js';
+import { sha256 } from '../../../support/files/files.js';
+import { slugOf } from '../../../support/files/slug.js';
 import { mapStrings, stringOrEmpty } from '../../../support/lenient-json.js';
-import { slugOf } from '../../../support/slug.js';
 import { clip } from '../../../support/text.js';
 import { addUsage, NO_USAGE, sumUsage, type Usage } from '../../../support/usage.js';
 import type { Recorder } from '../../../trace/recorder.js';

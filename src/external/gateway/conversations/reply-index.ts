@@ -1,5 +1,5 @@
 import type { AssistantMessage } from '../../../model/model.js';
-import { sha256 } from '../../../support/files.js';
+import { sha256 } from '../../../support/files/files.js';
 import { callText, isFromModel, type TranscriptEntry } from '../transcript/entries.js';
 import type { AgentConversation, ReplyStep } from './conversation.js';
 

@@ -1,7 +1,7 @@
 // Skills, commands and sub-agents: which files an agent CLI takes for one, and what it needs of them.
 
 import path from 'node:path';
-import { FileFault } from '../../../support/file-fault.js';
+import { FileFault } from '../../../support/files/file-fault.js';
 import { isInFolders } from '../../paths.js';
 import { agentTitle, cliFactsOf } from '../../profiles/cli-facts.js';
 import { type Profile, subfolderHolding } from '../../profiles/profiles.js';

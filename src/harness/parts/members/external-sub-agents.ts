@@ -1,7 +1,7 @@
 // The sub-agents of an external agent's harness, which a file or an entry in its settings defines.
 
 import path from 'node:path';
-import { isAtOrBelow } from '../../../support/files.js';
+import { isAtOrBelow } from '../../../support/files/files.js';
 import { isRecord } from '../../../support/schema.js';
 import { frontMatterByLine } from '../../external/fixed-settings.js';
 import { listedFiles } from '../../external/listed-files.js';

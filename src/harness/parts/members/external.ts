@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { isAtOrBelow } from '../../../support/files.js';
+import { isAtOrBelow } from '../../../support/files/files.js';
 import { isRecord } from '../../../support/schema.js';
 import type { Component } from '../../components.js';
 import { listedFiles, rulePatterns, rulesMatching } from '../../external/listed-files.js';

@@ -1,7 +1,7 @@
 import { mkdir, realpath, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import type Docker from 'dockerode';
-import { sha256 } from '../../../support/files.js';
+import { sha256 } from '../../../support/files/files.js';
 import type { AgentBundle, Platform } from '../../agent-bundle.js';
 import { packTogether } from '../../archive.js';
 import type { BundlePaths } from '../../sandbox.js';

@@ -1,6 +1,6 @@
 import { existsSync, realpathSync } from 'node:fs';
 import path from 'node:path';
-import { isInside } from '../../../support/files.js';
+import { isInside } from '../../../support/files/files.js';
 
 /** What a trial must not see of its task. */
 const WITHHELD = ['tests', 'solution', 'steps'];

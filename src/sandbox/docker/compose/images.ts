@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type Docker from 'dockerode';
 import { dockerProxySecrets } from '../../../support/docker-proxies.js';
-import { isInside } from '../../../support/files.js';
+import { isInside } from '../../../support/files/files.js';
 import { redact } from '../../../support/secrets.js';
 import { oneLine } from '../../../support/text.js';
 import type { BuildQueue } from '../../build.js';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { readDocument } from '../../../support/faults.js';
+import { readDocument } from '../../../support/files/document.js';
 import { isRecord } from '../../../support/schema.js';
 import { oneLine } from '../../../support/text.js';
 import { parseYaml } from '../../../support/yaml.js';

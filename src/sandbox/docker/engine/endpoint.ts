@@ -4,7 +4,7 @@ import { homedir, userInfo } from 'node:os';
 import path from 'node:path';
 import type { DockerOptions } from 'dockerode';
 import { messageOf } from '../../../support/errors.js';
-import { ifPresent, readTextIfPresent, sha256 } from '../../../support/files.js';
+import { ifPresent, readTextIfPresent, sha256 } from '../../../support/files/files.js';
 
 type Variables = Record<string, string | undefined>;
 

@@ -3,7 +3,7 @@
 import path from 'node:path';
 import type Docker from 'dockerode';
 import { dockerProxySecrets } from '../../../support/docker-proxies.js';
-import { readSmallText, sha256 } from '../../../support/files.js';
+import { readSmallText, sha256 } from '../../../support/files/files.js';
 import { redact } from '../../../support/secrets.js';
 import { oneLine, shellWord } from '../../../support/text.js';
 import { readBuildContext } from '../../archive.js';

@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { hasCode } from '../../../support/errors.js';
-import { readTextIfPresent } from '../../../support/files.js';
+import { readTextIfPresent } from '../../../support/files/files.js';
 import { oneLine } from '../../../support/text.js';
 import { DOCKER_HUB, registryAt } from './reference.js';
 

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { lstat, mkdir, readlink, realpath, stat, symlink, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
-import { ifPresent, isInside } from '../../../support/files.js';
+import { ifPresent, isInside } from '../../../support/files/files.js';
 import { runProgram } from '../../temp-folders.js';
 
 export const HOSTNAME = 'sandbox';

@@ -2,7 +2,7 @@
 
 import { readdir, readlink, realpath } from 'node:fs/promises';
 import path from 'node:path';
-import { ifPresent, isInside } from '../../../support/files.js';
+import { ifPresent, isInside } from '../../../support/files/files.js';
 
 const LOCAL_BIN = '/usr/local/bin';
 /** Where, among a bundle's programs, install.sh keeps what was added there. */

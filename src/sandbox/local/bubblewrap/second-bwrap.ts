@@ -2,7 +2,7 @@ import { closeSync, constants, fstatSync, openSync, readdirSync, readlinkSync } 
 import { mkdir, mkdtemp } from 'node:fs/promises';
 import path from 'node:path';
 import { hasCode, messageOf } from '../../../support/errors.js';
-import { isInside } from '../../../support/files.js';
+import { isInside } from '../../../support/files/files.js';
 import { SandboxError } from '../../sandbox.js';
 import { removeFolder } from '../../temp-folders.js';
 import type { LocalMachine } from '../local.js';

@@ -1,7 +1,7 @@
 import { mkdir, realpath, stat, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { InputError } from '../../../support/errors.js';
-import { ifPresent, isInside } from '../../../support/files.js';
+import { ifPresent, isInside } from '../../../support/files/files.js';
 import type { UserFolder } from '../../driver.js';
 
 /** The bwrap arguments that mount the folder. `own` is the sandbox's temporary folder. */

@@ -9,7 +9,7 @@ import {
   type JSONInstruction,
   type PropertyInstruction,
 } from 'dockerfile-ast';
-import { readSmallText } from '../../../support/files.js';
+import { readSmallText } from '../../../support/files/files.js';
 import { oneLine, shellQuote } from '../../../support/text.js';
 import { hasFiles } from '../../archive.js';
 import type { Environment } from '../../environment.js';

@@ -9,7 +9,7 @@ import { comparableText, minedFixesOf } from '../../../evolver/leaks/mined-fix.j
 import { HeldOutNames, LEFT_OUT } from '../../../evolver/leaks/task-names.js';
 import type { UserNote } from '../../../evolver/notes.js';
 import { InputError } from '../../../support/errors.js';
-import { displayPath, readStored, readTextIfPresent } from '../../../support/files.js';
+import { displayPath, readStored, readTextIfPresent } from '../../../support/files/files.js';
 import { findLinks } from '../../../trace/link.js';
 
 /** Keeps the held-out tasks out of notes, which may be the analysis of an `ahe eval` that ran them all. */

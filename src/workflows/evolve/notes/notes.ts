@@ -9,7 +9,7 @@ import { isSecretFile } from '../../../evolver/project/withheld.js';
 import { decodeText, isText, isUtf16 } from '../../../support/encoding.js';
 import { InputError } from '../../../support/errors.js';
 import type { Emit } from '../../../support/events.js';
-import { displayPath, ifPresent, readTextIfPresent } from '../../../support/files.js';
+import { displayPath, ifPresent, readTextIfPresent } from '../../../support/files/files.js';
 import { count, printable } from '../../../support/text.js';
 import { formatLink, NOTES_HARNESS, replaceLinks } from '../../../trace/link.js';
 import { HeldOutFilter } from './held-out.js';

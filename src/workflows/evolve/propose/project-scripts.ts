@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { Task } from '../../../dataset/task/task.js';
 import { isInAgentFolder } from '../../../harness/external/mentions.js';
 import { resolveInTree, treeOnDisk } from '../../../harness/file-tree.js';
-import { readOutputIfPresent, walk } from '../../../support/files.js';
+import { readOutputIfPresent, walk } from '../../../support/files/files.js';
 
 interface Places {
   workspace: string;

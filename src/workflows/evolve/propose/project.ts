@@ -8,7 +8,7 @@ import { chooseRevision, type Revision } from '../../../evolver/project/revision
 import type { ReadOnlyFolder } from '../../../evolver/run-view.js';
 import { layoutOfRun } from '../../../run/inputs.js';
 import type { OpenRun } from '../../../run/open/open.js';
-import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../../support/files.js';
+import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../../support/files/files.js';
 import { GitFailure, gitIn } from '../../../support/git.js';
 import { Schema } from '../../../support/schema.js';
 

@@ -17,7 +17,7 @@ import { layoutOfRun } from '../../../run/inputs.js';
 import { ignoredAmong } from '../../../run/secrets/committed-text.js';
 import { changesOf, roundName } from '../../../run/state.js';
 import { renderPrompt } from '../../../support/assets.js';
-import { toJson } from '../../../support/files.js';
+import { toJson } from '../../../support/files/files.js';
 import { mapInParallel } from '../../../support/parallel.js';
 import type { EvolveContext } from '../context.js';
 import { describeJudging } from '../own-policy/prompt.js';

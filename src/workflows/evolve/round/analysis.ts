@@ -9,7 +9,7 @@ import type { Outline } from '../../../harness/harness.js';
 import { roundName } from '../../../run/state.js';
 import { analysisDirOf, analysisInputOf, answersDirOf } from '../../../run/trials/analysis-input.js';
 import { renderPrompt } from '../../../support/assets.js';
-import { readOutputIfPresent, toJson } from '../../../support/files.js';
+import { readOutputIfPresent, toJson } from '../../../support/files/files.js';
 import type { EvolveContext } from '../context.js';
 import type { RoundStart } from './start.js';
 

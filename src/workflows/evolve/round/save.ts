@@ -1,7 +1,7 @@
 import { manifestPath } from '../../../harness/manifest/manifest.js';
 import type { Run } from '../../../run/run.js';
 import { type RoundState, roundName } from '../../../run/state.js';
-import { toJson } from '../../../support/files.js';
+import { toJson } from '../../../support/files/files.js';
 import { renderHistory } from './history.js';
 
 /**

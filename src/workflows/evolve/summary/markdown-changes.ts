@@ -12,7 +12,7 @@ import type { PublicText } from '../../../run/secrets/public-text.js';
 import { changesOf } from '../../../run/state.js';
 import { analysisDirOf } from '../../../run/trials/analysis-input.js';
 import { InputError } from '../../../support/errors.js';
-import { readStored } from '../../../support/files.js';
+import { readStored } from '../../../support/files/files.js';
 import { scrubAll } from '../../../support/secrets.js';
 import { bullets, count, listSome, oneLine } from '../../../support/text.js';
 import { findLinks, formatLink, replaceLinks, type TraceLink } from '../../../trace/link.js';

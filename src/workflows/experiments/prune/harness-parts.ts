@@ -9,7 +9,7 @@ import { unmatchedProtectEntries } from '../../../harness/protect/protect.js';
 import type { CommandContext } from '../../../run/context.js';
 import type { Run } from '../../../run/run.js';
 import { InputError } from '../../../support/errors.js';
-import { displayPath } from '../../../support/files.js';
+import { displayPath } from '../../../support/files/files.js';
 import { didYouMean, listSome, oneLine } from '../../../support/text.js';
 import { partAndItsRules } from '../../../verdict/parts/units.js';
 import type { PruneRequest } from './request.js';

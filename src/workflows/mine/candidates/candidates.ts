@@ -1,8 +1,8 @@
 // The files before and after a candidate's fix, for a real commit, an undone one or an injected bug.
 
 import { isManifestPath } from '../../../harness/manifest/manifest.js';
-import { isAtOrBelow } from '../../../support/files.js';
-import { isChangelog } from '../../../support/project-files.js';
+import { isAtOrBelow } from '../../../support/files/files.js';
+import { isChangelog } from '../../../support/files/project-files.js';
 import type { TaskCandidate } from '../record.js';
 import type { GitHistory } from '../repository/repository.js';
 import { type CommitFiles, filterTree, type TreeFile, textFile, textInTree } from '../repository/tree.js';

@@ -1,4 +1,4 @@
-import { sha256 } from '../../../support/files.js';
+import { sha256 } from '../../../support/files/files.js';
 import { blankCommentsAndStrings } from '../fix/source-text.js';
 import type { MinedTask, TaskCandidate } from '../record.js';
 import { isBuildOutput, isSource } from '../repository/path-kinds.js';

@@ -1,5 +1,5 @@
 import { diff3Merge } from 'node-diff3';
-import { isChangelog } from '../../../support/project-files.js';
+import { isChangelog } from '../../../support/files/project-files.js';
 import type { TaskCandidate } from '../record.js';
 import { Rejection } from '../rejection.js';
 import { isLockFile, isRules, isSource, isTest } from '../repository/path-kinds.js';

@@ -7,7 +7,7 @@ import { packageCacheOf, trustInstall } from '../../../sandbox/install/run-insta
 import { BuildError, type Sandbox } from '../../../sandbox/sandbox.js';
 import { InputError, messageOf } from '../../../support/errors.js';
 import type { Emit } from '../../../support/events.js';
-import { sha256 } from '../../../support/files.js';
+import { sha256 } from '../../../support/files/files.js';
 import { scrub } from '../../../support/secrets.js';
 import { clip } from '../../../support/text.js';
 import type { FixTrees } from '../candidates/candidates.js';

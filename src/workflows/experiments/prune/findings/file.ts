@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import type { Run } from '../../../../run/run.js';
-import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../../../../support/files.js';
+import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../../../../support/files/files.js';
 import { Schema } from '../../../../support/schema.js';
 import { arraySchema, intervalSchema, objectSchema } from '../../comparison/file.js';
 import { PART_CONCLUSIONS } from './text.js';

@@ -1,6 +1,6 @@
 import { existsSync, statfsSync } from 'node:fs';
 import path from 'node:path';
-import { InfrastructureError } from './errors.js';
+import { InfrastructureError } from '../errors.js';
 import { displayPath } from './files.js';
 
 const MB = 2 ** 20;

@@ -1,4 +1,4 @@
-import { InputError } from './errors.js';
+import { InputError } from '../errors.js';
 
 /** Something wrong in a file, in parts, so that it can be thrown or listed among findings. */
 export class FileFault extends InputError {
