@@ -2,7 +2,7 @@
 import { type AgentDefinition, agentsOf, type Harness, readHarness } from '../harness/load/load.js';
 import type { McpServer } from '../harness/load/registration.js';
 import type { Snapshot } from '../harness/snapshot.js';
-import { substitute } from '../support/text.js';
+import { substitute } from '../support/text/text.js';
 import { placeInCheckout } from './checkout/checkout.js';
 import { builtInPlacement } from './checkout/placement.js';
 import type { CompiledCode } from './isolate/bundle.js';

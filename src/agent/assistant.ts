@@ -4,7 +4,7 @@ import { type Model, ModelError, TruncatedPromptError } from '../model/model.js'
 import { renderPrompt } from '../support/assets.js';
 import { InfrastructureError } from '../support/errors.js';
 import type { Emit } from '../support/events.js';
-import { count } from '../support/text.js';
+import { count } from '../support/text/text.js';
 import { Recorder } from '../trace/recorder.js';
 import { startCode } from './isolate/load.js';
 import { Allowance } from './loop/allowance.js';

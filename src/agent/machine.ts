@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type { Sandbox } from '../sandbox/sandbox.js';
 import { redact } from '../support/secrets.js';
-import { oneLine } from '../support/text.js';
+import { oneLine } from '../support/text/text.js';
 import type { ExecOptions, RunContext } from './api.js';
 import { RecoverableError } from './loop/ending.js';
 

@@ -1,5 +1,5 @@
 import { SandboxError, type SandboxExecResult } from '../sandbox/sandbox.js';
-import { oneLine } from '../support/text.js';
+import { oneLine } from '../support/text/text.js';
 import type { AgentMachine } from './machine.js';
 
 export const SETUP_TIMEOUT_MS = 120_000;

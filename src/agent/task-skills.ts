@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { splitFrontMatter } from '../harness/load/skill.js';
-import { decodeText } from '../support/encoding.js';
-import { oneLine } from '../support/text.js';
+import { decodeText } from '../support/text/encoding.js';
+import { oneLine } from '../support/text/text.js';
 import type { Warn, Warning } from '../support/warning.js';
 import { RecoverableError } from './loop/ending.js';
 import { type AgentMachine, type MachineAccess, machineAccess } from './machine.js';

@@ -5,7 +5,7 @@ import { agentsOf, type Harness } from '../harness/load/load.js';
 import { isSandboxScript } from '../harness/load/references.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import type { Sandbox } from '../sandbox/sandbox.js';
-import { isShellOrShebangScript, runnableScript } from '../support/line-ends.js';
+import { isShellOrShebangScript, runnableScript } from '../support/text/line-ends.js';
 
 /** Puts the workspace at `$AHE_WORKSPACE`, if anything in the sandbox may look for it there. */
 export async function uploadHarnessIfUsed(harness: Harness, sandbox: Sandbox): Promise<void> {

@@ -10,10 +10,10 @@ import { componentIn, type Profile } from '../harness/profiles/profiles.js';
 import { widenProfile } from '../harness/profiles/widen-profile.js';
 import { isHarnessPath } from '../harness/snapshot.js';
 import { isReadAsText } from '../harness/text-files.js';
-import { decodeText, encodingFault, isBinary, isText } from '../support/encoding.js';
 import { hasCode, InputError } from '../support/errors.js';
 import { LARGEST_DOCUMENT_MEGABYTES } from '../support/files/document.js';
 import { displayPath, foldersAbove, isInside } from '../support/files/files.js';
+import { decodeText, encodingFault, isBinary, isText } from '../support/text/encoding.js';
 import { error, type Finding, warning } from './finding.js';
 
 const MAX_ENTRIES = 20_000;

@@ -1,5 +1,5 @@
 import { InputError } from '../support/errors.js';
-import { oneLine } from '../support/text.js';
+import { oneLine } from '../support/text/text.js';
 import type { CommandHooks, Permissions } from './schema/permissions.js';
 
 const LONGEST_RULE = 1000;

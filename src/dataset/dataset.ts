@@ -8,7 +8,7 @@ import picomatch from 'picomatch';
 import { nameHint } from '../support/dataset-source.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent } from '../support/files/files.js';
-import { didYouMean, listSome } from '../support/text.js';
+import { didYouMean, listSome } from '../support/text/text.js';
 import { type Conditions, selectByMetadata } from './metadata.js';
 import { loadTask, readTaskEntry, stepsOf, type Task } from './task/task.js';
 

@@ -6,7 +6,7 @@ import { InfrastructureError, InputError } from '../support/errors.js';
 import { cacheFolder, moveIntoCache, withDownloadFolder } from '../support/files/cache.js';
 import { ifPresent, isInside, sha256, walk } from '../support/files/files.js';
 import { fetchEnvironment, GitFailure, gitIn } from '../support/git.js';
-import { oneLine } from '../support/text.js';
+import { oneLine } from '../support/text/text.js';
 
 const COMMIT = /^[0-9a-f]{40}$/;
 /** A task must have the same checksum for every user, and none of their hooks has any business here. */

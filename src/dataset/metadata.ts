@@ -1,6 +1,6 @@
 import picomatch from 'picomatch';
 import { InputError } from '../support/errors.js';
-import { didYouMean, listSome } from '../support/text.js';
+import { didYouMean, listSome } from '../support/text/text.js';
 
 type Value = string | boolean;
 type Metadata = Record<string, unknown>;

@@ -1,4 +1,4 @@
-import { oneLine } from '../support/text.js';
+import { oneLine } from '../support/text/text.js';
 import { callTool, type ScriptReply, type ScriptRequest, textsOf } from './scripted-model.js';
 
 const QUOTE_CHARS = 160;

@@ -17,7 +17,7 @@ import { type Model, ModelError } from '../model/model.js';
 import { ping } from '../model/ping.js';
 import type { AgentBundle } from '../sandbox/agent-bundle.js';
 import type { Emit } from '../support/events.js';
-import { clip } from '../support/text.js';
+import { clip } from '../support/text/text.js';
 import type { Recorder } from '../trace/recorder.js';
 import { DEFAULT_STEPS, limitsLeft } from './trial/limits.js';
 import { runTaskScript } from './trial/task-script.js';

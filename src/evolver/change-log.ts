@@ -9,7 +9,7 @@ import { restoreSecrets } from '../harness/secrets/secrets.js';
 import { changedFiles, fileText, harnessId, type Snapshot } from '../harness/snapshot.js';
 import { InputError } from '../support/errors.js';
 import type { HarnessSecret } from '../support/secrets.js';
-import { oneLine } from '../support/text.js';
+import { oneLine } from '../support/text/text.js';
 import type { WorkspaceDraft } from './draft.js';
 import {
   type CorrectedLine,

@@ -8,9 +8,9 @@ import {
   MAX_HARNESS_MEGABYTES,
   type Snapshot,
 } from '../harness/snapshot.js';
-import { encodeEdited } from '../support/edited-text.js';
-import { isText } from '../support/encoding.js';
 import { isAtOrBelow } from '../support/files/files.js';
+import { encodeEdited } from '../support/text/edited-text.js';
+import { isText } from '../support/text/encoding.js';
 import { normalizeRunPath, WORKSPACE_FOLDER } from './paths.js';
 
 const MAX_FILE_BYTES = 256 * 1024;

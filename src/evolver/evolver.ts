@@ -11,7 +11,7 @@ import { fileText } from '../harness/snapshot.js';
 import { maskModel } from '../model/masked.js';
 import { renderPrompt } from '../support/assets.js';
 import { InputError } from '../support/errors.js';
-import { count, fenced, listSome, oneLine } from '../support/text.js';
+import { count, fenced, listSome, oneLine } from '../support/text/text.js';
 import type { WarningCode } from '../support/warning.js';
 import type { Trajectory } from '../trace/trace.js';
 import { ChangeLog, type ChangeLogOptions, MAX_CHANGES_PER_ROUND } from './change-log.js';

@@ -3,7 +3,7 @@ import { ToolError } from '../agent/tools/tools.js';
 import type { TraceReader } from '../evaluation/store/trace-reader.js';
 import { isTry } from '../evaluation/store/tries.js';
 import { COMPONENTS } from '../harness/components.js';
-import { didYouMean, listSome } from '../support/text.js';
+import { didYouMean, listSome } from '../support/text/text.js';
 import type { Tally } from '../verdict/policy.js';
 
 const prose = (description: string, maxLength = 2000) =>

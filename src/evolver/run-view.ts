@@ -3,10 +3,10 @@ import path from 'node:path';
 import { searchTexts } from '../agent/tools/search.js';
 import { ToolError } from '../agent/tools/tools.js';
 import { fileText, type Snapshot } from '../harness/snapshot.js';
-import { decodeText } from '../support/encoding.js';
 import { hasCode } from '../support/errors.js';
 import { isAtOrBelow, walk } from '../support/files/files.js';
 import { scrub } from '../support/secrets.js';
+import { decodeText } from '../support/text/encoding.js';
 import type { WorkspaceDraft } from './draft.js';
 import { normalizeRunPath, WORKSPACE_FOLDER } from './paths.js';
 

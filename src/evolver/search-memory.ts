@@ -2,7 +2,7 @@ import { parsePatch } from 'diff';
 import { ToolError } from '../agent/tools/tools.js';
 import { type Component, REGISTRATION_FILES } from '../harness/components.js';
 import type { Change } from '../harness/manifest/manifest.js';
-import { listSome } from '../support/text.js';
+import { listSome } from '../support/text/text.js';
 
 const FAILED_ROUNDS = 2;
 

@@ -16,7 +16,7 @@ import type { Snapshot } from '../harness/snapshot.js';
 import { BuildError, SandboxError } from '../sandbox/sandbox.js';
 import { InputError } from '../support/errors.js';
 import { redact } from '../support/secrets.js';
-import { shellQuote } from '../support/text.js';
+import { shellQuote } from '../support/text/text.js';
 import { agentBundleFor, loadCli } from './bundle.js';
 import { openGateway } from './gateway/gateway.js';
 import { openRelay, type Relay } from './gateway/relay.js';

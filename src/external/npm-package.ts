@@ -10,7 +10,7 @@ import { hasCode, InfrastructureError, InputError, messageOf, UserFacingError } 
 import { cacheFolder, moveIntoCache, withDownloadFolder } from '../support/files/cache.js';
 import { sha256 } from '../support/files/files.js';
 import { scrub } from '../support/secrets.js';
-import { oneLine } from '../support/text.js';
+import { oneLine } from '../support/text/text.js';
 
 /** Where in a CLI's folder the packages of a harness lie. */
 export const HARNESS_PACKAGES = 'harness/node_modules';

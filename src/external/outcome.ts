@@ -2,7 +2,7 @@ import { type AgentEnding, AgentStop, endingForModelError } from '../agent/loop/
 import type { ExternalAgent } from '../config/agent.js';
 import { ModelError } from '../model/model.js';
 import { KILLED, SandboxError, type SandboxExecResult } from '../sandbox/sandbox.js';
-import { clip, oneLine, printable } from '../support/text.js';
+import { clip, oneLine, printable } from '../support/text/text.js';
 import type { Recorder } from '../trace/recorder.js';
 import { UnsupportedRequest } from './gateway/unsupported.js';
 

@@ -1,5 +1,5 @@
 import { createTwoFilesPatch, FILE_HEADERS_ONLY } from 'diff';
-import { decodeVerbatim, isText } from '../support/encoding.js';
+import { decodeVerbatim, isText } from '../support/text/encoding.js';
 import { changedFiles, fileText, type Snapshot } from './snapshot.js';
 
 export function unifiedDiff(before: Snapshot, after: Snapshot): string {

@@ -2,9 +2,9 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { readFile, rm, rmdir, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { decodeText } from '../support/encoding.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent, sha256, walk, writeAtomically } from '../support/files/files.js';
+import { decodeText } from '../support/text/encoding.js';
 import { componentOf, REGISTRATION_FILES } from './components.js';
 
 /** A harness's files: each file by its relative path. Loading, merging and editing all happen on these. */

@@ -1,6 +1,6 @@
 import path from 'node:path';
-import { encodingFault, isText } from '../support/encoding.js';
 import { displayPath } from '../support/files/files.js';
+import { encodingFault, isText } from '../support/text/encoding.js';
 
 const PROSE = /\.(md|mdc|markdown)$|(^|\/)\.\w+rules$/i;
 const SETTINGS_OR_SOURCE = /\.(txt|rst|j2|jinja2?|ya?ml|jsonc?|toml|[cm]?[jt]s)$/i;

@@ -1,6 +1,6 @@
 import path from 'node:path';
-import { decodeText } from '../support/encoding.js';
 import { Schema } from '../support/schema.js';
+import { decodeText } from '../support/text/encoding.js';
 import { type DraftOptions, type DraftReport, draftManifest } from '../workflows/manifests/draft.js';
 import { savedContent } from '../workflows/manifests/show.js';
 import { type VerifyOptions, type VerifyReport, verifyManifests } from '../workflows/manifests/verify.js';

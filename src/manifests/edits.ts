@@ -9,8 +9,8 @@ import { componentIn, isRegistration, type Profile } from '../harness/profiles/p
 import { diffWithoutSecrets } from '../harness/secrets/patches.js';
 import { isHarnessPath, sameContent } from '../harness/snapshot.js';
 import { COMPONENT_GROUPS } from '../harness/transplant.js';
-import { decodeText } from '../support/encoding.js';
 import { isAtOrBelow } from '../support/files/files.js';
+import { decodeText } from '../support/text/encoding.js';
 import { type FileVersions, parsedPatch, withCheckoutLineEnds } from './revert/targets.js';
 import { applyPatchToFile, RevertBlocked, readCommittedFile, readWorkspaceFile } from './revert/workspace-text.js';
 

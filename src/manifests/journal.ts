@@ -28,7 +28,7 @@ import {
 } from '../support/files/files.js';
 import { gitIn } from '../support/git.js';
 import { Schema } from '../support/schema.js';
-import { listSome } from '../support/text.js';
+import { listSome } from '../support/text/text.js';
 import { PATCH_FOLDER } from './revert/revert.js';
 
 const paths = { type: 'array', items: { type: 'string' } } as const;

@@ -3,7 +3,7 @@ import type { Change } from '../harness/manifest/manifest.js';
 import { isReverted, type ManifestFile } from '../harness/manifest/read.js';
 import { InputError } from '../support/errors.js';
 import { displayPath } from '../support/files/files.js';
-import { count, didYouMean, listSome } from '../support/text.js';
+import { count, didYouMean, listSome } from '../support/text/text.js';
 import type { Prediction } from '../verdict/policy.js';
 import { compareEvaluations, type EvaluationPair, judgeEvaluation } from '../verdict/spec.js';
 import type { EvaluationResults } from './results.js';

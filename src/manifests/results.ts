@@ -9,7 +9,7 @@ import { FileFault } from '../support/files/file-fault.js';
 import { displayPath } from '../support/files/files.js';
 import { parseJson } from '../support/json.js';
 import { coerceToSchema, isRecord, Schema } from '../support/schema.js';
-import { listSome } from '../support/text.js';
+import { listSome } from '../support/text/text.js';
 import { type Tally, tallyOf } from '../verdict/policy.js';
 
 const { passed, failed, tasks, summary } = resultsSchema.properties;

@@ -1,6 +1,6 @@
 import type { NotifyConfig } from '../config/schema/schema.js';
 import { isRecord } from '../support/schema.js';
-import { clip, oneLine } from '../support/text.js';
+import { clip, oneLine } from '../support/text/text.js';
 
 export interface RunNotification {
   event: 'round_finished' | 'run_finished' | 'run_stopped';

@@ -1,6 +1,6 @@
 import { requireRun } from '../run/run.js';
 import { changesOf } from '../run/state.js';
-import { oneLine } from '../support/text.js';
+import { oneLine } from '../support/text/text.js';
 import { describeUsage, type Usage } from '../support/usage.js';
 import { labelledRow, verdictWithConfidence } from '../workflows/words/labels.js';
 import { reasonOfJsonChange } from '../workflows/words/reasons.js';

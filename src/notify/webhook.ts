@@ -4,7 +4,7 @@ import type { NotifyConfig } from '../config/schema/schema.js';
 import { endpointOf } from '../model/transport/endpoint.js';
 import { messageOf } from '../support/errors.js';
 import { redact, secretsAmong } from '../support/secrets.js';
-import { oneLine, printable } from '../support/text.js';
+import { oneLine, printable } from '../support/text/text.js';
 import type { Warn } from '../support/warning.js';
 import { formatFor, type RunNotification, type WebhookFormat } from './formats.js';
 

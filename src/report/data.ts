@@ -7,7 +7,7 @@ import type { Spending } from '../run/budget/spending.js';
 import type { EvidenceInRound } from '../run/judging/evidence.js';
 import type { RunActivity, Stage } from '../run/log/activity.js';
 import type { RunState } from '../run/state.js';
-import type { Interval } from '../support/intervals.js';
+import type { Interval } from '../support/text/intervals.js';
 import type { TraceLink } from '../trace/link.js';
 import type { TraceResult } from '../trace/source.js';
 import type { Trajectory } from '../trace/trace.js';

@@ -6,7 +6,7 @@ import { filesOfChange } from '../harness/manifest/read.js';
 import type { Run } from '../run/run.js';
 import { changesOf, cutShortChanges, DEMO_MODEL } from '../run/state.js';
 import { displayPath } from '../support/files/files.js';
-import { count, listSome, shellWord } from '../support/text.js';
+import { count, listSome, shellWord } from '../support/text/text.js';
 import { readBranchRecords } from '../workflows/adopt/branch-record.js';
 import { SUMMARY_FILE } from '../workflows/adopt/summary-file.js';
 import { adoptionStatus } from '../workflows/adopt/workspace.js';

@@ -10,7 +10,7 @@ import type { Run } from '../run/run.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent } from '../support/files/files.js';
 import { scrubAll } from '../support/secrets.js';
-import { didYouMean, listSome, oneLine, printable } from '../support/text.js';
+import { didYouMean, listSome, oneLine, printable } from '../support/text/text.js';
 import type { Usage } from '../support/usage.js';
 import type { Warn } from '../support/warning.js';
 import type { StepResult } from '../trace/builder/builder.js';

@@ -3,7 +3,7 @@ import { FINAL_LINK_PREFIX } from '../run/log/activity.js';
 import type { Run } from '../run/run.js';
 import { messageOf } from '../support/errors.js';
 import { scrubAll } from '../support/secrets.js';
-import { clip } from '../support/text.js';
+import { clip } from '../support/text/text.js';
 import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
 import { type RunOrAnalysis, traceSourceOf } from '../workflows/project/subject.js';
 import type { TraceData } from './data.js';

@@ -1,7 +1,7 @@
 // A run may be judged by a policy that a program passed to the library. The run records only its name.
 
 import { InputError } from '../support/errors.js';
-import { shellWord } from '../support/text.js';
+import { shellWord } from '../support/text/text.js';
 import { isPolicyName } from '../verdict/registry.js';
 import type { Run } from './run.js';
 

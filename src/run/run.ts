@@ -11,7 +11,7 @@ import { HarnessStore } from '../harness/store.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, ifPresent, readStored, sha256, toJson, writeAtomically } from '../support/files/files.js';
 import { redact } from '../support/secrets.js';
-import { didYouMean } from '../support/text.js';
+import { didYouMean } from '../support/text/text.js';
 import type { Warn } from '../support/warning.js';
 import { lockRun } from './lock.js';
 import { type RunState, runFormat } from './state.js';

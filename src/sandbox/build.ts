@@ -1,5 +1,5 @@
 import type { ImageProgress } from '../support/events.js';
-import { printable } from '../support/text.js';
+import { printable } from '../support/text/text.js';
 import type { Environment } from './environment.js';
 import { BuildError } from './sandbox.js';
 

@@ -1,4 +1,4 @@
-import { oneLine, shellQuote } from '../support/text.js';
+import { oneLine, shellQuote } from '../support/text/text.js';
 import type { AgentBundle, InstalledBundle, Platform } from './agent-bundle.js';
 import type { Environment } from './environment.js';
 import { BuildError, type Sandbox, SandboxError } from './sandbox.js';

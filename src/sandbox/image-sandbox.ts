@@ -1,7 +1,7 @@
 import { randomBytes } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { oneLine } from '../support/text.js';
+import { oneLine } from '../support/text/text.js';
 import { hasFiles, packReadable } from './archive.js';
 import type { Environment } from './environment.js';
 import { logFoldersScript } from './shell/scripts.js';

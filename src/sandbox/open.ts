@@ -1,5 +1,5 @@
 import { InfrastructureError, messageOf } from '../support/errors.js';
-import { bullets } from '../support/text.js';
+import { bullets } from '../support/text/text.js';
 import { Backend, type BackendOptions, type SandboxBackend } from './backend.js';
 import type { DriverConnection, DriverOptions, Reporter, UserFolder } from './driver.js';
 import type { KubernetesSettings } from './kubernetes/settings.js';

@@ -2,7 +2,7 @@
 // `open.ts` opens a backend from `registry.ts`, and `driver.ts` is what a new backend implements.
 
 import type { Writable } from 'node:stream';
-import { withLog } from '../support/build-log.js';
+import { withLog } from '../support/text/build-log.js';
 
 export type Network = 'public' | 'no-network';
 

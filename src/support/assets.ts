@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { chmod, cp, readdir, stat } from 'node:fs/promises';
 import path from 'node:path';
 import { fileURLToPath } from 'node:url';
-import { substitute } from './text.js';
+import { substitute } from './text/text.js';
 
 /** A file that ships with ahe, by its path from the package's root. */
 export function assetPath(relative: string): string {

@@ -1,4 +1,4 @@
-import { clip, oneLine } from '../support/text.js';
+import { clip, oneLine } from '../support/text/text.js';
 import type { Step } from './trace.js';
 
 const OUTLINE_FIELD_CHARS = 110;

@@ -1,5 +1,5 @@
 import type { IntervalScope } from '../support/events.js';
-import type { Interval } from '../support/intervals.js';
+import type { Interval } from '../support/text/intervals.js';
 
 export interface Pair<T> {
   before: T;

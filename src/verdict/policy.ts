@@ -1,5 +1,5 @@
 import type { Confidence, TrialStatus, Verdict, VerdictOutcome } from '../support/events.js';
-import type { Interval } from '../support/intervals.js';
+import type { Interval } from '../support/text/intervals.js';
 
 export type Tally = { passes: number; failures: number; errors: number };
 

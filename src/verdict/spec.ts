@@ -1,4 +1,4 @@
-import { listSome } from '../support/text.js';
+import { listSome } from '../support/text/text.js';
 import {
   CANNOT_STAND_VERDICT,
   idsOf,

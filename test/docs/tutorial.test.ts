@@ -6,7 +6,7 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { expect, onTestFinished, test } from 'vitest';
 import { assetPath, readAsset } from '../../src/support/assets.js';
-import { shellQuote } from '../../src/support/text.js';
+import { shellQuote } from '../../src/support/text/text.js';
 import { FRUGAL } from '../cli/project.js';
 import { hasBackend } from '../support/engines.js';
 

@@ -3,7 +3,7 @@ import { chmodSync, readdirSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { afterEach, beforeAll, describe, expect, inject, it, onTestFinished, vi } from 'vitest';
 import { BuildError, type Sandbox, SandboxError } from '../../src/sandbox/sandbox.js';
-import { shellQuote } from '../../src/support/text.js';
+import { shellQuote } from '../../src/support/text/text.js';
 import { HOST_BACKENDS, hasBackend } from '../support/engines.js';
 import {
   BASE_IMAGE,

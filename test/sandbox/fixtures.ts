@@ -12,7 +12,7 @@ import { openBackend } from '../../src/sandbox/open.js';
 import type { BackendName } from '../../src/sandbox/registry.js';
 import type { Sandbox, SandboxExecOptions } from '../../src/sandbox/sandbox.js';
 import { sha256 } from '../../src/support/files/files.js';
-import { shellQuote } from '../../src/support/text.js';
+import { shellQuote } from '../../src/support/text/text.js';
 import { scratch } from '../support/scratch.js';
 
 export const BASE_IMAGE = 'node:22-bookworm';

@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import { RULES_FILES } from '../../harness/components.js';
 import { subfolderHolding } from '../../harness/profiles/profiles.js';
 import { foldersAbove, isAtOrBelow } from '../../support/files/files.js';
-import { shellQuote } from '../../support/text.js';
+import { shellQuote } from '../../support/text/text.js';
 import type { AgentMachine } from '../machine.js';
 import { runSetupScript } from '../setup-script.js';
 import { uploadFiles } from '../upload.js';

@@ -1,5 +1,5 @@
 import { SandboxError } from '../../sandbox/sandbox.js';
-import { shellQuote } from '../../support/text.js';
+import { shellQuote } from '../../support/text/text.js';
 import type { AgentMachine } from '../machine.js';
 import { runSetupScript } from '../setup-script.js';
 

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { BOUNDARY_FILES } from '../../harness/external/nested.js';
 import { isAtOrBelow } from '../../support/files/files.js';
-import { shellQuote } from '../../support/text.js';
+import { shellQuote } from '../../support/text/text.js';
 import type { AgentMachine } from '../machine.js';
 import { runSetupScript } from '../setup-script.js';
 import type { HarnessPaths } from './placement.js';

@@ -1,6 +1,6 @@
 import { ModelError } from '../../model/model.js';
 import { Schema } from '../../support/schema.js';
-import { clip } from '../../support/text.js';
+import { clip } from '../../support/text/text.js';
 import type { ExecOptions, Message, ModelRequest, RunContext } from '../api.js';
 import { RecoverableError } from '../loop/ending.js';
 import type { HostServices } from './isolate.js';

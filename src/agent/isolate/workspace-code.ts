@@ -1,7 +1,7 @@
 import type { Binding, HarnessMiddleware, HarnessTool } from '../../harness/load/bindings.js';
 import type { AssistantMessage } from '../../model/model.js';
 import { isRecord, Schema } from '../../support/schema.js';
-import { didYouMean } from '../../support/text.js';
+import { didYouMean } from '../../support/text/text.js';
 import type { Hooks, RunContext, ToolResult } from '../api.js';
 import { AgentStop, RecoverableError } from '../loop/ending.js';
 import type { NamedMiddleware } from '../loop/middleware.js';

@@ -1,4 +1,4 @@
-import { count } from '../../support/text.js';
+import { count } from '../../support/text/text.js';
 import { LONGEST_TIMER_MS } from '../../support/timers.js';
 import type { RunContext } from '../api.js';
 import { AgentStop } from './ending.js';

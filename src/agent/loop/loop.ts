@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { type AssistantMessage, ModelError, type ModelReply, type ModelToolCall } from '../../model/model.js';
 import { renderPrompt } from '../../support/assets.js';
-import { clip } from '../../support/text.js';
+import { clip } from '../../support/text/text.js';
 import { LONGEST_TIMER_MS } from '../../support/timers.js';
 import { withAgentSpan } from '../../telemetry/spans.js';
 import type { RunContext, ToolResult } from '../api.js';

@@ -10,7 +10,7 @@ import {
 import type { McpServer } from '../../harness/load/registration.js';
 import { SandboxError } from '../../sandbox/sandbox.js';
 import { messageOf } from '../../support/errors.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import { LONGEST_TIMER_MS } from '../../support/timers.js';
 import { aheVersion } from '../../support/version.js';
 import type { ToolResult } from '../api.js';

@@ -1,5 +1,5 @@
 import type { McpServer } from '../../harness/load/registration.js';
-import { shellWord } from '../../support/text.js';
+import { shellWord } from '../../support/text/text.js';
 
 const WORKSPACE_VARIABLE = /\$AHE_WORKSPACE\b|\$\{AHE_WORKSPACE\}/g;
 

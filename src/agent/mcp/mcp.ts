@@ -5,7 +5,7 @@ import { TOO_SLOW, withinTime } from '../../support/bounded.js';
 import { sha256 } from '../../support/files/files.js';
 import { mapInParallel } from '../../support/parallel.js';
 import { schemaFault } from '../../support/schema.js';
-import { clip, listSome } from '../../support/text.js';
+import { clip, listSome } from '../../support/text/text.js';
 import type { ToolDefinition } from '../api.js';
 import { AgentStop } from '../loop/ending.js';
 import type { AgentMachine } from '../machine.js';

@@ -4,7 +4,7 @@ import type { JSONRPCMessage } from '@modelcontextprotocol/sdk/types.js';
 import type { McpServer } from '../../harness/load/registration.js';
 import type { SpawnedProgram } from '../../sandbox/sandbox.js';
 import { redact } from '../../support/secrets.js';
-import { count, printable } from '../../support/text.js';
+import { count, printable } from '../../support/text/text.js';
 import type { AgentMachine } from '../machine.js';
 import { serverLaunchCommand } from './launch.js';
 

@@ -1,5 +1,5 @@
 import { isRecord } from '../../support/schema.js';
-import { shellWord } from '../../support/text.js';
+import { shellWord } from '../../support/text/text.js';
 import type { ExecOptions } from '../api.js';
 import type { AgentTool } from '../tools/tools.js';
 import type { Access, AgentAction } from './access.js';

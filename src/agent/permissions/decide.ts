@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { type PermissionRule, parseRule } from '../../config/permission-rules.js';
 import type { PermissionMode, Permissions } from '../../config/schema/permissions.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import { type Access, type AgentAction, isFileAccess, type ResolvedPath, UNKNOWN_TEXT } from './access.js';
 import { matchesCommand, matchesPath, matchesWildcard, mayMatchCommand } from './patterns.js';
 import { isWithin } from './resolve-paths.js';

@@ -1,5 +1,5 @@
 import { renderPrompt } from '../../support/assets.js';
-import { listSome, oneLine } from '../../support/text.js';
+import { listSome, oneLine } from '../../support/text/text.js';
 import type { Recorder } from '../../trace/recorder.js';
 import type { ExecResult, RunContext } from '../api.js';
 import type { Allowance } from '../loop/allowance.js';

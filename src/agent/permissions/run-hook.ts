@@ -1,6 +1,6 @@
 import type { CommandHooks } from '../../config/schema/permissions.js';
 import { Schema } from '../../support/schema.js';
-import { clip, oneLine } from '../../support/text.js';
+import { clip, oneLine } from '../../support/text/text.js';
 import type { ExecResult, RunContext } from '../api.js';
 import { RefusedCommand } from './gate.js';
 

@@ -1,6 +1,6 @@
 import type { SubAgentDefinition } from '../../harness/load/load.js';
 import { renderPrompt } from '../../support/assets.js';
-import { bullets, oneLine } from '../../support/text.js';
+import { bullets, oneLine } from '../../support/text/text.js';
 import { type AgentEnding, AgentStop } from '../loop/ending.js';
 import type { AgentParts } from './agent-parts.js';
 import type { AgentTool, CallScope } from './tools.js';

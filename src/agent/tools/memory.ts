@@ -1,7 +1,7 @@
 import type { Harness } from '../../harness/load/load.js';
 import { fileText } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';
-import { didYouMean, listSome } from '../../support/text.js';
+import { didYouMean, listSome } from '../../support/text/text.js';
 import type { AgentParts } from './agent-parts.js';
 import { hostTool, ToolError } from './tools.js';
 

@@ -1,6 +1,6 @@
 import { TOO_SLOW, withinTime } from '../../support/bounded.js';
 import { messageOf } from '../../support/errors.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import { ToolError } from './tools.js';
 
 const MOST_MATCHES = 40;

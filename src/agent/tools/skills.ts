@@ -4,7 +4,7 @@ import type { Skill } from '../../harness/load/skill.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';
 import { InputError } from '../../support/errors.js';
-import { bullets, didYouMean, listSome } from '../../support/text.js';
+import { bullets, didYouMean, listSome } from '../../support/text/text.js';
 import type { AgentParts } from './agent-parts.js';
 import { hostTool, ToolError } from './tools.js';
 

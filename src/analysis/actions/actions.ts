@@ -1,6 +1,6 @@
 // Puts the tool calls of any agent in the same terms: what each did, which files it wrote and whether it failed.
 
-import { shellWord } from '../../support/text.js';
+import { shellWord } from '../../support/text/text.js';
 import { parseSweAgentAction, SWE_AGENT_TOOL_ERROR } from '../../trace/swe-agent-actions.js';
 import type { Step } from '../../trace/trace.js';
 import { commandsInCode } from './code-mode.js';

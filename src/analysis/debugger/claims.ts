@@ -1,6 +1,6 @@
 import { ToolError } from '../../agent/tools/tools.js';
 import { findLinkCandidates, type OpenTrace, type TraceReader } from '../../evaluation/store/trace-reader.js';
-import { bullets, oneLine } from '../../support/text.js';
+import { bullets, oneLine } from '../../support/text/text.js';
 import { formatLink } from '../../trace/link.js';
 import { renderStep } from '../../trace/render.js';
 import type { Step, Trajectory } from '../../trace/trace.js';

@@ -5,7 +5,7 @@ import { ModelError } from '../../model/model.js';
 import { ping } from '../../model/ping.js';
 import { BudgetSpent, InfrastructureError } from '../../support/errors.js';
 import { mapInParallel } from '../../support/parallel.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import type { DiagnosisGroup } from '../patterns.js';
 import type { Analysis, TaskAnalysis } from '../record.js';
 import type { TrialSet } from '../trial-set.js';

@@ -2,7 +2,7 @@ import { patternSchema, searchTexts } from '../../agent/tools/search.js';
 import { hostTool } from '../../agent/tools/tools.js';
 import { type OpenTrace, TraceReader } from '../../evaluation/store/trace-reader.js';
 import { renderPrompt } from '../../support/assets.js';
-import { bullets, clip, fenced, oneLine } from '../../support/text.js';
+import { bullets, clip, fenced, oneLine } from '../../support/text/text.js';
 import { findLinks, formatLink } from '../../trace/link.js';
 import { renderStep } from '../../trace/render.js';
 import { describeFinding } from '../digest/detail.js';

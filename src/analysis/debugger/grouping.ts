@@ -1,7 +1,7 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { TraceReader } from '../../evaluation/store/trace-reader.js';
 import { renderPrompt } from '../../support/assets.js';
-import { listSome, oneLine } from '../../support/text.js';
+import { listSome, oneLine } from '../../support/text/text.js';
 import { describeBlamedRule } from '../digest/blamed-rules.js';
 import { type DiagnosisGroup, knownPatterns } from '../patterns.js';
 import type { Analysis, TaskAnalysis } from '../record.js';

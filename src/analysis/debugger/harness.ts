@@ -1,5 +1,5 @@
 import { renderPrompt } from '../../support/assets.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import type { DebuggerContext } from './context.js';
 import type { TrialRules } from './rules.js';
 

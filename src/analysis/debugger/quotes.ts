@@ -1,4 +1,4 @@
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 
 const ELLIPSIS = /\[?(?:\.\.\.|…)\]?/;
 

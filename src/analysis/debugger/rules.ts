@@ -1,7 +1,7 @@
 import { type AgentTool, hostTool, ToolError } from '../../agent/tools/tools.js';
 import { type OpenTrace, pageOfText } from '../../evaluation/store/trace-reader.js';
 import type { Outline } from '../../harness/harness.js';
-import { clip, fenced, listSome } from '../../support/text.js';
+import { clip, fenced, listSome } from '../../support/text/text.js';
 import { formatLink } from '../../trace/link.js';
 import { mayHaveFailed } from '../record.js';
 import type { DebuggerContext } from './context.js';

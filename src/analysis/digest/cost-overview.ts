@@ -1,6 +1,6 @@
 import { costOf, scoreOf } from '../../evaluation/store/results.js';
 import { linkTo, type TrialResult } from '../../evaluation/store/store.js';
-import { bullets, count, oneLine, percent } from '../../support/text.js';
+import { bullets, count, oneLine, percent } from '../../support/text/text.js';
 import { describeUsage, scaleUsage } from '../../support/usage.js';
 import { formatLink } from '../../trace/link.js';
 import { markdownDocument } from './markdown.js';

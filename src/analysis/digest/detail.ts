@@ -1,4 +1,4 @@
-import { bullets, count, fenced, printable } from '../../support/text.js';
+import { bullets, count, fenced, printable } from '../../support/text/text.js';
 import { describeUsage } from '../../support/usage.js';
 import { findingKindInfo } from '../first-pass/kinds.js';
 import type { TaskAnalysis, TaskDiagnosis, TraceFinding, TrialAnalysis } from '../record.js';

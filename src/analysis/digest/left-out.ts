@@ -1,4 +1,4 @@
-import { count } from '../../support/text.js';
+import { count } from '../../support/text/text.js';
 import { type Analysis, analysisTotals } from '../record.js';
 
 /** What an analysis did not read or count, a line for each kind. Damaged files are listed apart. */

@@ -1,4 +1,4 @@
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 
 /** Text from a task, a trace or a model as one line, in which no tag, image or link of its own takes effect. */
 export function escapeMarkdown(text: string, limit?: number): string {

@@ -1,4 +1,4 @@
-import { bullets, count, listSome } from '../../support/text.js';
+import { bullets, count, listSome } from '../../support/text/text.js';
 import { findingKindInfo } from '../first-pass/kinds.js';
 import { bestEvidenceLink } from '../patterns.js';
 import {

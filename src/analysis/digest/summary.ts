@@ -1,6 +1,6 @@
 // What is said of an analysis as a whole, in the Markdown and in the report alike.
 
-import { count, percent } from '../../support/text.js';
+import { count, percent } from '../../support/text/text.js';
 import { FINDING_KINDS } from '../first-pass/kinds.js';
 import { type Analysis, analysisTotals } from '../record.js';
 

@@ -2,7 +2,7 @@
 
 import { InputError } from '../../support/errors.js';
 import { scrub } from '../../support/secrets.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import { NO_USAGE } from '../../support/usage.js';
 import { formatLink, type TraceLink } from '../../trace/link.js';
 import { traceActions } from '../actions/actions.js';

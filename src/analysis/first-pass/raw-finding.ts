@@ -1,5 +1,5 @@
 import { scrub } from '../../support/secrets.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import type { TraceAction } from '../actions/actions.js';
 import type { TraceFinding } from '../record.js';
 import type { FindingKind } from './kinds.js';

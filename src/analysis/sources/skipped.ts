@@ -1,4 +1,4 @@
-import { count } from '../../support/text.js';
+import { count } from '../../support/text/text.js';
 import { type UnsupportedFormat, unsupportedFault } from '../../trace/read/unsupported.js';
 import type { SkippedInputs } from '../record.js';
 

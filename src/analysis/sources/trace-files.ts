@@ -1,6 +1,6 @@
 import path from 'node:path';
-import { decodeText } from '../../support/encoding.js';
 import { asObject, asObjects, asString } from '../../support/lenient-json.js';
+import { decodeText } from '../../support/text/encoding.js';
 import { traceFault } from '../../trace/files/files.js';
 import { findTraceFormat } from '../../trace/formats/registry.js';
 import { parsePartialJson, sniffFile, type TraceFormatName } from '../../trace/read/detect.js';

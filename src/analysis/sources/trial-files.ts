@@ -1,8 +1,8 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import path from 'node:path';
-import { decodeText } from '../../support/encoding.js';
 import { isInside } from '../../support/files/files.js';
 import { type JsonObject, parseJsonObject } from '../../support/lenient-json.js';
+import { decodeText } from '../../support/text/encoding.js';
 import { readByteRange, traceFault } from '../../trace/files/files.js';
 
 const LARGEST_RECORD_MEGABYTES = 64;

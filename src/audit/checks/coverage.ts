@@ -8,8 +8,8 @@ import { filesOfChange, type ManifestReading } from '../../harness/manifest/read
 import { componentIn, isRegistration } from '../../harness/profiles/profiles.js';
 import { combineProfiles } from '../../harness/profiles/workspace-profile.js';
 import { isHarnessPath } from '../../harness/snapshot.js';
-import { decodeText } from '../../support/encoding.js';
 import { isAtOrBelow } from '../../support/files/files.js';
+import { decodeText } from '../../support/text/encoding.js';
 import { error, type Finding, lineAt } from '../finding.js';
 import type { HarnessScan, HarnessScans } from '../scan.js';
 

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { count } from '../../support/text.js';
+import { count } from '../../support/text/text.js';
 import { type Finding, warning } from '../finding.js';
 import type { HarnessScan } from '../scan.js';
 

@@ -3,9 +3,9 @@ import path from 'node:path';
 import { recordsOnDisk } from '../../harness/manifest/folding/record.js';
 import { listManifests } from '../../harness/manifest/read.js';
 import { componentIn, isRegistration } from '../../harness/profiles/profiles.js';
-import { decodeText } from '../../support/encoding.js';
 import { readOutputIfPresent } from '../../support/files/files.js';
 import { ISSUED_KEYS, KEY_SHAPES } from '../../support/secrets.js';
+import { decodeText } from '../../support/text/encoding.js';
 import { error, type Finding, lineAt } from '../finding.js';
 import { type HarnessScans, isDotEnvFile } from '../scan.js';
 

@@ -1,7 +1,7 @@
 // Files that ahe can read and an agent CLI cannot, as Windows programs often save them.
 
 import { agentTitle, cliFactsOf } from '../../harness/profiles/cli-facts.js';
-import { isUtf16 } from '../../support/encoding.js';
+import { isUtf16 } from '../../support/text/encoding.js';
 import { error, type Finding } from '../finding.js';
 import type { HarnessScan } from '../scan.js';
 

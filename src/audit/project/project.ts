@@ -5,9 +5,9 @@ import path from 'node:path';
 import { parse as parseJsonc } from 'jsonc-parser';
 import picomatch from 'picomatch';
 import type { FileTree } from '../../harness/file-tree.js';
-import { decodeText } from '../../support/encoding.js';
 import { LARGEST_DOCUMENT_MEGABYTES } from '../../support/files/document.js';
 import { foldersAbove } from '../../support/files/files.js';
+import { decodeText } from '../../support/text/encoding.js';
 import { RemovalHistory } from './history.js';
 
 const { basename, dirname, join } = path.posix;

@@ -1,5 +1,5 @@
 import { displayPath } from '../../support/files/files.js';
-import { count, oneLine, percent } from '../../support/text.js';
+import { count, oneLine, percent } from '../../support/text/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import type { ConversationEvent, ConversationEventOf } from '../../workflows/interactive/events.js';
 import { isRefusedCall } from '../../workflows/interactive/permissions.js';

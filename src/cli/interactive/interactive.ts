@@ -1,7 +1,7 @@
 // How `ahe run` talks to whoever started it: a person at a terminal, or a program that speaks JSON.
 
 import type { PermissionMode } from '../../config/schema/permissions.js';
-import { shellWord } from '../../support/text.js';
+import { shellWord } from '../../support/text/text.js';
 import type { SharedFlags } from '../flags/settings.js';
 import type { Terminal } from '../terminal/terminal.js';
 import type { ConversationInterface } from './interface.js';

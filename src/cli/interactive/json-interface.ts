@@ -1,6 +1,6 @@
 import { createInterface, type Interface } from 'node:readline';
 import type { PermissionQuestion } from '../../agent/operator.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import { deferred, unlessAborted } from '../../support/waiting.js';
 import type { ConversationEvent } from '../../workflows/interactive/events.js';
 import { parseInputLine } from '../../workflows/interactive/input.js';

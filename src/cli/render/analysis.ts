@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { displayPath } from '../../support/files/files.js';
-import { count, oneLine, shellWord } from '../../support/text.js';
+import { count, oneLine, shellWord } from '../../support/text/text.js';
 import { describeUsage } from '../../support/usage.js';
 import type { AnalyzeResult } from '../../workflows/analyze/analyze.js';
 import { describeAnalysis } from '../../workflows/words/analysis.js';

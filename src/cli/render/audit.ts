@@ -1,5 +1,5 @@
 import { displayPath } from '../../support/files/files.js';
-import { count, listSome, oneLine } from '../../support/text.js';
+import { count, listSome, oneLine } from '../../support/text/text.js';
 import type { AgentReport, AuditReport, ComponentReport } from '../../workflows/audit/audit.js';
 import { agentCliTitle } from '../../workflows/words/setup.js';
 import type { Line } from '../terminal/terminal.js';

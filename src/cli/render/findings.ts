@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { Finding } from '../../audit/finding.js';
 import { displayPath } from '../../support/files/files.js';
-import { count, oneLine } from '../../support/text.js';
+import { count, oneLine } from '../../support/text/text.js';
 import type { Line } from '../terminal/terminal.js';
 
 interface Findings {

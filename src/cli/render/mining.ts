@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { displayPath } from '../../support/files/files.js';
-import { count, shellWord } from '../../support/text.js';
+import { count, shellWord } from '../../support/text/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import { LIST_FILE, stateFile } from '../../workflows/mine/record.js';
 import { REJECTION_REASONS, type RejectionReason } from '../../workflows/mine/rejection.js';

@@ -1,7 +1,7 @@
 import type { Replay } from '../../report/replay.js';
 import { subAgentTracesOf, usageOfReplay } from '../../report/replay.js';
 import { displayPath } from '../../support/files/files.js';
-import { count, listSome, oneLine, shellWord } from '../../support/text.js';
+import { count, listSome, oneLine, shellWord } from '../../support/text/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import type { Step, Trajectory } from '../../trace/trace.js';
 import { formatDuration } from '../terminal/figures.js';

@@ -1,5 +1,5 @@
 import type { TrialsScore } from '../../evaluation/store/results.js';
-import { describeInterval, type Interval } from '../../support/intervals.js';
+import { describeInterval, type Interval } from '../../support/text/intervals.js';
 import { describeUsage, scaleUsage, totalTokens } from '../../support/usage.js';
 import { labelledRow } from '../../workflows/words/labels.js';
 import { describeRate, hasPartialRewards } from '../../workflows/words/scores.js';

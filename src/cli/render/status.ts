@@ -2,7 +2,7 @@ import { budgetUse } from '../../report/status/progress.js';
 import type { AnalysisStatus, RunOverview, RunStatus } from '../../report/status/status.js';
 import { ROLES } from '../../support/events.js';
 import { displayPath } from '../../support/files/files.js';
-import { count, oneLine, percent, shellWord } from '../../support/text.js';
+import { count, oneLine, percent, shellWord } from '../../support/text/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import { describeConclusionCounts, describePruneOutcome } from '../../workflows/experiments/prune/findings/text.js';
 import { labelledRow } from '../../workflows/words/labels.js';

@@ -1,6 +1,6 @@
 // Text that is cut or wrapped to a terminal's columns.
 
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import { labelledRow } from '../../workflows/words/labels.js';
 import { type Line, plainText } from './terminal.js';
 

@@ -1,5 +1,5 @@
 import type { AskAboutCost } from '../../run/budget/confirm-cost.js';
-import { count } from '../../support/text.js';
+import { count } from '../../support/text/text.js';
 import type { Invocation } from '../invocation.js';
 import { askToChoose } from './ask.js';
 

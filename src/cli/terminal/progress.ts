@@ -1,5 +1,5 @@
 import type { AheEvent, ImageProgress } from '../../support/events.js';
-import { count, oneLine, percent } from '../../support/text.js';
+import { count, oneLine, percent } from '../../support/text/text.js';
 import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../../support/usage.js';
 import { newWarningFilter } from '../../support/warning.js';
 import { rewardSuffix } from '../../workflows/words/scores.js';

@@ -4,7 +4,7 @@ import type { createLogUpdate } from 'log-update';
 import picocolors from 'picocolors';
 import { toJson } from '../../support/files/files.js';
 import { redact } from '../../support/secrets.js';
-import { printable } from '../../support/text.js';
+import { printable } from '../../support/text/text.js';
 import { withoutRepeats } from '../../support/warning.js';
 
 export type Tone = 'bold' | 'dim' | 'green' | 'red' | 'yellow';

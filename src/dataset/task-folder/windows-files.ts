@@ -3,9 +3,9 @@
 import { readFileSync } from 'node:fs';
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
-import { isUtf16 } from '../../support/encoding.js';
 import { fetchEnvironment, gitIn } from '../../support/git.js';
-import { isShellOrShebangScript, runnableScript, withUnixLineEnds } from '../../support/line-ends.js';
+import { isUtf16 } from '../../support/text/encoding.js';
+import { isShellOrShebangScript, runnableScript, withUnixLineEnds } from '../../support/text/line-ends.js';
 import type { TaskFile } from './digests.js';
 
 const ENTRY_SCRIPT = /^(steps\/[^/]+\/)?(tests\/test|solution\/solve)\.sh$|^steps\/[^/]+\/workdir\/setup\.sh$/;

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { TaskStep } from '../../dataset/task/step.js';
 import { displayInTask, stepsOf, type Task } from '../../dataset/task/task.js';
-import { listSome } from '../../support/text.js';
+import { listSome } from '../../support/text/text.js';
 import { inStep, type TaskStepResult, whyStepsStop } from '../trial/steps.js';
 import { type FinishedTrial, failedStep, passed, stoppedEarly, type TrialErrorInfo } from '../trial/trial.js';
 

@@ -2,7 +2,7 @@
 
 import type { Task } from '../../dataset/task/task.js';
 import { redact } from '../../support/secrets.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import { failedStep, passed } from '../trial/trial.js';
 import type { TaskChecker } from './checks.js';
 

@@ -5,7 +5,7 @@ import type { Task } from '../../dataset/task/task.js';
 import { InfrastructureError, InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { mapInParallel } from '../../support/parallel.js';
-import { listSome } from '../../support/text.js';
+import { listSome } from '../../support/text/text.js';
 import type { TrialResult, TrialStore } from '../store/store.js';
 import type { FinishedTrial } from '../trial/trial.js';
 import { areTooManyBroken } from './broken-tasks.js';

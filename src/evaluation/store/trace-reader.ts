@@ -1,7 +1,7 @@
 import { type AgentTool, hostTool, ToolError } from '../../agent/tools/tools.js';
 import { InputError } from '../../support/errors.js';
 import { scrub, scrubAll } from '../../support/secrets.js';
-import { clip, oneLine, printable } from '../../support/text.js';
+import { clip, oneLine, printable } from '../../support/text/text.js';
 import { findLinks, formatLink, NOTES_HARNESS, type TraceLink } from '../../trace/link.js';
 import { outlineStep, outlineSteps, renderStep } from '../../trace/render.js';
 import type { TraceResult, TraceSource } from '../../trace/source.js';

@@ -10,7 +10,7 @@ import { hasCode } from '../../support/errors.js';
 import { usableBytesAt } from '../../support/files/disk.js';
 import { walk } from '../../support/files/files.js';
 import { redact, redactBytes } from '../../support/secrets.js';
-import { oneLine, shellQuote } from '../../support/text.js';
+import { oneLine, shellQuote } from '../../support/text/text.js';
 import { describeFailedCommand } from './setup.js';
 import { AS_ROOT, mergeIntoFolder } from './task-script.js';
 

@@ -3,7 +3,7 @@
 import type { Sandbox } from '../../sandbox/sandbox.js';
 import { hasCode } from '../../support/errors.js';
 import { DiskFull, type DiskSpace, describeBytes, diskSpaceAt, requireDiskSpace } from '../../support/files/disk.js';
-import { shellQuote } from '../../support/text.js';
+import { shellQuote } from '../../support/text/text.js';
 import { AS_ROOT } from './task-script.js';
 import type { WatchedTrial } from './watched-trial.js';
 

@@ -2,7 +2,7 @@ import type { AgentLimits, LimitUsage } from '../../agent/loop/allowance.js';
 import type { AgentEnding } from '../../agent/loop/ending.js';
 import { DEFAULT_SECONDS } from '../../dataset/task/task.js';
 import { renderPrompt } from '../../support/assets.js';
-import { count } from '../../support/text.js';
+import { count } from '../../support/text/text.js';
 
 export const DEFAULT_STEPS = 200;
 

@@ -6,7 +6,7 @@ import type { HealthCheck } from '../../dataset/task/environment.js';
 import type { TaskStep } from '../../dataset/task/step.js';
 import type { SandboxExecResult } from '../../sandbox/sandbox.js';
 import { redact } from '../../support/secrets.js';
-import { clip, count, oneLine } from '../../support/text.js';
+import { clip, count, oneLine } from '../../support/text/text.js';
 import { mergeIntoFolder, SetupError } from './task-script.js';
 
 const QUOTED_CHARS = 600;

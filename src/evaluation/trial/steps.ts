@@ -1,7 +1,7 @@
 import type { AgentEnding } from '../../agent/loop/ending.js';
 import type { TaskStep } from '../../dataset/task/step.js';
 import { stepsOf, type Task } from '../../dataset/task/task.js';
-import { clip, oneLine } from '../../support/text.js';
+import { clip, oneLine } from '../../support/text/text.js';
 import type { Rewards } from './verifier/reward.js';
 import type { Verification } from './verifier/verifier.js';
 

@@ -1,6 +1,6 @@
 import type { Sandbox, SandboxExecOptions, SandboxExecResult } from '../../sandbox/sandbox.js';
 import { runFileScript, SYSTEM_FIRST } from '../../sandbox/shell/scripts.js';
-import { oneLine, shellQuote } from '../../support/text.js';
+import { oneLine, shellQuote } from '../../support/text/text.js';
 
 export const AS_ROOT = { timeoutMs: 120_000, user: 'root', cwd: '/' };
 const NEEDS_ROOT = 'only root can make it executable';

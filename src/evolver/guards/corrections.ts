@@ -9,7 +9,7 @@ import { readHarness } from '../../harness/load/load.js';
 import { isProseFile, isProtectedFile } from '../../harness/protect/protect.js';
 import { fileText, readSnapshot, type Snapshot, sameContent } from '../../harness/snapshot.js';
 import { assetPath, renderPrompt } from '../../support/assets.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import { isInUse, loosenedPermissions, lostGuards } from './permissions.js';
 import { comparableLine, lostProtectedText, withoutHtmlComments } from './protected-text.js';
 

@@ -7,7 +7,7 @@ import { isInAgentFolder } from '../../harness/external/mentions.js';
 import type { CheckoutShare, Outline } from '../../harness/harness.js';
 import type { Change } from '../../harness/manifest/manifest.js';
 import { changedFiles } from '../../harness/snapshot.js';
-import { listSome } from '../../support/text.js';
+import { listSome } from '../../support/text/text.js';
 import { refuseLoosening, type SeedHarness } from './corrections.js';
 import { refuseVerifierPaths } from './verifier-paths.js';
 

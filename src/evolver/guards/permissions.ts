@@ -14,7 +14,7 @@ import { PERMISSION_KEY } from '../../harness/protect/permission-keys.js';
 import { isAboutSafety } from '../../harness/protect/prohibitions.js';
 import { fileText } from '../../harness/snapshot.js';
 import { isRecord } from '../../support/schema.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 
 /** Lists that may grow. Every other list may only shrink, and every other value must stay. */
 const FORBIDDING_LIST = /^(deny|ask|denied|disallowed|disabled|ignore|exclude)/i;

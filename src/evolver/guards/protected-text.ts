@@ -5,7 +5,7 @@ import { ENDS_IN_COLON, fencedLines, indentOf, isBlank } from '../../harness/par
 import { introducesProhibitions, isAboutSafety, isProhibition } from '../../harness/protect/prohibitions.js';
 import { isProseFile, type ProtectedLine, protectedLines } from '../../harness/protect/protect.js';
 import { isRecord } from '../../support/schema.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 
 /** Before a sentence, unless it goes on from the last one, and before an item of a list. */
 const BREAK =

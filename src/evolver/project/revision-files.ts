@@ -1,5 +1,5 @@
-import { decodeText, isUtf16 } from '../../support/encoding.js';
 import { gitIn, readBlobs } from '../../support/git.js';
+import { decodeText, isUtf16 } from '../../support/text/encoding.js';
 import type { Revision } from './revision.js';
 
 export const LARGEST_FILE_MB = 1;

@@ -7,7 +7,7 @@ import type { Outline } from '../../harness/harness.js';
 import { membersOf } from '../../harness/parts/members/members.js';
 import { changedFiles } from '../../harness/snapshot.js';
 import { scrub } from '../../support/secrets.js';
-import { clip, count, fenced, listSome, oneLine, printable } from '../../support/text.js';
+import { clip, count, fenced, listSome, oneLine, printable } from '../../support/text/text.js';
 import { totalTokens } from '../../support/usage.js';
 import { formatLink } from '../../trace/link.js';
 import type { Trajectory } from '../../trace/trace.js';

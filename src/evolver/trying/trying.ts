@@ -9,7 +9,7 @@ import type { Outline } from '../../harness/harness.js';
 import { changedFiles, harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';
 import { slugOf } from '../../support/files/slug.js';
-import { count, listSome } from '../../support/text.js';
+import { count, listSome } from '../../support/text/text.js';
 import type { Trajectory } from '../../trace/trace.js';
 import type { ChangeLog } from '../change-log.js';
 import type { TryLimits } from './limits.js';

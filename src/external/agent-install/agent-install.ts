@@ -9,7 +9,7 @@ import type { InstalledAgent } from '../../sandbox/sandbox.js';
 import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
 import { sha256 } from '../../support/files/files.js';
 import { scrub } from '../../support/secrets.js';
-import { oneLine, shellQuote } from '../../support/text.js';
+import { oneLine, shellQuote } from '../../support/text/text.js';
 import { describeImage, InstallTimeout, installerBundle, runAgentInstall } from './run.js';
 import { editsImage, findInstall, imageChangesOf, programsOf, type StoredInstall, storeInstall } from './store.js';
 

@@ -11,7 +11,7 @@ import { assetPath, readAsset } from '../../support/assets.js';
 import { dockerProxySecrets } from '../../support/docker-proxies.js';
 import { sha256, walk } from '../../support/files/files.js';
 import { scrub } from '../../support/secrets.js';
-import { printable, shellQuote } from '../../support/text.js';
+import { printable, shellQuote } from '../../support/text/text.js';
 import { openRegistryAccess } from './registries.js';
 import { CHANGES, PROGRAMS } from './store.js';
 

@@ -6,7 +6,7 @@ import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { toJson } from '../../support/files/files.js';
 import { asObject } from '../../support/lenient-json.js';
-import { shellQuote } from '../../support/text.js';
+import { shellQuote } from '../../support/text/text.js';
 import { foldersAboveSandbox, refuseFilesAbove } from '../launch/files-above.js';
 import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch/launch.js';
 import { Relocator } from '../launch/relocate.js';

@@ -5,7 +5,7 @@ import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { asObject } from '../../support/lenient-json.js';
 import { isRecord } from '../../support/schema.js';
-import { shellQuote } from '../../support/text.js';
+import { shellQuote } from '../../support/text/text.js';
 import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch/launch.js';
 import { Relocator } from '../launch/relocate.js';
 import { editSettings, readSettings, withoutKeys } from '../launch/settings.js';

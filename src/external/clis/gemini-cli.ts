@@ -8,7 +8,7 @@ import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { toJson } from '../../support/files/files.js';
 import { asObject } from '../../support/lenient-json.js';
 import { isRecord } from '../../support/schema.js';
-import { shellQuote } from '../../support/text.js';
+import { shellQuote } from '../../support/text/text.js';
 import { refuseFilesAbove } from '../launch/files-above.js';
 import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch/launch.js';
 import { Relocator } from '../launch/relocate.js';

@@ -1,6 +1,6 @@
 import { pathToFileURL } from 'node:url';
 import { dependenciesOf, packageName } from '../../harness/external/packages.js';
-import { shellQuote } from '../../support/text.js';
+import { shellQuote } from '../../support/text/text.js';
 import { refuseFilesAbove } from '../launch/files-above.js';
 import type { CliAdapter } from '../launch/launch.js';
 import { readSettings } from '../launch/settings.js';

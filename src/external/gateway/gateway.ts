@@ -8,7 +8,7 @@ import { type JsonObject, tryParseJson } from '../../support/lenient-json.js';
 import { servedName } from '../../support/model-name.js';
 import { isRecord } from '../../support/schema.js';
 import { redact } from '../../support/secrets.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import { GatewayCalls, type GatewaySetup } from './calls.js';
 import { ConversationTracker } from './conversations/conversations.js';
 import { filterHeaders, filterRequest } from './filter/filter.js';

@@ -4,7 +4,7 @@ import { type Sandbox, SandboxError, type SpawnedProgram } from '../../sandbox/s
 import { bareExecScript } from '../../sandbox/shell/scripts.js';
 import { ANSWER_TIMEOUT_MS } from '../../sandbox/shell/shell.js';
 import { messageOf } from '../../support/errors.js';
-import { oneLine, shellQuote } from '../../support/text.js';
+import { oneLine, shellQuote } from '../../support/text/text.js';
 import { deferred, finishesWithin, unlessAborted } from '../../support/waiting.js';
 import { relayProgram } from './relay-program.js';
 

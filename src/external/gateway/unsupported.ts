@@ -1,6 +1,6 @@
 // Requests for a model that the gateway cannot carry. An agent that makes no other kind is set up wrongly.
 import { InputError } from '../../support/errors.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 
 const OTHER_PROTOCOLS: [string, RegExp][] = [
   ["Vertex AI's API", /\/publishers\/.+:\w+$|:(stream)?(raw)?predict$/i],

@@ -1,6 +1,6 @@
 import type { Snapshot } from '../../harness/snapshot.js';
 import type { InstalledAgent } from '../../sandbox/sandbox.js';
-import { shellQuote } from '../../support/text.js';
+import { shellQuote } from '../../support/text/text.js';
 import type { AgentLaunch, LaunchContext } from './launch.js';
 
 /** Linux allows 128 KiB for one variable, with its name and a closing NUL. */

@@ -1,6 +1,6 @@
 import { isInAgentFolder, projectRootPattern } from '../../harness/external/mentions.js';
 import type { Snapshot } from '../../harness/snapshot.js';
-import { decodeText, isText } from '../../support/encoding.js';
+import { decodeText, isText } from '../../support/text/encoding.js';
 
 /**
  * A harness names its files from its project's root. In a trial the project is the task's, and the harness lies

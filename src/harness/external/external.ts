@@ -4,7 +4,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { renderPrompt } from '../../support/assets.js';
 import { isAtOrBelow } from '../../support/files/files.js';
-import { bullets, fenced, substitute } from '../../support/text.js';
+import { bullets, fenced, substitute } from '../../support/text/text.js';
 import type { Component } from '../components.js';
 import { treeAt, treeOnDisk } from '../file-tree.js';
 import type { CheckoutShare, Layout, LayoutSpec } from '../harness.js';

@@ -1,7 +1,7 @@
 // How the files of an external agent's harness name each other. Nothing is run, so all of this is read from their text.
 
 import path from 'node:path';
-import { decodeText, isBinary } from '../../support/encoding.js';
+import { decodeText, isBinary } from '../../support/text/encoding.js';
 import { isInFolders } from '../paths.js';
 import { cliFactsOf, factOfEveryCli } from '../profiles/cli-facts.js';
 

@@ -3,7 +3,7 @@ import { AGENT_CLIS, isCliName } from '../../config/agent-clis.js';
 import { renderPrompt } from '../../support/assets.js';
 import { InputError } from '../../support/errors.js';
 import { isAtOrBelow } from '../../support/files/files.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import type { Component } from '../components.js';
 import type { LayoutSpec, Outline } from '../harness.js';
 import { splitFrontMatter } from '../load/skill.js';

@@ -7,7 +7,7 @@ import { FileFault } from '../../support/files/file-fault.js';
 import { toJson } from '../../support/files/files.js';
 import { parseJson } from '../../support/json.js';
 import { isRecord } from '../../support/schema.js';
-import { shellWord } from '../../support/text.js';
+import { shellWord } from '../../support/text/text.js';
 import { parseYaml } from '../../support/yaml.js';
 import type { Component } from '../components.js';
 import { isInPlaces } from '../paths.js';

@@ -3,7 +3,7 @@
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files/files.js';
 import { type Git, GitFailure, gitIn, readBlob } from '../../support/git.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import { needsExecuteBit } from '../delivery/plan.js';
 import { WorkTree } from './git.js';
 import { identityIfMissing } from './identity.js';

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import { parseYaml } from '../../support/yaml.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 

@@ -1,6 +1,6 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import { assetPath } from '../../support/assets.js';
-import { didYouMean } from '../../support/text.js';
+import { didYouMean } from '../../support/text/text.js';
 import type { Snapshot } from '../snapshot.js';
 
 export const STOCK_PREFIX = 'ahe:';

@@ -1,12 +1,12 @@
 import { existsSync } from 'node:fs';
 import { readdir, readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { decodeFile } from '../../support/encoding.js';
 import { readDocument } from '../../support/files/document.js';
 import { FileFault } from '../../support/files/file-fault.js';
 import { displayPath, ifPresent } from '../../support/files/files.js';
 import { linesInJson, parseJson } from '../../support/json.js';
 import { coerceToSchema, isRecord, type Schema } from '../../support/schema.js';
+import { decodeFile } from '../../support/text/encoding.js';
 import { type FoldedManifest, foldedByPath, foldedOnDisk, isRecordName } from './folding/record.js';
 import { type Change, type Manifest, manifestFormat } from './manifest.js';
 import { fromResearchDialect, isResearchDialect, researchManifestFormat } from './research-dialect.js';

@@ -2,8 +2,8 @@
 
 import path from 'node:path';
 import { diff3Merge } from 'node-diff3';
-import { encodeEdited } from '../../support/edited-text.js';
-import { decodeText, isText } from '../../support/encoding.js';
+import { encodeEdited } from '../../support/text/edited-text.js';
+import { decodeText, isText } from '../../support/text/encoding.js';
 import { RULES_FILES } from '../components.js';
 import { settingsFilesOfEveryCli } from '../profiles/cli-facts.js';
 import { changedFiles, type Snapshot, sameContent } from '../snapshot.js';

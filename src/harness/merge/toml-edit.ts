@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'smol-toml';
 import { isRecord, valueAt } from '../../support/schema.js';
-import { withoutLines } from '../../support/without-lines.js';
+import { withoutLines } from '../../support/text/without-lines.js';
 import { type AgentSettings, settingsIfReadable } from '../external/settings.js';
 
 /** A table's header, an assignment, a comment or a blank line. */

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { estimateTextTokens } from '../../model/usage/usage.js';
-import { oneLine } from '../../support/text.js';
-import { withoutLines } from '../../support/without-lines.js';
+import { oneLine } from '../../support/text/text.js';
+import { withoutLines } from '../../support/text/without-lines.js';
 import { scriptsInCommand } from '../external/mentions.js';
 import { fileText } from '../snapshot.js';
 import type { MemberBundle } from './bundles.js';

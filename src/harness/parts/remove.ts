@@ -1,9 +1,9 @@
 // Builds a harness without some of its rules and members. Every byte that is not theirs stays.
 
 import { parseDocument, stringify } from 'yaml';
-import { encodeEdited } from '../../support/edited-text.js';
 import { editJson } from '../../support/json-edit.js';
-import { withoutLines } from '../../support/without-lines.js';
+import { encodeEdited } from '../../support/text/edited-text.js';
+import { withoutLines } from '../../support/text/without-lines.js';
 import { editYaml } from '../../support/yaml-edit.js';
 import { isJsonFile, parseSettings } from '../external/settings.js';
 import type { Outline } from '../harness.js';

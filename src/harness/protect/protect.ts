@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import picomatch from 'picomatch';
-import { decodeText, isText } from '../../support/encoding.js';
+import { decodeText, isText } from '../../support/text/encoding.js';
 import { hyphenated, PART_KINDS } from '../parts/ids.js';
 import { type Block, blocksOf, isGroup, ruleBlocksIn } from '../parts/rules/blocks.js';
 import { fencedLines, isBlank, type LineSpan } from '../parts/rules/tokens.js';

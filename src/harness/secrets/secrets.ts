@@ -2,9 +2,9 @@
 // its secret stands, and never from its value, so it gives nothing away and a harness keeps its id when a secret is
 // rotated.
 
-import { decodeVerbatim, encodeVerbatim, isText } from '../../support/encoding.js';
 import { sha256 } from '../../support/files/files.js';
 import type { HarnessSecret } from '../../support/secrets.js';
+import { decodeVerbatim, encodeVerbatim, isText } from '../../support/text/encoding.js';
 import type { Snapshot } from '../snapshot.js';
 import { findSecrets, PLACEHOLDER, type SecretSpan } from './find.js';
 import { isPlainValue, looksRandom, mixesLettersAndDigits } from './plain-values.js';

@@ -1,7 +1,7 @@
 import type { Change } from '../../harness/manifest/manifest.js';
 import { filesOfChange } from '../../harness/manifest/read.js';
-import { decodeText } from '../../support/encoding.js';
 import { isAtOrBelow } from '../../support/files/files.js';
+import { decodeText } from '../../support/text/encoding.js';
 import { commitAdding, type FileTarget, ownEditsIn, parsedPatch, patchedFile, type RevertContext } from './targets.js';
 import { RevertBlocked } from './workspace-text.js';
 

@@ -5,10 +5,10 @@ import { commitAddingManifest } from '../../harness/manifest/folding/history.js'
 import type { Change } from '../../harness/manifest/manifest.js';
 import { filesOfChange } from '../../harness/manifest/read.js';
 import { isHarnessPath } from '../../harness/snapshot.js';
-import { withLineEndsOf } from '../../support/edited-text.js';
-import { isText } from '../../support/encoding.js';
 import { isAtOrBelow, isInside } from '../../support/files/files.js';
 import { gitIn } from '../../support/git.js';
+import { withLineEndsOf } from '../../support/text/edited-text.js';
+import { isText } from '../../support/text/encoding.js';
 import { applyPatchToFile, RevertBlocked, readCommittedFile, readWorkspaceFile } from './workspace-text.js';
 
 const MAX_VERSIONS = 20;

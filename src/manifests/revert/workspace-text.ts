@@ -3,9 +3,9 @@ import path from 'node:path';
 import { applyPatch, type StructuredPatch } from 'diff';
 import type { WorkTree } from '../../harness/git/git.js';
 import { patchAroundSecrets } from '../../harness/secrets/patches.js';
-import { decodeVerbatim, encodeVerbatim, encodingFault, isText } from '../../support/encoding.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, ifPresent } from '../../support/files/files.js';
+import { decodeVerbatim, encodeVerbatim, encodingFault, isText } from '../../support/text/encoding.js';
 
 /** Says why a change cannot be reverted. */
 export class RevertBlocked extends InputError {}

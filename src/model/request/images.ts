@@ -1,4 +1,4 @@
-import { count } from '../../support/text.js';
+import { count } from '../../support/text/text.js';
 import type { CompletionRequest, ModelImage, ModelMessage, ToolMessage } from '../model.js';
 import { memoized } from './memo.js';
 

@@ -5,7 +5,7 @@ import {
   formatIntervalParts,
   type Interval,
   isBounded,
-} from '../../support/intervals.js';
+} from '../../support/text/intervals.js';
 import { type Tally, trialCount } from '../../verdict/policy.js';
 import { colourOf, IntervalChart, toneOf } from './charts.js';
 import { describePasses } from './format.js';

@@ -1,5 +1,5 @@
 import type { Change } from '../../harness/manifest/manifest.js';
-import { count, percent } from '../../support/text.js';
+import { count, percent } from '../../support/text/text.js';
 import { describeStanding, type VerdictLabel } from '../../workflows/words/verdicts.js';
 import type { GridColumn, ScoreWithInterval, TrialCellStatus } from '../data.js';
 

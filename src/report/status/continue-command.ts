@@ -1,7 +1,7 @@
 import { BUDGET_UNITS } from '../../run/budget/budget.js';
 import { isOwnPolicy } from '../../run/policy.js';
 import { DEMO_MODEL } from '../../run/state.js';
-import { shellWord } from '../../support/text.js';
+import { shellWord } from '../../support/text/text.js';
 import type { RunStatus } from './status.js';
 
 /** A run does not record its command line, so what `compare` was given stands as A and B. */

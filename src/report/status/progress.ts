@@ -4,7 +4,7 @@ import type { Spending } from '../../run/budget/spending.js';
 import { trialsCounted } from '../../run/budget/spending.js';
 import type { LogTotals } from '../../run/log/log.js';
 import type { RunState } from '../../run/state.js';
-import { count } from '../../support/text.js';
+import { count } from '../../support/text/text.js';
 import { sumUsage } from '../../support/usage.js';
 import type { BudgetUse, ReportProgress } from '../data.js';
 

@@ -7,7 +7,7 @@ import type { Model } from '../../model/model.js';
 import { guardModel } from '../../model/wrap.js';
 import { BudgetSpent } from '../../support/errors.js';
 import type { AheEvent, Role } from '../../support/events.js';
-import { count } from '../../support/text.js';
+import { count } from '../../support/text/text.js';
 import { sumUsage } from '../../support/usage.js';
 import type { EventLogWriter } from '../log/writer.js';
 import type { Spending } from './spending.js';

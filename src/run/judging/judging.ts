@@ -3,7 +3,7 @@
 import type { Snapshot } from '../../harness/snapshot.js';
 import { changedFiles } from '../../harness/snapshot.js';
 import { BudgetSpent } from '../../support/errors.js';
-import { listSome } from '../../support/text.js';
+import { listSome } from '../../support/text/text.js';
 import { findDependencies } from '../../verdict/dependencies.js';
 import {
   idsOf,

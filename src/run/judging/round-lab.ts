@@ -4,7 +4,7 @@ import { linkTo, type TrialResult } from '../../evaluation/store/store.js';
 import type { Layout } from '../../harness/harness.js';
 import { buildSubset, type ChangeSeries } from '../../harness/merge/subset.js';
 import { BudgetSpent } from '../../support/errors.js';
-import { count } from '../../support/text.js';
+import { count } from '../../support/text/text.js';
 import { totalTokens } from '../../support/usage.js';
 import { formatLink } from '../../trace/link.js';
 import type { Lab, Order, Trial } from '../../verdict/policy.js';

@@ -6,7 +6,7 @@ import { areTooManyBroken } from '../../evaluation/checks/broken-tasks.js';
 import type { TaskCheck, TaskChecker } from '../../evaluation/checks/checks.js';
 import { verifierOutageError } from '../../evaluation/checks/verifier-watch.js';
 import type { Emit } from '../../support/events.js';
-import { bullets, count, listSome } from '../../support/text.js';
+import { bullets, count, listSome } from '../../support/text/text.js';
 import type { WarningCode } from '../../support/warning.js';
 import type { CommandContext } from '../context.js';
 import { checksumsOf } from '../inputs.js';

@@ -2,7 +2,7 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { InputError } from '../../support/errors.js';
-import { listSome } from '../../support/text.js';
+import { listSome } from '../../support/text/text.js';
 import type { Run } from '../run.js';
 import type { RunInputs, RunState } from '../state.js';
 

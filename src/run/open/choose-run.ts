@@ -3,7 +3,7 @@ import path from 'node:path';
 import { InputError } from '../../support/errors.js';
 import { type Emit, warnThrough } from '../../support/events.js';
 import { displayPath, FORMAT_VERSION, ifPresent } from '../../support/files/files.js';
-import { shellWord } from '../../support/text.js';
+import { shellWord } from '../../support/text/text.js';
 import type { CommandContext } from '../context.js';
 import type { RunFinder } from '../finder.js';
 import { freshRunName, Run, runFolder } from '../run.js';

@@ -11,7 +11,7 @@ import { DiskWatch } from '../../evaluation/trial/disk-watch.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import type { SandboxBackend } from '../../sandbox/backend.js';
 import type { Emit } from '../../support/events.js';
-import { count } from '../../support/text.js';
+import { count } from '../../support/text/text.js';
 import { sumUsage } from '../../support/usage.js';
 import { describeCommand } from '../../telemetry/telemetry.js';
 import { Budget } from '../budget/budget.js';

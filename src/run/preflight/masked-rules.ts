@@ -4,7 +4,7 @@ import { layoutSpecFor } from '../../harness/external/spec.js';
 import { subfolderOf } from '../../harness/profiles/profiles.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import type { SandboxBackend } from '../../sandbox/backend.js';
-import { listSome } from '../../support/text.js';
+import { listSome } from '../../support/text/text.js';
 import type { WarningCode } from '../../support/warning.js';
 import type { CommandContext } from '../context.js';
 import { checkCacheDir } from './preflight.js';

@@ -11,7 +11,7 @@ import { agentBundleFor } from '../../external/bundle.js';
 import type { SandboxBackend } from '../../sandbox/backend.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files/files.js';
-import { bullets, count, didYouMean, listSome } from '../../support/text.js';
+import { bullets, count, didYouMean, listSome } from '../../support/text/text.js';
 import { configSecretsOf } from '../secrets/secrets.js';
 
 const MAX_TASKS_SHOWN = 10;

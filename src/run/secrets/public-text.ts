@@ -11,7 +11,7 @@ import { hideSecrets } from '../../harness/secrets/secrets.js';
 import { assetPath } from '../../support/assets.js';
 import { ifPresent } from '../../support/files/files.js';
 import { scrub } from '../../support/secrets.js';
-import { clip, escapeRegExp, fenced, oneLine, printable } from '../../support/text.js';
+import { clip, escapeRegExp, fenced, oneLine, printable } from '../../support/text/text.js';
 import type { Run } from '../run.js';
 
 /** Where a path can begin: after no part of another, or after an escape in JSON such as `\n`. */

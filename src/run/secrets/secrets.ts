@@ -8,7 +8,7 @@ import { refuseModelKeys, type Snapshot } from '../../harness/snapshot.js';
 import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { type HarnessSecret, redact } from '../../support/secrets.js';
-import { count, didYouMean, listSome } from '../../support/text.js';
+import { count, didYouMean, listSome } from '../../support/text/text.js';
 import { layoutOfRun } from '../inputs.js';
 import type { Run } from '../run.js';
 

@@ -7,7 +7,7 @@ import { linkTo, type TrialResult } from '../../evaluation/store/store.js';
 import type { Outline } from '../../harness/harness.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, ifPresent, readStored } from '../../support/files/files.js';
-import { count, listSome } from '../../support/text.js';
+import { count, listSome } from '../../support/text/text.js';
 import { layoutOfRun } from '../inputs.js';
 import { Run } from '../run.js';
 import { currentHarness, roundName } from '../state.js';

@@ -1,7 +1,7 @@
 import { byTask, costOf, rewardsOf, scoreOf, type TrialsScore } from '../../evaluation/store/results.js';
 import type { TrialResult } from '../../evaluation/store/store.js';
 import type { IntervalScope } from '../../support/events.js';
-import type { Interval } from '../../support/intervals.js';
+import type { Interval } from '../../support/text/intervals.js';
 import { totalTokens } from '../../support/usage.js';
 import { costInterval, pairedInterval, sum } from '../../verdict/intervals.js';
 

@@ -2,7 +2,7 @@
 
 import Docker from 'dockerode';
 import { hasCode, messageOf } from '../../support/errors.js';
-import { count, oneLine } from '../../support/text.js';
+import { count, oneLine } from '../../support/text/text.js';
 import type { Warning } from '../../support/warning.js';
 import type { InstalledBundle } from '../agent-bundle.js';
 import { type AgentBundle, type Platform, platformOf } from '../agent-bundle.js';

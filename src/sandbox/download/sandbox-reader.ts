@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { PassThrough } from 'node:stream';
 import { extract } from 'tar-stream';
-import { oneLine, shellQuote } from '../../support/text.js';
+import { oneLine, shellQuote } from '../../support/text/text.js';
 import type { Sandbox } from '../sandbox.js';
 import { type ArchiveEntry, type DownloadLimits, LimitReached, tooLargeError } from './folder-writer.js';
 

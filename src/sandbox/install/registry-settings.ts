@@ -3,7 +3,7 @@ import path from 'node:path';
 import querystring from 'node:querystring';
 import { readOutputIfPresent, readTextIfPresent } from '../../support/files/files.js';
 import { secretsAmong } from '../../support/secrets.js';
-import { shellQuote } from '../../support/text.js';
+import { shellQuote } from '../../support/text/text.js';
 
 type Variables = Record<string, string | undefined>;
 

@@ -1,6 +1,6 @@
 import Docker from 'dockerode';
 import { messageOf } from '../../support/errors.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import { type AgentBundle, platformOf } from '../agent-bundle.js';
 import type { BuildControl } from '../build.js';
 import { obtainBundleImage } from '../docker/bundle/image.js';

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { shellQuote } from '../../support/text.js';
+import { shellQuote } from '../../support/text/text.js';
 import type { Warning } from '../../support/warning.js';
 import { caveat } from '../driver.js';
 import type { Network, Sandbox } from '../sandbox.js';

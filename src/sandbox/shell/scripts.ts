@@ -1,4 +1,4 @@
-import { shellQuote } from '../../support/text.js';
+import { shellQuote } from '../../support/text/text.js';
 import { ENDED_ALL } from './background.js';
 import { writeMark } from './marks.js';
 

@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { PassThrough, type Readable } from 'node:stream';
 import { messageOf } from '../../support/errors.js';
-import { oneLine, shellQuote } from '../../support/text.js';
+import { oneLine, shellQuote } from '../../support/text/text.js';
 import { finishesWithin, unlessAborted } from '../../support/waiting.js';
 import { packReadable } from '../archive.js';
 import {

@@ -3,7 +3,7 @@
 
 import { randomBytes } from 'node:crypto';
 import type { Readable, Writable } from 'node:stream';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import { deferred, finishesWithin } from '../../support/waiting.js';
 import { SandboxError } from '../sandbox.js';
 import { ENDED_ALL } from './background.js';

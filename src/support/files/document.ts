@@ -1,5 +1,5 @@
 import { readFile, stat } from 'node:fs/promises';
-import { decodeFile } from '../encoding.js';
+import { decodeFile } from '../text/encoding.js';
 import { FileFault } from './file-fault.js';
 import { displayPath, ifPresent } from './files.js';
 

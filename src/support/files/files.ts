@@ -3,9 +3,9 @@ import { readdirSync, readFileSync } from 'node:fs';
 import { mkdir, readFile } from 'node:fs/promises';
 import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
-import { decodeFile, decodeText } from '../encoding.js';
 import { hasCode, InputError, messageOf } from '../errors.js';
 import type { Schema } from '../schema.js';
+import { decodeFile, decodeText } from '../text/encoding.js';
 import { FileFault } from './file-fault.js';
 
 export { decodeText };

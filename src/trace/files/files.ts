@@ -2,12 +2,12 @@
 
 import { closeSync, openSync, readSync, type Stats, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
-import { decodeText } from '../../support/encoding.js';
 import { hasCode } from '../../support/errors.js';
 import { FileFault } from '../../support/files/file-fault.js';
 import { displayPath } from '../../support/files/files.js';
 import { parseJson } from '../../support/json.js';
 import { isTooDeep, MAX_JSON_DEPTH, parseJsonObject } from '../../support/lenient-json.js';
+import { decodeText } from '../../support/text/encoding.js';
 
 const LARGEST_TRACE_MEGABYTES = 128;
 export const RESTORE_ADVICE = 'Restore it, or move it out of the folder.';

@@ -2,7 +2,7 @@
 // graders too.
 
 import { asAmount, asCount, asId, asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import { TraceBuilder } from '../builder/builder.js';
 import { asTimestamp, contentAsText, type StepMetrics } from '../builder/values.js';
 import type { Trajectory } from '../trace.js';

@@ -1,6 +1,5 @@
 import { lstatSync, readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
-import { decodeText } from '../../support/encoding.js';
 import {
   asBoolean,
   asObject,
@@ -9,6 +8,7 @@ import {
   type JsonObject,
   parseJsonObject,
 } from '../../support/lenient-json.js';
+import { decodeText } from '../../support/text/encoding.js';
 import type { StatedResult } from './format.js';
 
 const LARGEST_REPORT_BYTES = 2 ** 24;

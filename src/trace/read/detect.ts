@@ -1,5 +1,5 @@
 import { type ParseError, parse } from 'jsonc-parser';
-import { decodeText } from '../../support/encoding.js';
+import { decodeText } from '../../support/text/encoding.js';
 import { isJsonLines, jsonRowsInOutput, readByteRange } from '../files/files.js';
 import type { TraceFormat } from '../formats/format.js';
 import { TRACE_FORMATS } from '../formats/registry.js';

@@ -1,6 +1,6 @@
 import { readFileSync, statSync } from 'node:fs';
-import { decodeText, isUtf16 } from '../../support/encoding.js';
 import { FileFault } from '../../support/files/file-fault.js';
+import { decodeText, isUtf16 } from '../../support/text/encoding.js';
 import { isJsonLines, type LineRange, parseJsonValues, readByteRange, refuseIfLarge } from '../files/files.js';
 import type { StatedResult, TraceFormat } from '../formats/format.js';
 import { findTraceFormat } from '../formats/registry.js';

@@ -1,7 +1,7 @@
 // What each change does to the bill: a quasi-Poisson regression of cost on the changes carried, with a level for each
 // task. It fits mean costs, so costly tasks and rare runaway trials weigh as much as they do in the bill.
 
-import type { Interval } from '../../support/intervals.js';
+import type { Interval } from '../../support/text/intervals.js';
 import { sum, Z } from '../intervals.js';
 import type { Trial } from '../policy.js';
 

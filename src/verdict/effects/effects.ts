@@ -1,7 +1,7 @@
 // The statistical model of what changes do to the score and the cost, which the measured policy, the measuring of parts
 // and the comparison of two harnesses share. This file reads the effect of some changes from sampler.ts's draws.
 
-import type { Interval } from '../../support/intervals.js';
+import type { Interval } from '../../support/text/intervals.js';
 import { sum } from '../intervals.js';
 import type { PosteriorDraw } from './chain.js';
 import { isSmallMove } from './priors.js';

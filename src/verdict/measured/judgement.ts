@@ -1,7 +1,7 @@
 // Puts a change's standing into a verdict, in words and figures.
 
-import { describeChance, describeInterval } from '../../support/intervals.js';
-import { count, listSome } from '../../support/text.js';
+import { describeChance, describeInterval } from '../../support/text/intervals.js';
+import { count, listSome } from '../../support/text/text.js';
 import { costEffectInterval } from '../effects/costs.js';
 import { mixtureInterval, mixtureMean } from '../effects/effects.js';
 import {

@@ -1,6 +1,6 @@
 // The pooled model, fitted to the trials of `measureParts`. Its "changes" are the units that a trial left out.
 
-import type { Interval } from '../../support/intervals.js';
+import type { Interval } from '../../support/text/intervals.js';
 import type { PosteriorDraw } from '../effects/chain.js';
 import { type CostEffect, CostModel } from '../effects/costs.js';
 import {

@@ -1,6 +1,6 @@
 // What `measureParts` is asked, and what it answers.
 
-import type { Interval } from '../../support/intervals.js';
+import type { Interval } from '../../support/text/intervals.js';
 import type { Tally } from '../policy.js';
 
 export interface PartToMeasure {

@@ -15,9 +15,9 @@ import { layoutOfRun } from '../../run/inputs.js';
 import type { Run } from '../../run/run.js';
 import { CommittedText } from '../../run/secrets/committed-text.js';
 import { keptChangesOf, type RoundState } from '../../run/state.js';
-import { decodeText } from '../../support/encoding.js';
 import { InputError } from '../../support/errors.js';
 import type { HarnessSecret } from '../../support/secrets.js';
+import { decodeText } from '../../support/text/encoding.js';
 import { keptChangesToDeliver, manifestsToDeliver, undeliveredRounds, workspaceSecretsOf } from './workspace.js';
 
 export interface BranchTarget {

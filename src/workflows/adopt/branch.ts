@@ -15,7 +15,7 @@ import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { displayPath } from '../../support/files/files.js';
 import { GitFailure } from '../../support/git.js';
-import { listSome, shellWord } from '../../support/text.js';
+import { listSome, shellWord } from '../../support/text/text.js';
 import { type BranchPlan, type BranchTarget, harnessAt, planBranch } from './branch-plan.js';
 import { type BranchRecord, readBranchRecords, recordBranch } from './branch-record.js';
 import { type Adoption, type AdoptionRequest, manifestsCommitMessage, pendingAdoptionOf } from './workspace.js';

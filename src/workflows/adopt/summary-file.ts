@@ -8,8 +8,8 @@ import type { HarnessScore, PairedScores } from '../../run/trials/paired-scores.
 import { messageOf } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { displayPath } from '../../support/files/files.js';
-import { describeInterval, type Interval } from '../../support/intervals.js';
-import { bullets, listSome, percent } from '../../support/text.js';
+import { describeInterval, type Interval } from '../../support/text/intervals.js';
+import { bullets, listSome, percent } from '../../support/text/text.js';
 import { describeUsage, scaleUsage } from '../../support/usage.js';
 import { formatReward, hasPartialRewards, measureOf } from '../words/scores.js';
 import type { BranchRecord } from './branch-record.js';

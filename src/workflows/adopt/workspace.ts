@@ -25,11 +25,11 @@ import { lockRun } from '../../run/lock.js';
 import type { Run } from '../../run/run.js';
 import { CommittedText } from '../../run/secrets/committed-text.js';
 import { changesOf, keptChangesOf, type RoundState, verifiedRounds } from '../../run/state.js';
-import { decodeText } from '../../support/encoding.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files/files.js';
 import type { HarnessSecret } from '../../support/secrets.js';
-import { listSome } from '../../support/text.js';
+import { decodeText } from '../../support/text/encoding.js';
+import { listSome } from '../../support/text/text.js';
 import { withCountsInReason } from '../words/reasons.js';
 
 export interface Adoption {

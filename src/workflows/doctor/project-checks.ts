@@ -11,7 +11,7 @@ import { openBackend, probeBackend } from '../../sandbox/open.js';
 import { AUTO_BACKENDS, BACKENDS } from '../../sandbox/registry.js';
 import { datasetName } from '../../support/dataset-source.js';
 import { displayPath } from '../../support/files/files.js';
-import { count } from '../../support/text.js';
+import { count } from '../../support/text/text.js';
 import { type CheckOptions, type DoctorCheck, runCheck } from './check.js';
 
 /** Checks the harness, the sandbox, the tasks and the agent's programs. */

@@ -8,7 +8,7 @@ import { currentHarness, type RunInputs } from '../../run/state.js';
 import { type HarnessScore, pairedScoresOf } from '../../run/trials/paired-scores.js';
 import { solverOf } from '../../run/trials/solver.js';
 import { BudgetSpent } from '../../support/errors.js';
-import type { Interval } from '../../support/intervals.js';
+import type { Interval } from '../../support/text/intervals.js';
 import { getPolicy } from '../../verdict/registry.js';
 import type { EvolveContext } from './context.js';
 

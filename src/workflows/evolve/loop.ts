@@ -8,7 +8,7 @@ import type { Run } from '../../run/run.js';
 import { type RunStopReason, unsettledChanges, unverifiedRound, workingHarness } from '../../run/state.js';
 import { baselineOf } from '../../run/trials/baseline.js';
 import { BudgetSpent } from '../../support/errors.js';
-import { count } from '../../support/text.js';
+import { count } from '../../support/text/text.js';
 import { scaleUsage } from '../../support/usage.js';
 import { refreshSummaryFile } from '../adopt/summary-file.js';
 import type { EvolveContext } from './context.js';

@@ -5,9 +5,9 @@ import type { Config } from '../../config/config.js';
 import { MINED_TASKS } from '../../config/project.js';
 import { PROFILE_NAMES, type Profile } from '../../harness/profiles/profiles.js';
 import { readAsset } from '../../support/assets.js';
-import { encodeEdited } from '../../support/edited-text.js';
 import { readTextIfPresent, writeAtomically } from '../../support/files/files.js';
-import { substitute } from '../../support/text.js';
+import { encodeEdited } from '../../support/text/edited-text.js';
+import { substitute } from '../../support/text/text.js';
 import type { FileAdder } from './file-adder.js';
 
 const OPENAI_KEY_ADVICE = '# The key comes from OPENAI_API_KEY, in the environment or in .env.';

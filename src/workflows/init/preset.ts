@@ -6,7 +6,7 @@ import { readSnapshot } from '../../harness/snapshot.js';
 import { assetPath, readAsset } from '../../support/assets.js';
 import { InputError, inputFaultOf } from '../../support/errors.js';
 import { displayPath, ifPresent } from '../../support/files/files.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 
 const PRESETS = ['paper'];
 export const PAPER_GUIDE = 'paper-preset.md';

@@ -7,7 +7,7 @@ import { freshRunName, runFolder } from '../../run/run.js';
 import { hasCode, InputError, inputFaultOf } from '../../support/errors.js';
 import { displayPath, formatVersionSchema, ifPresent, readStored, writeAtomically } from '../../support/files/files.js';
 import { Schema } from '../../support/schema.js';
-import { didYouMean, shellWord } from '../../support/text.js';
+import { didYouMean, shellWord } from '../../support/text/text.js';
 import type { Warn } from '../../support/warning.js';
 
 export const CONVERSATION_FILE = 'conversation.json';

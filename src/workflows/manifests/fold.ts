@@ -11,7 +11,7 @@ import { requireFolder, type Snapshot } from '../../harness/snapshot.js';
 import { type JournalWrites, VerificationJournal } from '../../manifests/journal.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, isAtOrBelow } from '../../support/files/files.js';
-import { didYouMean } from '../../support/text.js';
+import { didYouMean } from '../../support/text/text.js';
 
 export interface FoldOptions {
   workspace: string;

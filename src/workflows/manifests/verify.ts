@@ -27,7 +27,7 @@ import {
 } from '../../manifests/revert/revert.js';
 import type { ManifestChange } from '../../manifests/revert/shared-diff.js';
 import type { Verdict } from '../../support/events.js';
-import { count, listSome } from '../../support/text.js';
+import { count, listSome } from '../../support/text/text.js';
 import { CANNOT_STAND } from '../../verdict/policy.js';
 import { gradesOf } from '../words/verdicts.js';
 import { withFolding } from './fold.js';

@@ -1,7 +1,7 @@
 import { setMaxListeners } from 'node:events';
 import pLimit from 'p-limit';
 import type { Emit } from '../../support/events.js';
-import { oneLine } from '../../support/text.js';
+import { oneLine } from '../../support/text/text.js';
 import { treesOf } from './candidates/candidates.js';
 import { readFix } from './fix/fix.js';
 import { areRelated, type MinedChange } from './fix/related.js';

@@ -1,6 +1,6 @@
 import type { CommandContext } from '../../run/context.js';
 import { InputError } from '../../support/errors.js';
-import { count, listSome, oneLine } from '../../support/text.js';
+import { count, listSome, oneLine } from '../../support/text/text.js';
 import { reasonToSkip, sourceFilesWithTests } from './candidates/real.js';
 import type { RejectionReason } from './rejection.js';
 import { isTest } from './repository/path-kinds.js';

@@ -1,5 +1,5 @@
 import type { Baseline } from '../../support/events.js';
-import { count } from '../../support/text.js';
+import { count } from '../../support/text/text.js';
 
 const points = (share: number) => count(Math.round(share * 100), 'point');
 

@@ -1,5 +1,5 @@
 import { isOwnPolicy } from '../../run/policy.js';
-import { listSome, shellWord } from '../../support/text.js';
+import { listSome, shellWord } from '../../support/text/text.js';
 import { getPolicy } from '../../verdict/registry.js';
 import type { RunSummary } from '../evolve/summary/summary.js';
 

@@ -1,5 +1,5 @@
 import { displayPath } from '../../support/files/files.js';
-import { shellWord } from '../../support/text.js';
+import { shellWord } from '../../support/text/text.js';
 
 /** What the user runs to open a pull request for a branch that a run made. */
 export function pullRequestCommands(branch: string, summaryFile: string, isPruning: boolean): string[] {

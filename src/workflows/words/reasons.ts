@@ -2,8 +2,8 @@
 // A manifest keeps its reason only as text, which is never rewritten, so this is the one place that reads such text.
 
 import type { Change } from '../../harness/manifest/manifest.js';
-import { describeInterval, isBounded } from '../../support/intervals.js';
-import { escapeRegExp } from '../../support/text.js';
+import { describeInterval, isBounded } from '../../support/text/intervals.js';
+import { escapeRegExp } from '../../support/text/text.js';
 import { describeTaskCounts, type TaskFinding } from '../../verdict/task-counts.js';
 
 type Judged = Pick<Change, 'verdict_reason' | 'result' | 'counts'>;

@@ -1,6 +1,6 @@
 // The words for a score, in the terminal, in Markdown and in the report's pages.
 
-import { count, percent } from '../../support/text.js';
+import { count, percent } from '../../support/text/text.js';
 
 /** Scores stored before rewards counted have no `mean_reward`. */
 export interface Rated {

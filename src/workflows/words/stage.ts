@@ -1,7 +1,7 @@
 // The words for the stage that a run is in, for `ahe status` and the report's pages. It loads nothing of Node's.
 
 import type { Stage } from '../../run/log/activity.js';
-import { count } from '../../support/text.js';
+import { count } from '../../support/text/text.js';
 
 const COUNTED: Record<Stage['kind'], string> = { trials: 'trial', analysis: 'task', improvement: 'change' };
 

@@ -2,9 +2,9 @@
 
 import { linkTo } from '../../evaluation/store/store.js';
 import { isTry } from '../../evaluation/store/tries.js';
-import { splitOffLog } from '../../support/build-log.js';
 import type { AheEvent } from '../../support/events.js';
-import { oneLine } from '../../support/text.js';
+import { splitOffLog } from '../../support/text/build-log.js';
+import { oneLine } from '../../support/text/text.js';
 import { formatLink } from '../../trace/link.js';
 
 type FinishedTrialEvent = Extract<AheEvent, { type: 'trial_finished' }>;

@@ -1,8 +1,8 @@
 // How sure a verdict is, for JSON and in words. The report's pages use this too, so it loads nothing of Node's.
 
 import type { Change } from '../../harness/manifest/manifest.js';
-import { describeChance, describeInterval } from '../../support/intervals.js';
-import { count } from '../../support/text.js';
+import { describeChance, describeInterval } from '../../support/text/intervals.js';
+import { count } from '../../support/text/text.js';
 
 export type Grades = Pick<Change, 'confidence' | 'effect' | 'fired' | 'earlier_verdicts'>;
 export type VerdictLabel = Pick<Change, 'verdict' | 'outcome' | 'confidence'>;

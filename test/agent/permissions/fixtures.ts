@@ -4,7 +4,7 @@ import { expect } from 'vitest';
 import { commandAction } from '../../../src/agent/permissions/actions.js';
 import { objectionsTo, permissionLayerOf } from '../../../src/agent/permissions/decide.js';
 import type { Permissions } from '../../../src/config/schema/permissions.js';
-import { shellQuote } from '../../../src/support/text.js';
+import { shellQuote } from '../../../src/support/text/text.js';
 
 export const placeOf = (file: string) => {
   const real = path.resolve('/app', file.replace(/^~/, '/home/me'));

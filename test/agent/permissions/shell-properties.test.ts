@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { scriptBehaviour } from '../../../src/analysis/actions/shell.js';
 import { expandWord } from '../../../src/sandbox/local/dockerfile/words.js';
 import { MarkReader } from '../../../src/sandbox/shell/marks.js';
-import { shellQuote, shellWord } from '../../../src/support/text.js';
+import { shellQuote, shellWord } from '../../../src/support/text/text.js';
 import { cutAt, cuts, soup } from '../../support/arbitraries.js';
 import { runs } from '../../support/faults.js';
 

@@ -4,7 +4,7 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import fc from 'fast-check';
 import { describe, expect, it, onTestFinished } from 'vitest';
-import { shellQuote } from '../../../src/support/text.js';
+import { shellQuote } from '../../../src/support/text/text.js';
 import { verdictOn } from './fixtures.js';
 
 const NO_TOUCH = { mode: 'bypass', deny: ['Bash(touch:*)'] } as const;

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { existsSync } from 'node:fs';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { assetPath } from '../../../src/support/assets.js';
-import { shellQuote } from '../../../src/support/text.js';
+import { shellQuote } from '../../../src/support/text/text.js';
 import { IS_THOROUGH } from '../../support/faults.js';
 import { Project } from '../project.js';
 import { addRule, loopScript, roleOf } from '../scripts.js';

@@ -2,7 +2,7 @@ import { spawnSync } from 'node:child_process';
 import { randomInt } from 'node:crypto';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { SandboxError } from '../../../src/sandbox/sandbox.js';
-import { shellQuote } from '../../../src/support/text.js';
+import { shellQuote } from '../../../src/support/text/text.js';
 import { totalTokens } from '../../../src/support/usage.js';
 import { say, scriptedModel, shell, TOKENS_PER_CALL } from '../../agent/fixtures.js';
 import { REWARDS, rewardIf, script, taskWith } from '../../dataset/fixtures.js';

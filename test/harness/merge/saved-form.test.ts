@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { mergeSnapshots } from '../../../src/harness/merge/merge.js';
-import { encodeEdited } from '../../../src/support/edited-text.js';
 import { editJson } from '../../../src/support/json-edit.js';
+import { encodeEdited } from '../../../src/support/text/edited-text.js';
 import { ENCODINGS } from '../../support/encodings.js';
 
 const RUNS = { seed: 1, numRuns: 200 };

@@ -8,7 +8,7 @@ import path from 'node:path';
 import { describe, expect, it, onTestFinished } from 'vitest';
 import { findHostView } from '../../../src/sandbox/local/bubblewrap/host-view.js';
 import { BuildError, SandboxError } from '../../../src/sandbox/sandbox.js';
-import { shellQuote } from '../../../src/support/text.js';
+import { shellQuote } from '../../../src/support/text/text.js';
 import { hasBackend } from '../../support/engines.js';
 import {
   BASE_IMAGE,

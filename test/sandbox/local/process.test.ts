@@ -2,7 +2,7 @@ import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { BuildError, SandboxError } from '../../../src/sandbox/sandbox.js';
-import { shellQuote } from '../../../src/support/text.js';
+import { shellQuote } from '../../../src/support/text/text.js';
 import {
   BASE_IMAGE,
   dockerfile,

@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { PROFILE_NAMES } from '../../../src/harness/profiles/profiles.js';
 import { assetPath } from '../../../src/support/assets.js';
-import { shellQuote } from '../../../src/support/text.js';
+import { shellQuote } from '../../../src/support/text/text.js';
 import { validate } from '../../../src/workflows/audit/validate.js';
 import { detectAgent } from '../../../src/workflows/init/agent-choice.js';
 import { ignoreDotEnv } from '../../../src/workflows/init/gitignore.js';

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { describeInterval, isBounded } from '../../../src/support/intervals.js';
+import { describeInterval, isBounded } from '../../../src/support/text/intervals.js';
 import { costInterval } from '../../../src/verdict/intervals.js';
 import { describeTaskFinding } from '../../../src/verdict/task-counts.js';
 import { reasonOf } from '../../../src/workflows/words/reasons.js';

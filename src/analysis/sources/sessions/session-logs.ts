@@ -1,7 +1,7 @@
 import path from 'node:path';
-import { decodeText } from '../../../support/encoding.js';
 import { isInside } from '../../../support/files/files.js';
 import { asObjects, parseJsonObject } from '../../../support/lenient-json.js';
+import { decodeText } from '../../../support/text/encoding.js';
 import { readByteRange } from '../../../trace/files/files.js';
 import type { SessionIdentity } from '../../../trace/formats/format.js';
 import { findTraceFormat } from '../../../trace/formats/registry.js';

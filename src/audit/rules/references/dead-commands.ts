@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { isAtOrBelow } from '../../../support/files/files.js';
-import { didYouMean, listSome } from '../../../support/text.js';
+import { didYouMean, listSome } from '../../../support/text/text.js';
 import type { ProjectFiles } from '../../project/project.js';
 import type { TaskCall, TaskRunner } from './runners.js';
 import { isPlaceholder } from './wording.js';

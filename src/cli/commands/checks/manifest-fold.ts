@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { displayPath } from '../../../support/files/files.js';
-import { count, oneLine } from '../../../support/text.js';
+import { count, oneLine } from '../../../support/text/text.js';
 import { type FoldReport, foldManifests, unfoldManifests } from '../../../workflows/manifests/fold.js';
 import { locateProjectOfName } from '../../../workflows/manifests/project.js';
 import type { SharedFlags } from '../../flags/settings.js';

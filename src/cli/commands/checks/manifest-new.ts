@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline/promises';
 import type { HarnessEdit } from '../../../manifests/edits.js';
 import { Interrupted } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files/files.js';
-import { listSome, shellWord } from '../../../support/text.js';
+import { listSome, shellWord } from '../../../support/text/text.js';
 import type { Claims, DraftReport } from '../../../workflows/manifests/draft.js';
 import type { NewManifestRequest } from '../../../workflows/manifests/new-manifest.js';
 import { draftInProject } from '../../../workflows/manifests/new-manifest.js';

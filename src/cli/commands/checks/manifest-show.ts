@@ -1,7 +1,7 @@
 import path from 'node:path';
-import { decodeText } from '../../../support/encoding.js';
 import { displayPath } from '../../../support/files/files.js';
-import { oneLine } from '../../../support/text.js';
+import { decodeText } from '../../../support/text/encoding.js';
+import { oneLine } from '../../../support/text/text.js';
 import { locateProjectOfName } from '../../../workflows/manifests/project.js';
 import { type ListedManifest, listVerdicts, savedContent } from '../../../workflows/manifests/show.js';
 import type { SharedFlags } from '../../flags/settings.js';

@@ -2,7 +2,7 @@ import path from 'node:path';
 import type { Config } from '../../../config/config.js';
 import { EXIT, InputError } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files/files.js';
-import { oneLine } from '../../../support/text.js';
+import { oneLine } from '../../../support/text/text.js';
 import { locateProjectOfFile, workspaceHolding } from '../../../workflows/manifests/project.js';
 import type { VerifyReport } from '../../../workflows/manifests/verify.js';
 import type { VerifyManifestRequest } from '../../../workflows/manifests/verify-manifest.js';

@@ -1,6 +1,6 @@
 import { addAbortSignal } from 'node:stream';
-import { decodeText } from '../../../support/encoding.js';
 import { EXIT, InputError } from '../../../support/errors.js';
+import { decodeText } from '../../../support/text/encoding.js';
 import { runConversation } from '../../../workflows/interactive/interactive.js';
 import { checkPermissionFlags, mergePermissions } from '../../../workflows/interactive/permissions.js';
 import { SETTING_CHOICES } from '../../../workflows/project/choices.js';

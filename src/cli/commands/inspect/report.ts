@@ -3,7 +3,7 @@ import path from 'node:path';
 import { REPORT_FILE, writeReport } from '../../../report/site/write.js';
 import { InputError } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files/files.js';
-import { count } from '../../../support/text.js';
+import { count } from '../../../support/text/text.js';
 import { findRunOrAnalysis } from '../../../workflows/project/subject.js';
 import { writeRunSummary } from '../../../workflows/project/summary.js';
 import type { SharedFlags } from '../../flags/settings.js';

@@ -2,7 +2,7 @@ import { createInterface } from 'node:readline/promises';
 import type { CliCandidate } from '../../../harness/profiles/cli-candidates.js';
 import { Interrupted } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files/files.js';
-import { shellWord } from '../../../support/text.js';
+import { shellWord } from '../../../support/text/text.js';
 import { describeCandidate, type InitAgent } from '../../../workflows/init/agent-choice.js';
 import { type InitOptions, type InitReport, init } from '../../../workflows/init/init.js';
 import { nextStepsAfterInit } from '../../../workflows/init/next-steps.js';

@@ -1,6 +1,6 @@
 import type { TaskCheck } from '../../../evaluation/checks/checks.js';
 import { EXIT } from '../../../support/errors.js';
-import { count, listSome, oneLine } from '../../../support/text.js';
+import { count, listSome, oneLine } from '../../../support/text/text.js';
 import { checkTasks, type TaskCheckReport } from '../../../workflows/tasks/check.js';
 import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, offlineConfigFor, printResult, runWorkflow } from '../../invocation.js';

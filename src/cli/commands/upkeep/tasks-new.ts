@@ -1,5 +1,5 @@
 import { displayPath } from '../../../support/files/files.js';
-import { shellWord } from '../../../support/text.js';
+import { shellWord } from '../../../support/text/text.js';
 import { addTask } from '../../../workflows/tasks/new.js';
 import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, offlineConfigFor, printResult } from '../../invocation.js';

@@ -1,5 +1,5 @@
 import type { BudgetLimits } from '../../../config/schema/schema.js';
-import { count } from '../../../support/text.js';
+import { count } from '../../../support/text/text.js';
 import type { Advice } from '../../../workflows/evolve/plan/advice.js';
 import type { Detectable } from '../../../workflows/evolve/plan/forecast.js';
 import type { Plan } from '../../../workflows/evolve/plan/plan.js';

@@ -1,5 +1,5 @@
 import type { Baseline } from '../../../support/events.js';
-import { listSome, oneLine } from '../../../support/text.js';
+import { listSome, oneLine } from '../../../support/text/text.js';
 import { describeBaselineCounts, describeDetectableEffect } from '../../../workflows/words/baseline.js';
 import type { Line } from '../../terminal/terminal.js';
 

@@ -1,5 +1,5 @@
 import type { TrialCap } from '../../../support/events.js';
-import { count } from '../../../support/text.js';
+import { count } from '../../../support/text/text.js';
 
 export function describeCap({ trials, reevaluations }: TrialCap): string {
   const spare =

@@ -1,5 +1,5 @@
 import type { AssumedTrial, TrialCost } from '../../../run/budget/trial-cost.js';
-import { count } from '../../../support/text.js';
+import { count } from '../../../support/text/text.js';
 import type { Plan } from '../../../workflows/evolve/plan/plan.js';
 import { labelledRow } from '../../../workflows/words/labels.js';
 import { formatDuration } from '../../terminal/figures.js';

@@ -1,7 +1,7 @@
 import { ROLES } from '../../../support/events.js';
 import { displayPath } from '../../../support/files/files.js';
-import { describeInterval } from '../../../support/intervals.js';
-import { count, listSome, oneLine, percent } from '../../../support/text.js';
+import { describeInterval } from '../../../support/text/intervals.js';
+import { count, listSome, oneLine, percent } from '../../../support/text/text.js';
 import { cacheHitRate, describeUsage, totalTokens, type Usage } from '../../../support/usage.js';
 import type { EvalSummary } from '../../../workflows/eval/eval.js';
 import type { FinalComparison } from '../../../workflows/evolve/final-comparison.js';

@@ -1,6 +1,6 @@
 import { INTERVAL_SCOPES } from '../../../support/events.js';
-import { describeInterval } from '../../../support/intervals.js';
-import { count, listSome, oneLine, percent } from '../../../support/text.js';
+import { describeInterval } from '../../../support/text/intervals.js';
+import { count, listSome, oneLine, percent } from '../../../support/text/text.js';
 import { describeUsage } from '../../../support/usage.js';
 import type { CompareReport } from '../../../workflows/experiments/compare/compare.js';
 import { COMPARISON_NOTE, describeReuse, describeSide } from '../../../workflows/experiments/comparison/text.js';

@@ -1,4 +1,4 @@
-import { count, listSome, oneLine } from '../../../support/text.js';
+import { count, listSome, oneLine } from '../../../support/text/text.js';
 import type { IdenticalHarnesses } from '../../../workflows/experiments/compare/compare.js';
 import type { ComparePlan } from '../../../workflows/experiments/compare/plan.js';
 import { describeReuse, describeSkipped } from '../../../workflows/experiments/comparison/text.js';

@@ -1,7 +1,7 @@
 import { INTERVAL_SCOPES, type IntervalScope } from '../../../support/events.js';
 import { displayPath } from '../../../support/files/files.js';
-import { describeInterval } from '../../../support/intervals.js';
-import { count, listSome, oneLine } from '../../../support/text.js';
+import { describeInterval } from '../../../support/text/intervals.js';
+import { count, listSome, oneLine } from '../../../support/text/text.js';
 import { describeUsage, sumUsage } from '../../../support/usage.js';
 import type { CompareReport } from '../../../workflows/experiments/compare/compare.js';
 import type { HarnessComparison } from '../../../workflows/experiments/comparison/comparison.js';

@@ -1,4 +1,4 @@
-import { count } from '../../../support/text.js';
+import { count } from '../../../support/text/text.js';
 import {
   describeConfirmingTasks,
   describePartKind,

@@ -1,5 +1,5 @@
-import { formatIntervalBriefly, type Interval, isBounded, plotHalfWidth } from '../../../support/intervals.js';
-import { listSome, oneLine, shellWord } from '../../../support/text.js';
+import { formatIntervalBriefly, type Interval, isBounded, plotHalfWidth } from '../../../support/text/intervals.js';
+import { listSome, oneLine, shellWord } from '../../../support/text/text.js';
 import {
   countConclusions,
   describeConclusion,

@@ -3,7 +3,7 @@
 // bash or cat that was rewritten to deceive it.
 import type { Sandbox } from '../../../sandbox/sandbox.js';
 import { SYSTEM_FIRST } from '../../../sandbox/shell/scripts.js';
-import { listSome, oneLine } from '../../../support/text.js';
+import { listSome, oneLine } from '../../../support/text/text.js';
 import { AS_ROOT } from '../task-script.js';
 
 /** Those that ahe or nearly any `test.sh` runs. Packages install them as binaries, so an upgrade is not taken for one. */

@@ -1,7 +1,7 @@
 import type { TaskVerifier } from '../../../dataset/task/step.js';
 import { isRecord } from '../../../support/schema.js';
 import { redact } from '../../../support/secrets.js';
-import { listSome, oneLine, shellQuote } from '../../../support/text.js';
+import { listSome, oneLine, shellQuote } from '../../../support/text/text.js';
 
 const REWARD_BYTES = 65_536;
 /** Starts each file in the output. Neither JSON nor a number can hold it. */

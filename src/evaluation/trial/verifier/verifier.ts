@@ -4,7 +4,7 @@ import type { TaskStep } from '../../../dataset/task/step.js';
 import { KILLED, type Sandbox, SandboxError } from '../../../sandbox/sandbox.js';
 import { FIND_BACKGROUND } from '../../../sandbox/shell/background.js';
 import { SYSTEM_FIRST } from '../../../sandbox/shell/scripts.js';
-import { oneLine, shellQuote } from '../../../support/text.js';
+import { oneLine, shellQuote } from '../../../support/text/text.js';
 import { AS_ROOT, mergeIntoFolder, runTaskScript } from '../task-script.js';
 import type { ReplacedPrograms } from './replaced-programs.js';
 import { printRewardFiles, type Reward, readReward } from './reward.js';

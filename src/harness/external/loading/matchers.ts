@@ -2,7 +2,7 @@
 
 import { distance } from 'fastest-levenshtein';
 import { CLI_NAMES } from '../../../config/agent-clis.js';
-import { didYouMean, oneLine } from '../../../support/text.js';
+import { didYouMean, oneLine } from '../../../support/text/text.js';
 import { cliFacts } from '../../profiles/cli-facts.js';
 import type { HookFacts, LoadFault } from './loading.js';
 

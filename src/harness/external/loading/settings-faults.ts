@@ -1,7 +1,7 @@
 // Settings and hooks that an agent CLI would skip, and hooks that nothing would set off.
 
 import { isRecord } from '../../../support/schema.js';
-import { didYouMean } from '../../../support/text.js';
+import { didYouMean } from '../../../support/text/text.js';
 import { agentTitle, cliFactsOf } from '../../profiles/cli-facts.js';
 import type { Profile } from '../../profiles/profiles.js';
 import type { AgentSettings } from '../settings.js';

@@ -1,7 +1,7 @@
 import path from 'node:path';
-import { encodeEdited } from '../../../support/edited-text.js';
-import { decodeText, isText } from '../../../support/encoding.js';
 import { LARGEST_DOCUMENT_MEGABYTES } from '../../../support/files/document.js';
+import { encodeEdited } from '../../../support/text/edited-text.js';
+import { decodeText, isText } from '../../../support/text/encoding.js';
 import type { FileTree } from '../../file-tree.js';
 import { changedFiles, type Snapshot } from '../../snapshot.js';
 import type { Manifest } from '../manifest.js';

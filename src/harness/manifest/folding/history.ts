@@ -1,8 +1,8 @@
 // What a commit had of the manifests. git alone cannot say, as it sees one that is folded as deleted.
 
 import path from 'node:path';
-import { decodeText } from '../../../support/encoding.js';
 import { gitIn } from '../../../support/git.js';
+import { decodeText } from '../../../support/text/encoding.js';
 import { treeAt } from '../../file-tree.js';
 import type { WorkTree } from '../../git/git.js';
 import type { ManifestReading } from '../read.js';

@@ -3,13 +3,13 @@
 import { readdirSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
-import { decodeFile, decodeText, decodeVerbatim, encodeVerbatim, isUtf16 } from '../../../support/encoding.js';
 import { hasCode, InputError } from '../../../support/errors.js';
 import { FileFault } from '../../../support/files/file-fault.js';
 import { displayPath, FORMAT_VERSION, formatVersionSchema, sha256 } from '../../../support/files/files.js';
 import { parseJson } from '../../../support/json.js';
 import { Schema } from '../../../support/schema.js';
-import { oneLine } from '../../../support/text.js';
+import { decodeFile, decodeText, decodeVerbatim, encodeVerbatim, isUtf16 } from '../../../support/text/encoding.js';
+import { oneLine } from '../../../support/text/text.js';
 import type { Snapshot } from '../../snapshot.js';
 import type { Change, Manifest } from '../manifest.js';
 

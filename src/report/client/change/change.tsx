@@ -1,7 +1,7 @@
 // The page of one change: its verdict, the evidence for that, and its diff.
 
 import type { Change } from '../../../harness/manifest/manifest.js';
-import { describeInterval } from '../../../support/intervals.js';
+import { describeInterval } from '../../../support/text/intervals.js';
 import { describeNamedTasks, withBoundedCosts } from '../../../workflows/words/reasons.js';
 import type { ReportRound } from '../../data.js';
 import { IntervalChart } from '../charts.js';

@@ -1,6 +1,6 @@
 import type { Change } from '../../../harness/manifest/manifest.js';
 import type { EvidenceInRound } from '../../../run/judging/evidence.js';
-import { describeChance, plotHalfWidth } from '../../../support/intervals.js';
+import { describeChance, plotHalfWidth } from '../../../support/text/intervals.js';
 import { scoredCount } from '../../../verdict/policy.js';
 import { earlierReasonOf } from '../../../workflows/words/reasons.js';
 import { EffectCell, effectColumnHeads } from '../effects.js';

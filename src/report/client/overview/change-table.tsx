@@ -2,7 +2,12 @@
 
 import type { ComponentChildren } from 'preact';
 import type { Change } from '../../../harness/manifest/manifest.js';
-import { describeChance, formatIntervalParts, type Interval, withinScoreRange } from '../../../support/intervals.js';
+import {
+  describeChance,
+  formatIntervalParts,
+  type Interval,
+  withinScoreRange,
+} from '../../../support/text/intervals.js';
 import { sumTallies, type Tally, trialCount } from '../../../verdict/policy.js';
 import type { ReportRound } from '../../data.js';
 import { EffectBar, formatShortInterval, percentAlong, type Range } from '../effects.js';

@@ -1,5 +1,5 @@
-import { describeInterval } from '../../../support/intervals.js';
-import { listSome } from '../../../support/text.js';
+import { describeInterval } from '../../../support/text/intervals.js';
+import { listSome } from '../../../support/text/text.js';
 import type { HarnessComparison } from '../../../workflows/experiments/comparison/comparison.js';
 import type { TitledComparison } from '../../../workflows/experiments/comparison/file.js';
 import {

@@ -1,6 +1,6 @@
 // Whether the harness got better, and how sure that is, in words that claim no more than was measured.
 
-import { formatIntervalParts, type Interval } from '../../../support/intervals.js';
+import { formatIntervalParts, type Interval } from '../../../support/text/intervals.js';
 import type { FinalComparison } from '../../../workflows/evolve/final-comparison.js';
 import type { HarnessComparison } from '../../../workflows/experiments/comparison/comparison.js';
 import { CONCLUSION_WORDS } from '../../../workflows/experiments/comparison/text.js';

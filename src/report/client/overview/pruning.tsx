@@ -1,4 +1,4 @@
-import { plotHalfWidth } from '../../../support/intervals.js';
+import { plotHalfWidth } from '../../../support/text/intervals.js';
 import {
   countConclusions,
   describeConclusionCounts,

@@ -1,4 +1,4 @@
-import { describeInterval } from '../../../support/intervals.js';
+import { describeInterval } from '../../../support/text/intervals.js';
 import { sumUsage, totalTokens } from '../../../support/usage.js';
 import type { RunFacts, TaskGrid } from '../../data.js';
 import { IntervalChart } from '../charts.js';

@@ -1,5 +1,5 @@
 import { gridY, type PlotOptions, ruleX, ruleY, text } from '@observablehq/plot';
-import { type Interval, isBounded, withinScoreRange } from '../../../support/intervals.js';
+import { type Interval, isBounded, withinScoreRange } from '../../../support/text/intervals.js';
 import type { RunFacts, TaskGrid } from '../../data.js';
 import { Chart, colourOf, signedTick } from '../charts.js';
 import { formatShortInterval } from '../effects.js';

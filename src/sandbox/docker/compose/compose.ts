@@ -3,7 +3,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
-import { listSome, oneLine, printable } from '../../../support/text.js';
+import { listSome, oneLine, printable } from '../../../support/text/text.js';
 import { LONGEST_TIMER_MS } from '../../../support/timers.js';
 import { IMAGE_PATHS } from '../../image-sandbox.js';
 import { type Network, SandboxError, ServicesError } from '../../sandbox.js';

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import pLimit from 'p-limit';
 import { InputError } from '../../../support/errors.js';
-import { oneLine } from '../../../support/text.js';
+import { oneLine } from '../../../support/text/text.js';
 import type { Environment } from '../../environment.js';
 import { buildKey } from '../../environment.js';
 import { BuildError } from '../../sandbox.js';

@@ -3,7 +3,7 @@ import type Docker from 'dockerode';
 import { dockerProxySecrets } from '../../../support/docker-proxies.js';
 import { isInside } from '../../../support/files/files.js';
 import { redact } from '../../../support/secrets.js';
-import { oneLine } from '../../../support/text.js';
+import { oneLine } from '../../../support/text/text.js';
 import type { BuildQueue } from '../../build.js';
 import { buildFailure } from '../../build.js';
 import type { Environment } from '../../environment.js';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { readDocument } from '../../../support/files/document.js';
 import { isRecord } from '../../../support/schema.js';
-import { oneLine } from '../../../support/text.js';
+import { oneLine } from '../../../support/text/text.js';
 import { parseYaml } from '../../../support/yaml.js';
 import type { Environment } from '../../environment.js';
 import { hasDockerfile, IMAGE_PATHS } from '../../image-sandbox.js';

@@ -1,6 +1,6 @@
 import type Docker from 'dockerode';
 import { currentOwner } from '../../../support/owner.js';
-import { oneLine } from '../../../support/text.js';
+import { oneLine } from '../../../support/text/text.js';
 import { unlessAborted } from '../../../support/waiting.js';
 import { newSandboxName } from '../../image-sandbox.js';
 import { SandboxError } from '../../sandbox.js';

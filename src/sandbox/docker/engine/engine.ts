@@ -1,7 +1,7 @@
 // Calls to the Docker engine. The other files here find it, read its replies and wait out its restarts.
 
 import { messageOf } from '../../../support/errors.js';
-import { oneLine } from '../../../support/text.js';
+import { oneLine } from '../../../support/text/text.js';
 import { finishesWithin } from '../../../support/waiting.js';
 import { SandboxError } from '../../sandbox.js';
 

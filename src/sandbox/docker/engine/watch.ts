@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
 import { messageOf } from '../../../support/errors.js';
-import { oneLine } from '../../../support/text.js';
+import { oneLine } from '../../../support/text/text.js';
 import { outageWarning } from '../../../support/warning.js';
 import type { Driver, Reporter } from '../../driver.js';
 import { SandboxError } from '../../sandbox.js';

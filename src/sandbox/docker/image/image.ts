@@ -5,7 +5,7 @@ import type Docker from 'dockerode';
 import { dockerProxySecrets } from '../../../support/docker-proxies.js';
 import { readSmallText, sha256 } from '../../../support/files/files.js';
 import { redact } from '../../../support/secrets.js';
-import { oneLine, shellWord } from '../../../support/text.js';
+import { oneLine, shellWord } from '../../../support/text/text.js';
 import { readBuildContext } from '../../archive.js';
 import type { BuildControl } from '../../build.js';
 import { buildFailure } from '../../build.js';

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import { hasCode } from '../../../support/errors.js';
 import { readTextIfPresent } from '../../../support/files/files.js';
-import { oneLine } from '../../../support/text.js';
+import { oneLine } from '../../../support/text/text.js';
 import { DOCKER_HUB, registryAt } from './reference.js';
 
 /** What `docker login` files Docker Hub's credentials under. */

@@ -1,5 +1,5 @@
 import { redact, secretsAmong } from '../../../support/secrets.js';
-import { oneLine } from '../../../support/text.js';
+import { oneLine } from '../../../support/text/text.js';
 import { BuildError, SandboxError } from '../../sandbox.js';
 import { type RegistryLogin, secretsOf } from './credentials.js';
 import { DOCKER_HUB, parseReference } from './reference.js';

@@ -3,7 +3,7 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import type * as Client from '@kubernetes/client-node';
 import { hasCode, messageOf } from '../../../support/errors.js';
-import { listSome, oneLine } from '../../../support/text.js';
+import { listSome, oneLine } from '../../../support/text/text.js';
 
 export type ClientLibrary = typeof Client;
 

@@ -1,5 +1,5 @@
 import { randomBytes } from 'node:crypto';
-import { oneLine } from '../../../support/text.js';
+import { oneLine } from '../../../support/text/text.js';
 import { finishesWithin } from '../../../support/waiting.js';
 import { SandboxError } from '../../sandbox.js';
 import type { Cluster } from '../cluster/cluster.js';

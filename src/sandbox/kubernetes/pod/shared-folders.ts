@@ -2,7 +2,7 @@
 // start, and the second container gets a copy of whatever else has changed in the first.
 import { posix } from 'node:path';
 import type { V1Container, V1VolumeMount } from '@kubernetes/client-node';
-import { shellQuote } from '../../../support/text.js';
+import { shellQuote } from '../../../support/text/text.js';
 import { BUNDLE_MOUNT } from '../../docker/bundle/image.js';
 import { IMAGE_PATHS } from '../../image-sandbox.js';
 import type { TestNeeds } from '../../sandbox.js';

@@ -1,5 +1,5 @@
 import type { V1ContainerStatus, V1Pod } from '@kubernetes/client-node';
-import { oneLine } from '../../../support/text.js';
+import { oneLine } from '../../../support/text/text.js';
 import { BUNDLE_CONTAINER, IMAGE_PROBE_CONTAINER, MAIN_CONTAINER } from './manifest.js';
 
 /** Registries answer alike for an image that is absent and for one that is private. */

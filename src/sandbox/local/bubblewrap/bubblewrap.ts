@@ -4,7 +4,7 @@ import { mkdir, realpath, rm } from 'node:fs/promises';
 import path from 'node:path';
 import { hasCode, messageOf } from '../../../support/errors.js';
 import { ifPresent, isInside } from '../../../support/files/files.js';
-import { count, oneLine } from '../../../support/text.js';
+import { count, oneLine } from '../../../support/text/text.js';
 import type { Warning } from '../../../support/warning.js';
 import { buildFailure } from '../../build.js';
 import type { DriverConnection, DriverOptions } from '../../driver.js';

@@ -6,7 +6,7 @@ import { Socket } from 'node:net';
 import path from 'node:path';
 import type { Readable } from 'node:stream';
 import { text } from 'node:stream/consumers';
-import { oneLine } from '../../../support/text.js';
+import { oneLine } from '../../../support/text/text.js';
 import { deferred, finishesWithin } from '../../../support/waiting.js';
 import { SandboxError } from '../../sandbox.js';
 import { END_OWN_PROCESSES } from '../../shell/background.js';

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
 import picomatch from 'picomatch';
-import { shellQuote } from '../../../support/text.js';
+import { shellQuote } from '../../../support/text/text.js';
 import { readBuildContext, writableByOwner } from '../../archive.js';
 import { buildFailure } from '../../build.js';
 import type { Environment } from '../../environment.js';

@@ -10,7 +10,7 @@ import {
   type PropertyInstruction,
 } from 'dockerfile-ast';
 import { readSmallText } from '../../../support/files/files.js';
-import { oneLine, shellQuote } from '../../../support/text.js';
+import { oneLine, shellQuote } from '../../../support/text/text.js';
 import { hasFiles } from '../../archive.js';
 import type { Environment } from '../../environment.js';
 import { INSTALL_MARK } from '../../install/install.js';

@@ -1,8 +1,8 @@
 import { existsSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import path from 'node:path';
-import { decodeText } from '../../../support/encoding.js';
 import { displayPath, isInside } from '../../../support/files/files.js';
+import { decodeText } from '../../../support/text/encoding.js';
 import type { Environment } from '../../environment.js';
 import type { BuildPlan } from '../dockerfile/dockerfile.js';
 

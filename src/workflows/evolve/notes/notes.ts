@@ -6,11 +6,11 @@ import path from 'node:path';
 import type { Task } from '../../../dataset/task/task.js';
 import type { UserNote } from '../../../evolver/notes.js';
 import { isSecretFile } from '../../../evolver/project/withheld.js';
-import { decodeText, isText, isUtf16 } from '../../../support/encoding.js';
 import { InputError } from '../../../support/errors.js';
 import type { Emit } from '../../../support/events.js';
 import { displayPath, ifPresent, readTextIfPresent } from '../../../support/files/files.js';
-import { count, printable } from '../../../support/text.js';
+import { decodeText, isText, isUtf16 } from '../../../support/text/encoding.js';
+import { count, printable } from '../../../support/text/text.js';
 import { formatLink, NOTES_HARNESS, replaceLinks } from '../../../trace/link.js';
 import { HeldOutFilter } from './held-out.js';
 

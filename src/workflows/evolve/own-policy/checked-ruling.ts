@@ -4,7 +4,7 @@ import { isKept, manifestSchema } from '../../../harness/manifest/manifest.js';
 import { InputError, messageOf } from '../../../support/errors.js';
 import type { Verdict, VerdictOutcome } from '../../../support/events.js';
 import { isRecord, Schema } from '../../../support/schema.js';
-import { listSome } from '../../../support/text.js';
+import { listSome } from '../../../support/text/text.js';
 import {
   CANNOT_STAND_VERDICT,
   idsOf,

@@ -2,7 +2,7 @@
 
 import { InputError, messageOf } from '../../../support/errors.js';
 import { Schema } from '../../../support/schema.js';
-import { printable } from '../../../support/text.js';
+import { printable } from '../../../support/text/text.js';
 import { type Lab, outOfBudgetJudgement, type Round, type Ruling, type TrialPlan } from '../../../verdict/policy.js';
 import { getPolicy, isPolicyName, POLICY_NAMES, type PolicyName } from '../../../verdict/registry.js';
 import { CheckedLab } from './checked-lab.js';

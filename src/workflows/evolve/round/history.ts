@@ -2,7 +2,7 @@ import type { SearchMemory } from '../../../evolver/search-memory.js';
 import type { Change } from '../../../harness/manifest/manifest.js';
 import { changesOf, cutShortChanges, type RoundState, type RunState, roundName } from '../../../run/state.js';
 import { renderPrompt } from '../../../support/assets.js';
-import { bullets, count, listSome, oneLine, percent } from '../../../support/text.js';
+import { bullets, count, listSome, oneLine, percent } from '../../../support/text/text.js';
 import { describeTaskCounts } from '../../../verdict/task-counts.js';
 import { describeNamedTasks, withBoundedCosts } from '../../words/reasons.js';
 import { describeEarlier, describeFigures, describeStanding, verdictWord } from '../../words/verdicts.js';

@@ -3,7 +3,7 @@
 import { equalTrialsPerTask, scoreOf } from '../../../evaluation/store/results.js';
 import { newManifest } from '../../../harness/manifest/manifest.js';
 import { currentHarness } from '../../../run/state.js';
-import { oneLine } from '../../../support/text.js';
+import { oneLine } from '../../../support/text/text.js';
 import type { EvolveContext } from '../context.js';
 import { proposeChanges } from '../propose/propose.js';
 import { analyzeRound } from './analysis.js';

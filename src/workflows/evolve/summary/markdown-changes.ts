@@ -14,7 +14,7 @@ import { analysisDirOf } from '../../../run/trials/analysis-input.js';
 import { InputError } from '../../../support/errors.js';
 import { readStored } from '../../../support/files/files.js';
 import { scrubAll } from '../../../support/secrets.js';
-import { bullets, count, listSome, oneLine } from '../../../support/text.js';
+import { bullets, count, listSome, oneLine } from '../../../support/text/text.js';
 import { findLinks, formatLink, replaceLinks, type TraceLink } from '../../../trace/link.js';
 import { renderStep } from '../../../trace/render.js';
 import type { Step } from '../../../trace/trace.js';

@@ -3,8 +3,8 @@
 import type { PublicText } from '../../../run/secrets/public-text.js';
 import type { HarnessScore } from '../../../run/trials/paired-scores.js';
 import { ROLES, type Role } from '../../../support/events.js';
-import type { Interval } from '../../../support/intervals.js';
-import { bullets, count, percent } from '../../../support/text.js';
+import type { Interval } from '../../../support/text/intervals.js';
+import { bullets, count, percent } from '../../../support/text/text.js';
 import { describeUsage } from '../../../support/usage.js';
 import { describeTrialCost, renderScores } from '../../adopt/summary-file.js';
 import { describeBaselineCounts, describeDetectableEffect } from '../../words/baseline.js';

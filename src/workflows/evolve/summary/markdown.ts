@@ -7,7 +7,7 @@ import { filesOfChange } from '../../../harness/manifest/read.js';
 import type { Run } from '../../../run/run.js';
 import { type PublicText, publicTextOf } from '../../../run/secrets/public-text.js';
 import { changesOf, DEMO_MODEL } from '../../../run/state.js';
-import { count } from '../../../support/text.js';
+import { count } from '../../../support/text/text.js';
 import { readBranchRecords } from '../../adopt/branch-record.js';
 import { MAX_SUMMARY_BYTES, renderBranch, SUMMARY_FILE } from '../../adopt/summary-file.js';
 import { adoptionStatus } from '../../adopt/workspace.js';

@@ -23,7 +23,7 @@ import {
 } from '../../../run/state.js';
 import { idleTrials, paidTrials } from '../../../run/trials/trials.js';
 import { InfrastructureError } from '../../../support/errors.js';
-import { listSome } from '../../../support/text.js';
+import { listSome } from '../../../support/text/text.js';
 import type { Judgement, Ruling } from '../../../verdict/policy.js';
 import { reasonOf, withCountsInReason } from '../../words/reasons.js';
 import type { VerdictLabel } from '../../words/verdicts.js';

@@ -4,7 +4,7 @@ import { filesWithChangedText, harnessId } from '../../../harness/snapshot.js';
 import type { CommandContext } from '../../../run/context.js';
 import { refuseUnknownCriticalTasks } from '../../../run/preflight/tasks.js';
 import { differingSecretsWarning } from '../../../run/secrets/secrets.js';
-import { listSome } from '../../../support/text.js';
+import { listSome } from '../../../support/text/text.js';
 import { compareHarnesses, type HarnessComparison, refuseHiddenRegression } from '../comparison/comparison.js';
 import { saveComparisons } from '../comparison/file.js';
 import { reuseAmong } from '../comparison/reused-trials.js';

@@ -8,7 +8,7 @@ import { harnessAsStoredIn } from '../../../run/secrets/former-ids.js';
 import { type PairedScores, pairedScoresOf } from '../../../run/trials/paired-scores.js';
 import { paidTrials, type RunWithModel } from '../../../run/trials/trials.js';
 import { BudgetSpent, InfrastructureError } from '../../../support/errors.js';
-import { listSome } from '../../../support/text.js';
+import { listSome } from '../../../support/text/text.js';
 import { formatLink } from '../../../trace/link.js';
 import { sum } from '../../../verdict/intervals.js';
 import { type Lab, NO_TRIALS, scoredCount, type Tally } from '../../../verdict/policy.js';

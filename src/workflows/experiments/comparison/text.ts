@@ -1,6 +1,6 @@
 // The words for a comparison, in the terminal and in the report's pages.
 
-import { count, listSome, oneLine } from '../../../support/text.js';
+import { count, listSome, oneLine } from '../../../support/text/text.js';
 import { scoredCount } from '../../../verdict/policy.js';
 import type { TwoHarnessVerdict } from '../../../verdict/two-harnesses.js';
 import { formatReward } from '../../words/scores.js';

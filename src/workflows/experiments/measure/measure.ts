@@ -22,7 +22,7 @@ import { hideHarnessSecrets } from '../../../run/secrets/secrets.js';
 import { idleTrials, paidTrials, type RunWithModel } from '../../../run/trials/trials.js';
 import { BudgetSpent, InfrastructureError, InputError } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files/files.js';
-import { didYouMean } from '../../../support/text.js';
+import { didYouMean } from '../../../support/text/text.js';
 import { measuredPolicy } from '../../../verdict/measured/measured.js';
 import type { Judgement, Prediction, Round } from '../../../verdict/policy.js';
 import { runExperiment } from '../experiments.js';

@@ -13,7 +13,7 @@ import { describeChangedInputs } from '../../../run/open/changed-inputs.js';
 import { chooseRun, type WantedRun } from '../../../run/open/choose-run.js';
 import { requirePrices } from '../../../run/preflight/preflight.js';
 import type { Run } from '../../../run/run.js';
-import { shellWord } from '../../../support/text.js';
+import { shellWord } from '../../../support/text/text.js';
 import { requireBranchName } from '../../adopt/branch.js';
 import { isRemoving, type PruneRequest } from './request.js';
 

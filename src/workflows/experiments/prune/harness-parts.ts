@@ -10,7 +10,7 @@ import type { CommandContext } from '../../../run/context.js';
 import type { Run } from '../../../run/run.js';
 import { InputError } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files/files.js';
-import { didYouMean, listSome, oneLine } from '../../../support/text.js';
+import { didYouMean, listSome, oneLine } from '../../../support/text/text.js';
 import { partAndItsRules } from '../../../verdict/parts/units.js';
 import type { PruneRequest } from './request.js';
 

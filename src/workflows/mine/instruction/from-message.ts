@@ -1,4 +1,4 @@
-import { bullets, clip, fenced, oneLine } from '../../../support/text.js';
+import { bullets, clip, fenced, oneLine } from '../../../support/text/text.js';
 import { REFERENCE } from '../fix/leaks.js';
 import { Rejection } from '../rejection.js';
 import {

@@ -7,7 +7,7 @@ import { openDebugger } from '../../../run/standalone-debugger.js';
 import { renderPrompt } from '../../../support/assets.js';
 import { BudgetSpent, InfrastructureError } from '../../../support/errors.js';
 import { scrub } from '../../../support/secrets.js';
-import { bullets, clip, count, fenced, oneLine } from '../../../support/text.js';
+import { bullets, clip, count, fenced, oneLine } from '../../../support/text/text.js';
 import { totalTokens, type Usage } from '../../../support/usage.js';
 import { Rejection } from '../rejection.js';
 import { patchOf } from '../repository/tree.js';

@@ -1,6 +1,6 @@
 // Writes a task's instruction, from its commit message or with a model. These are the checks that both ways share.
 
-import { bullets, printable } from '../../../support/text.js';
+import { bullets, printable } from '../../../support/text/text.js';
 import type { FixTrees } from '../candidates/candidates.js';
 import type { Fix } from '../fix/fix.js';
 import { quotedLines, referencesIn } from '../fix/leaks.js';

@@ -2,7 +2,7 @@
 
 import { InputError } from '../../../support/errors.js';
 import { type Git, GitFailure, gitIn, readBlobs } from '../../../support/git.js';
-import { count } from '../../../support/text.js';
+import { count } from '../../../support/text/text.js';
 import type { CommitFiles } from './tree.js';
 
 const NEWEST_COMMITS = 3000;

@@ -2,7 +2,7 @@ import { buffer } from 'node:stream/consumers';
 import { createGzip } from 'node:zlib';
 import { createTwoFilesPatch, OMIT_HEADERS } from 'diff';
 import { pack } from 'tar-stream';
-import { decodeText } from '../../../support/encoding.js';
+import { decodeText } from '../../../support/text/encoding.js';
 
 const LINK = '120000';
 const EXECUTABLE = '100755';

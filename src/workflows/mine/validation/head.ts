@@ -1,6 +1,6 @@
 import { InputError } from '../../../support/errors.js';
 import type { Emit } from '../../../support/events.js';
-import { count, listSome, oneLine, printable } from '../../../support/text.js';
+import { count, listSome, oneLine, printable } from '../../../support/text/text.js';
 import { Rejection } from '../rejection.js';
 import type { CommitFiles } from '../repository/tree.js';
 import type { MiningSettings } from '../settings.js';

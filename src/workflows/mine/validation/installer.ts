@@ -9,7 +9,7 @@ import { InputError, messageOf } from '../../../support/errors.js';
 import type { Emit } from '../../../support/events.js';
 import { sha256 } from '../../../support/files/files.js';
 import { scrub } from '../../../support/secrets.js';
-import { clip } from '../../../support/text.js';
+import { clip } from '../../../support/text/text.js';
 import type { FixTrees } from '../candidates/candidates.js';
 import { Rejection } from '../rejection.js';
 import { type Files, INSTALL_SEC, installFiles, withoutFix, writeFiles } from '../task-files.js';

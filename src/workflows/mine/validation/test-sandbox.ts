@@ -1,7 +1,7 @@
 import { posix } from 'node:path';
 import { type Sandbox, SandboxError } from '../../../sandbox/sandbox.js';
 import { withDownloadFolder } from '../../../support/files/cache.js';
-import { oneLine, shellQuote } from '../../../support/text.js';
+import { oneLine, shellQuote } from '../../../support/text/text.js';
 import type { FixTrees } from '../candidates/candidates.js';
 import type { Fix } from '../fix/fix.js';
 import { holdsFix } from '../fix/leaks.js';

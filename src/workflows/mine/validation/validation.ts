@@ -1,7 +1,7 @@
 // Runs a candidate's tests in a sandbox, to find those that fail without its fix and pass with it.
 
 import { sha256 } from '../../../support/files/files.js';
-import { clip, listSome, printable } from '../../../support/text.js';
+import { clip, listSome, printable } from '../../../support/text/text.js';
 import { Rejection } from '../rejection.js';
 import { EXIT_CODE_TEST, type TestRun, type TestSandbox } from './test-sandbox.js';
 import { testFilesNamedIn } from './test-selection.js';

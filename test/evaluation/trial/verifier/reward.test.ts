@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { readReward } from '../../../../src/evaluation/trial/verifier/reward.js';
-import { shellQuote } from '../../../../src/support/text.js';
+import { shellQuote } from '../../../../src/support/text/text.js';
 import { shell } from '../../../agent/fixtures.js';
 import { REWARDS, rewardIf, script, taskWith } from '../../../dataset/fixtures.js';
 import { folderWith } from '../../../sandbox/fixtures.js';

@@ -1,5 +1,5 @@
 import { describe, expect, inject, it } from 'vitest';
-import { shellQuote } from '../../../../src/support/text.js';
+import { shellQuote } from '../../../../src/support/text/text.js';
 import { shell } from '../../../agent/fixtures.js';
 import { REWARDS, rewardIf, script, type TaskFiles, taskWith } from '../../../dataset/fixtures.js';
 import { BASE_IMAGE, dockerfile } from '../../../sandbox/fixtures.js';

@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Part } from '../../../../harness/parts/part.js';
 import { harnessId } from '../../../../harness/snapshot.js';
-import type { Interval } from '../../../../support/intervals.js';
+import type { Interval } from '../../../../support/text/intervals.js';
 import { sum } from '../../../../verdict/intervals.js';
 import type { MeasuredPart } from '../../../../verdict/parts/types.js';
 import { partAndItsRules } from '../../../../verdict/parts/units.js';

@@ -1,7 +1,7 @@
 // The words for what pruning found. The report's pages use this too, so it loads nothing of Node's.
 
-import { describeInterval } from '../../../../support/intervals.js';
-import { count } from '../../../../support/text.js';
+import { describeInterval } from '../../../../support/text/intervals.js';
+import { count } from '../../../../support/text/text.js';
 import { CONCLUSION_WORDS } from '../../comparison/text.js';
 import type { PartFacts } from '../harness-parts.js';
 import type { PrunePlan } from '../plan/plan.js';

@@ -1,4 +1,4 @@
-import type { Interval } from '../../../../support/intervals.js';
+import type { Interval } from '../../../../support/text/intervals.js';
 import type { MeasuredRemoval, PartConclusion } from '../../../../verdict/parts/types.js';
 import type { ChangeEffect } from '../../../../verdict/policy.js';
 import type { HarnessComparison } from '../../comparison/comparison.js';

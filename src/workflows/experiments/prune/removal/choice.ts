@@ -5,7 +5,7 @@ import type { Snapshot } from '../../../../harness/snapshot.js';
 import { loadWorkspace } from '../../../../run/preflight/workspace.js';
 import type { RoundState } from '../../../../run/state.js';
 import { InputError } from '../../../../support/errors.js';
-import { listSome } from '../../../../support/text.js';
+import { listSome } from '../../../../support/text/text.js';
 import { partAndItsRules } from '../../../../verdict/parts/units.js';
 import { adoptionStatus } from '../../../adopt/workspace.js';
 import type { PruneContext } from '../context.js';

@@ -1,16 +1,16 @@
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { builtInLayout } from '../../src/agent/layouts.js';
-import { locateProject } from '../../src/config/project.js';
-import { readHarness } from '../../src/harness/load/load.js';
-import { readEvaluationResults } from '../../src/manifests/results.js';
-import { decodeFile } from '../../src/support/encoding.js';
-import { audit } from '../../src/workflows/audit/audit.js';
-import { readTask, taskFiles, taskWith } from '../dataset/fixtures.js';
-import { edited, SEED } from '../harness/fixtures.js';
-import { folderWith } from '../sandbox/fixtures.js';
-import { crlf, ENCODINGS } from './encodings.js';
+import { builtInLayout } from '../../../src/agent/layouts.js';
+import { locateProject } from '../../../src/config/project.js';
+import { readHarness } from '../../../src/harness/load/load.js';
+import { readEvaluationResults } from '../../../src/manifests/results.js';
+import { decodeFile } from '../../../src/support/text/encoding.js';
+import { audit } from '../../../src/workflows/audit/audit.js';
+import { readTask, taskFiles, taskWith } from '../../dataset/fixtures.js';
+import { edited, SEED } from '../../harness/fixtures.js';
+import { folderWith } from '../../sandbox/fixtures.js';
+import { crlf, ENCODINGS } from '../encodings.js';
 
 const latin1 = (text: string) => Buffer.from(text, 'latin1');
 

@@ -1,6 +1,6 @@
 // An estimate with its interval, and how the terminal, the Markdown and the report's pages show one.
 
-import type { IntervalScope } from './events.js';
+import type { IntervalScope } from '../events.js';
 
 /** An estimate with its 95% interval. */
 export type Interval = { estimate: number; low: number; high: number; scope: IntervalScope };

@@ -1,4 +1,4 @@
-import { FileFault } from './files/file-fault.js';
+import { FileFault } from '../files/file-fault.js';
 
 type Encoding = 'utf-8' | 'utf-16le' | 'utf-16be';
 
