@@ -3,7 +3,7 @@ import { mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import { prebuiltProfilePath } from '../dist/harness/profiles/cli-facts.js';
 import { PROFILE_NAMES } from '../dist/harness/profiles/profiles.js';
 import { readAsset } from '../dist/support/assets.js';
-import { parseYaml } from '../dist/support/yaml.js';
+import { parseYaml } from '../dist/support/formats/yaml.js';
 
 rmSync('dist/profiles', { recursive: true, force: true });
 mkdirSync('dist/profiles');

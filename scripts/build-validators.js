@@ -11,8 +11,8 @@ import { registrationFormat, toolDescriptionFormat } from '../dist/harness/load/
 import { manifestFormat } from '../dist/harness/manifest/manifest.js';
 import { profileSchema } from '../dist/harness/profiles/profiles.js';
 import { runFormat } from '../dist/run/state.js';
-import { META_SCHEMA } from '../dist/support/schema.js';
-import { newCompiler, prebuiltPath } from '../dist/support/validators.js';
+import { META_SCHEMA } from '../dist/support/formats/schema.js';
+import { newCompiler, prebuiltPath } from '../dist/support/formats/validators.js';
 import { trajectoryFormat } from '../dist/trace/trace.js';
 
 const FORMATS = [

@@ -1,7 +1,7 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { COMPONENTS } from '../harness/components.js';
 import { formatVersionSchema } from '../support/files/files.js';
-import { Schema } from '../support/schema.js';
+import { Schema } from '../support/formats/schema.js';
 import { usageSchema } from '../support/usage.js';
 import { TRACE_STATUSES } from '../trace/source.js';
 import { sumStatedUsage } from '../trace/usage.js';

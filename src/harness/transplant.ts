@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { stringify } from 'yaml';
-import { isRecord } from '../support/schema.js';
-import { parseYaml } from '../support/yaml.js';
+import { isRecord } from '../support/formats/schema.js';
+import { parseYaml } from '../support/formats/yaml.js';
 import { type Component, componentOf } from './components.js';
 import { type Harness, registerByConvention } from './load/load.js';
 import { isIsolateModule } from './load/references.js';

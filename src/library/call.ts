@@ -5,7 +5,7 @@ import type { ConfigFile } from '../config/schema/schema.js';
 import type { CommandContext } from '../run/context.js';
 import { InputError } from '../support/errors.js';
 import type { AheEvent } from '../support/events.js';
-import { Schema } from '../support/schema.js';
+import { Schema } from '../support/formats/schema.js';
 import { redact } from '../support/secrets.js';
 import { toUserFacingError } from '../support/user-facing.js';
 import { isConfigKey } from '../workflows/project/choices.js';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { Schema } from '../support/schema.js';
+import { Schema } from '../support/formats/schema.js';
 import { decodeText } from '../support/text/encoding.js';
 import { type DraftOptions, type DraftReport, draftManifest } from '../workflows/manifests/draft.js';
 import { savedContent } from '../workflows/manifests/show.js';

@@ -2,8 +2,8 @@ import { readFile } from 'node:fs/promises';
 import { isDeepStrictEqual } from 'node:util';
 import type { Manifest } from '../harness/manifest/manifest.js';
 import type { ManifestFile } from '../harness/manifest/read.js';
-import { editJson } from '../support/json-edit.js';
-import { isRecord } from '../support/schema.js';
+import { editJson } from '../support/formats/json-edit.js';
+import { isRecord } from '../support/formats/schema.js';
 import { encodeEdited } from '../support/text/edited-text.js';
 
 /** A manifest's file before and after. Only the values that differ are written, so it keeps its dialect and layout. */

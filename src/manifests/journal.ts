@@ -26,8 +26,8 @@ import {
   writeAtomically,
   writeJson,
 } from '../support/files/files.js';
+import { Schema } from '../support/formats/schema.js';
 import { gitIn } from '../support/git.js';
-import { Schema } from '../support/schema.js';
 import { listSome } from '../support/text/text.js';
 import { PATCH_FOLDER } from './revert/revert.js';
 

@@ -7,8 +7,8 @@ import type { TrialStatus } from '../support/events.js';
 import { readDocument } from '../support/files/document.js';
 import { FileFault } from '../support/files/file-fault.js';
 import { displayPath } from '../support/files/files.js';
-import { parseJson } from '../support/json.js';
-import { coerceToSchema, isRecord, Schema } from '../support/schema.js';
+import { parseJson } from '../support/formats/json.js';
+import { coerceToSchema, isRecord, Schema } from '../support/formats/schema.js';
 import { listSome } from '../support/text/text.js';
 import { type Tally, tallyOf } from '../verdict/policy.js';
 

@@ -1,5 +1,5 @@
-import { stringOrEmpty } from '../support/lenient-json.js';
-import { isRecord } from '../support/schema.js';
+import { stringOrEmpty } from '../support/formats/lenient-json.js';
+import { isRecord } from '../support/formats/schema.js';
 
 /** The text of a string, or of a list of content parts. */
 export function textOfParts(value: unknown): string {

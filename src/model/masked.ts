@@ -1,4 +1,4 @@
-import { mapStrings } from '../support/lenient-json.js';
+import { mapStrings } from '../support/formats/lenient-json.js';
 import { redact } from '../support/secrets.js';
 import type { Model } from './model.js';
 import { wrapModel } from './wrap.js';

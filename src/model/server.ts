@@ -1,4 +1,4 @@
-import { type JsonObject, mapStrings } from '../support/lenient-json.js';
+import { type JsonObject, mapStrings } from '../support/formats/lenient-json.js';
 import { redact } from '../support/secrets.js';
 import type { Usage } from '../support/usage.js';
 import type { CallOptions, ModelSettings } from './model.js';

@@ -1,5 +1,5 @@
 import type { NotifyConfig } from '../config/schema/schema.js';
-import { isRecord } from '../support/schema.js';
+import { isRecord } from '../support/formats/schema.js';
 import { clip, oneLine } from '../support/text/text.js';
 
 export interface RunNotification {

@@ -2,7 +2,7 @@ import path from 'node:path';
 import type { Model, ModelReply } from '../model/model.js';
 import { wrapModel } from '../model/wrap.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, sha256, writeJson } from '../support/files/files.js';
-import { Schema } from '../support/schema.js';
+import { Schema } from '../support/formats/schema.js';
 
 const replyFormat = new Schema<{ reply: ModelReply }>({
   type: 'object',

@@ -5,7 +5,7 @@ import { budgetSchema } from '../config/schema/schema.js';
 import { type Change, manifestSchema, tallySchema } from '../harness/manifest/manifest.js';
 import { CONFIDENCES } from '../support/events.js';
 import { formatVersionSchema } from '../support/files/files.js';
-import { Schema } from '../support/schema.js';
+import { Schema } from '../support/formats/schema.js';
 
 export const RUN_STOP_REASONS = ['iterations', 'target_pass_rate', 'nothing_to_fix', 'no_changes', 'budget'] as const;
 export type RunStopReason = (typeof RUN_STOP_REASONS)[number];

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../support/lenient-json.js';
+import type { JsonObject } from '../support/formats/lenient-json.js';
 import type { StepCall } from './builder/builder.js';
 
 const OWN_TOOL = /^(goto|scroll_up|scroll_down|find_file|search_dir|search_file|set_cursors|submit)$/;

@@ -2,7 +2,7 @@
 // of other agents into it.
 
 import type { FromSchema } from 'json-schema-to-ts';
-import { Schema } from '../support/schema.js';
+import { Schema } from '../support/formats/schema.js';
 
 const text = { type: 'string' } as const;
 const integer = { type: 'integer' } as const;

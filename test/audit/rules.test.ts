@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { parse } from 'yaml';
 import { PROFILE_NAMES, profileSchema } from '../../src/harness/profiles/profiles.js';
 import { readAsset } from '../../src/support/assets.js';
-import { Schema } from '../../src/support/schema.js';
+import { Schema } from '../../src/support/formats/schema.js';
 import { audit } from '../../src/workflows/audit/audit.js';
 import { edited, type Files, SEED, textsOf } from '../harness/fixtures.js';
 import { change, manifest } from '../manifests/fixtures.js';

@@ -5,7 +5,7 @@ import type { ServerResponse } from 'node:http';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { callTool, type ScriptReply, textsOf } from '../../src/demo/scripted-model.js';
 import { assetPath, readAsset } from '../../src/support/assets.js';
-import { Schema } from '../../src/support/schema.js';
+import { Schema } from '../../src/support/formats/schema.js';
 import { shellQuote } from '../../src/support/text/text.js';
 import { trajectoryFormat } from '../../src/trace/trace.js';
 import { answer, serve, sse, stream } from '../model/server.js';

@@ -8,7 +8,7 @@ import { resultsOf, resultsSchema, scoreOf } from '../../src/evaluation/store/re
 import { linkTo } from '../../src/evaluation/store/store.js';
 import { ModelError } from '../../src/model/model.js';
 import { InfrastructureError, InputError } from '../../src/support/errors.js';
-import { Schema } from '../../src/support/schema.js';
+import { Schema } from '../../src/support/formats/schema.js';
 import { registering, scriptedModel, withMiddleware } from '../agent/fixtures.js';
 import { tasksNamed, taskWith } from '../dataset/fixtures.js';
 import { answer, serve } from '../model/server.js';

@@ -7,7 +7,7 @@ import { AGENT_CLIS, CLI_NAMES } from '../../src/config/agent-clis.js';
 import { loadCli } from '../../src/external/bundle.js';
 import { cliFacts, cliFactsSchema } from '../../src/harness/profiles/cli-facts.js';
 import { BuildError } from '../../src/sandbox/sandbox.js';
-import { Schema } from '../../src/support/schema.js';
+import { Schema } from '../../src/support/formats/schema.js';
 import { checkoutWith } from '../agent/checkout-task.js';
 import { serveCalculator } from '../agent/task-servers.js';
 import { taskWith } from '../dataset/fixtures.js';

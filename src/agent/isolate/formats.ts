@@ -1,5 +1,5 @@
 import { EFFORTS } from '../../model/model.js';
-import { Schema } from '../../support/schema.js';
+import { Schema } from '../../support/formats/schema.js';
 import type { CallChoice, Message, ModelRequest, ToolCall, ToolResult } from '../api.js';
 import type { ToHost, WireMessage } from './channel.js';
 import { imagesSchema, toolCallSchema, wireMessageSchema } from './messages.js';

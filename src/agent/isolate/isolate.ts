@@ -3,7 +3,7 @@
 import pLimit from 'p-limit';
 import { ModelError } from '../../model/model.js';
 import { messageOf } from '../../support/errors.js';
-import { isTooDeep, MAX_JSON_DEPTH } from '../../support/lenient-json.js';
+import { isTooDeep, MAX_JSON_DEPTH } from '../../support/formats/lenient-json.js';
 import { oneLine } from '../../support/text/text.js';
 import { AgentStop, RecoverableError } from '../loop/ending.js';
 import type { CompiledCode } from './bundle.js';

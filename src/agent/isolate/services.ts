@@ -1,5 +1,5 @@
 import { ModelError } from '../../model/model.js';
-import { Schema } from '../../support/schema.js';
+import { Schema } from '../../support/formats/schema.js';
 import { clip } from '../../support/text/text.js';
 import type { ExecOptions, Message, ModelRequest, RunContext } from '../api.js';
 import { RecoverableError } from '../loop/ending.js';

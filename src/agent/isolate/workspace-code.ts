@@ -1,6 +1,6 @@
 import type { Binding, HarnessMiddleware, HarnessTool } from '../../harness/load/bindings.js';
 import type { AssistantMessage } from '../../model/model.js';
-import { isRecord, Schema } from '../../support/schema.js';
+import { isRecord, Schema } from '../../support/formats/schema.js';
 import { didYouMean } from '../../support/text/text.js';
 import type { Hooks, RunContext, ToolResult } from '../api.js';
 import { AgentStop, RecoverableError } from '../loop/ending.js';

@@ -1,4 +1,4 @@
-import { isRecord } from '../../support/schema.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { shellWord } from '../../support/text/text.js';
 import type { ExecOptions } from '../api.js';
 import type { AgentTool } from '../tools/tools.js';

@@ -1,5 +1,5 @@
 import type { CommandHooks } from '../../config/schema/permissions.js';
-import { Schema } from '../../support/schema.js';
+import { Schema } from '../../support/formats/schema.js';
 import { clip, oneLine } from '../../support/text/text.js';
 import type { ExecResult, RunContext } from '../api.js';
 import { RefusedCommand } from './gate.js';

@@ -1,6 +1,6 @@
 // What a tool is and how a call of one is checked and run. The files beside this one supply ahe's own tools.
 import type { CodeOrigin, HarnessTool } from '../../harness/load/bindings.js';
-import { Schema } from '../../support/schema.js';
+import { Schema } from '../../support/formats/schema.js';
 import { bullets, didYouMean } from '../../support/text/text.js';
 import type { RunContext, ToolCall, ToolDefinition, ToolResult } from '../api.js';
 import { TrialThread } from '../isolate/worker/trial-thread.js';

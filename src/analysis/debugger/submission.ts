@@ -4,7 +4,7 @@ import { type AgentTool, hostTool } from '../../agent/tools/tools.js';
 import { COMPONENTS } from '../../harness/components.js';
 import { renderPrompt } from '../../support/assets.js';
 import { FORMAT_VERSION, readStored, sha256, writeJson } from '../../support/files/files.js';
-import { Schema } from '../../support/schema.js';
+import { Schema } from '../../support/formats/schema.js';
 import { scrubAll } from '../../support/secrets.js';
 import { type DebuggerContext, textScaleFor } from './context.js';
 

@@ -1,4 +1,4 @@
-import { asAmount, asCount, asObject } from '../../support/lenient-json.js';
+import { asAmount, asCount, asObject } from '../../support/formats/lenient-json.js';
 import type { Usage } from '../../support/usage.js';
 import { UNKNOWN_USAGE, withStatedUsage } from '../../trace/builder/totals.js';
 import type { StepMetrics } from '../../trace/builder/values.js';

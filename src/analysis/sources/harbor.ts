@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { harborStatusOf } from '../../evaluation/store/harbor-job.js';
-import { asId, asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
+import { asId, asObject, asObjects, asString, type JsonObject } from '../../support/formats/lenient-json.js';
 import { oneLine } from '../../support/text/text.js';
 import type { Usage } from '../../support/usage.js';
 import { toFinalMetrics } from '../../trace/builder/totals.js';

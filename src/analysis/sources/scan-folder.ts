@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { TRIAL_STATUSES } from '../../support/events.js';
-import { asCount, asString, type JsonObject } from '../../support/lenient-json.js';
+import { asCount, asString, type JsonObject } from '../../support/formats/lenient-json.js';
 import { traceFault } from '../../trace/files/files.js';
 import { mayHoldTraces } from '../../trace/read/listing.js';
 import { type HarborTrial, harborTrial } from './harbor.js';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { asObject, asObjects, asString } from '../../support/lenient-json.js';
+import { asObject, asObjects, asString } from '../../support/formats/lenient-json.js';
 import { decodeText } from '../../support/text/encoding.js';
 import { traceFault } from '../../trace/files/files.js';
 import { findTraceFormat } from '../../trace/formats/registry.js';

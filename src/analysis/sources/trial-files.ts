@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, realpathSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { isInside } from '../../support/files/files.js';
-import { type JsonObject, parseJsonObject } from '../../support/lenient-json.js';
+import { type JsonObject, parseJsonObject } from '../../support/formats/lenient-json.js';
 import { decodeText } from '../../support/text/encoding.js';
 import { readByteRange, traceFault } from '../../trace/files/files.js';
 

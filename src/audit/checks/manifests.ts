@@ -2,7 +2,7 @@ import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { awaitsRevert, type ManifestFile, type ManifestReading } from '../../harness/manifest/read.js';
 import { readTextIfPresent } from '../../support/files/files.js';
-import { linesInJson } from '../../support/json.js';
+import { linesInJson } from '../../support/formats/json.js';
 import { findLinks, type TraceLink } from '../../trace/link.js';
 import { error, type Finding, fromFault, warning } from '../finding.js';
 

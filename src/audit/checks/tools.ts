@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { inputSchemaFault, toolDescriptionFormat } from '../../harness/load/registration.js';
-import { linesInYaml, parseYaml } from '../../support/yaml.js';
+import { linesInYaml, parseYaml } from '../../support/formats/yaml.js';
 import { error, type Finding, fromFault, warning } from '../finding.js';
 import type { HarnessScan } from '../scan.js';
 import type { RegistrationCheck } from './registration.js';

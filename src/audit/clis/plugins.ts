@@ -6,7 +6,7 @@ import { type Definition, isOfKind, readDefinition, SKILL_FILE } from '../../har
 import type { DefinitionKind, LoadingFacts, SettingKeys } from '../../harness/external/loading/loading.js';
 import { pluginFoldersAmong } from '../../harness/external/loading/plugin-folders.js';
 import { agentTitle, cliFactsOf } from '../../harness/profiles/cli-facts.js';
-import { isRecord } from '../../support/schema.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { error, type Finding, warning } from '../finding.js';
 import type { ProjectFiles } from '../project/project.js';
 import type { HarnessScan } from '../scan.js';

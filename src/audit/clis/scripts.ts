@@ -9,7 +9,7 @@ import { hooksAndServersIn } from '../../harness/external/settings.js';
 import { agentTitle, cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { isProjectRoot } from '../../harness/snapshot.js';
 import { foldersAbove, isAtOrBelow, isInside } from '../../support/files/files.js';
-import { isRecord } from '../../support/schema.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { isUtf16 } from '../../support/text/encoding.js';
 import { shellWord } from '../../support/text/text.js';
 import { error, type Finding, type FindingLocation, warning } from '../finding.js';

@@ -2,8 +2,8 @@ import type { Definition } from '../../harness/external/loading/definitions.js';
 import type { LoadFault, SettingKeys } from '../../harness/external/loading/loading.js';
 import type { PluginRoot } from '../../harness/external/loading/scripts.js';
 import { type AgentSettings, parseSettings } from '../../harness/external/settings.js';
-import { linesInJson } from '../../support/json.js';
-import { linesInYaml } from '../../support/yaml.js';
+import { linesInJson } from '../../support/formats/json.js';
+import { linesInYaml } from '../../support/formats/yaml.js';
 import { type Finding, fromFault } from '../finding.js';
 import type { HarnessScan } from '../scan.js';
 

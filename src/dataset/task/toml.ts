@@ -1,7 +1,7 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { parse, TomlError } from 'smol-toml';
 import { InputError } from '../../support/errors.js';
-import { Schema } from '../../support/schema.js';
+import { Schema } from '../../support/formats/schema.js';
 
 const positive = { type: 'number', exclusiveMinimum: 0 } as const;
 const notNegative = { type: 'number', minimum: 0 } as const;

@@ -14,8 +14,8 @@ import {
   sha256,
   writeJson,
 } from '../../support/files/files.js';
+import { Schema } from '../../support/formats/schema.js';
 import { mapInParallel } from '../../support/parallel.js';
-import { Schema } from '../../support/schema.js';
 import { redact } from '../../support/secrets.js';
 import { declaredSeconds, READS_AT_ONCE } from '../scheduler/durations.js';
 import { ImagePrebuilder } from '../scheduler/prebuild-images.js';

@@ -10,8 +10,8 @@ import { componentIn } from '../../harness/profiles/profiles.js';
 import type { SandboxBackend } from '../../sandbox/backend.js';
 import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
 import { readSmallText, readStored, sha256, writeJson } from '../../support/files/files.js';
+import { Schema } from '../../support/formats/schema.js';
 import { mapInParallel } from '../../support/parallel.js';
-import { Schema } from '../../support/schema.js';
 
 const storedFormat = new Schema<{ files: string[] }>({
   type: 'object',

@@ -5,8 +5,8 @@ import type { TrialStatus } from '../../support/events.js';
 import { readDocument } from '../../support/files/document.js';
 import { FileFault } from '../../support/files/file-fault.js';
 import { displayPath } from '../../support/files/files.js';
-import { parseJson } from '../../support/json.js';
-import { coerceToSchema, isRecord, Schema } from '../../support/schema.js';
+import { parseJson } from '../../support/formats/json.js';
+import { coerceToSchema, isRecord, Schema } from '../../support/formats/schema.js';
 
 /** The agent's own doing. Any other exception that leaves no reward is an error around it. */
 const AGENT_FAULTS = /^(AgentTimeout|NonZeroAgentExitCode|ContextWindowExceeded)Error$/;

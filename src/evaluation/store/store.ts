@@ -14,7 +14,7 @@ import {
   writeAtomically,
 } from '../../support/files/files.js';
 import { slugOf } from '../../support/files/slug.js';
-import { Schema } from '../../support/schema.js';
+import { Schema } from '../../support/formats/schema.js';
 import { redact } from '../../support/secrets.js';
 import { usageSchema } from '../../support/usage.js';
 import type { TraceLink } from '../../trace/link.js';

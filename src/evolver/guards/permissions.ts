@@ -13,7 +13,7 @@ import { decidesPermission, isGuard } from '../../harness/protect/guards.js';
 import { PERMISSION_KEY } from '../../harness/protect/permission-keys.js';
 import { isAboutSafety } from '../../harness/protect/prohibitions.js';
 import { fileText } from '../../harness/snapshot.js';
-import { isRecord } from '../../support/schema.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { oneLine } from '../../support/text/text.js';
 
 /** Lists that may grow. Every other list may only shrink, and every other value must stay. */

@@ -4,7 +4,7 @@ import { isJsonFile, settingsIfReadable } from '../../harness/external/settings.
 import { ENDS_IN_COLON, fencedLines, indentOf, isBlank } from '../../harness/parts/rules/tokens.js';
 import { introducesProhibitions, isAboutSafety, isProhibition } from '../../harness/protect/prohibitions.js';
 import { isProseFile, type ProtectedLine, protectedLines } from '../../harness/protect/protect.js';
-import { isRecord } from '../../support/schema.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { oneLine } from '../../support/text/text.js';
 
 /** Before a sentence, unless it goes on from the last one, and before an item of a list. */

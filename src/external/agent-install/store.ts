@@ -4,7 +4,7 @@ import path from 'node:path';
 import { removeFolder } from '../../sandbox/temp-folders.js';
 import { cacheFolder } from '../../support/files/cache.js';
 import { readSmallText, readStored, writeJson } from '../../support/files/files.js';
-import { Schema } from '../../support/schema.js';
+import { Schema } from '../../support/formats/schema.js';
 
 export interface StoredInstall {
   /** Its folder in the cache. No two runs of an install have the same. */

@@ -5,7 +5,7 @@ import { fallbackRulesOf, hasPreferredRules } from '../../harness/external/place
 import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { toJson } from '../../support/files/files.js';
-import { asObject } from '../../support/lenient-json.js';
+import { asObject } from '../../support/formats/lenient-json.js';
 import { shellQuote } from '../../support/text/text.js';
 import { foldersAboveSandbox, refuseFilesAbove } from '../launch/files-above.js';
 import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch/launch.js';

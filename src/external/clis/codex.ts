@@ -3,8 +3,8 @@ import { SERVER_CALL_TIMEOUT_SEC, SERVER_START_TIMEOUT_SEC } from '../../agent/t
 import { EFFORT_SETTINGS, isConfigFile, MODEL_SETTINGS } from '../../harness/external/fixed-settings.js';
 import type { AgentSettings } from '../../harness/external/settings.js';
 import type { Snapshot } from '../../harness/snapshot.js';
-import { asObject } from '../../support/lenient-json.js';
-import { isRecord } from '../../support/schema.js';
+import { asObject } from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { shellQuote } from '../../support/text/text.js';
 import { CLI_TIMEOUT_MS, type CliAdapter, type LaunchContext } from '../launch/launch.js';
 import { Relocator } from '../launch/relocate.js';

@@ -4,9 +4,9 @@ import { createServer, type IncomingMessage, type ServerResponse } from 'node:ht
 import type { Duplex } from 'node:stream';
 import type { Model, ModelError } from '../../model/model.js';
 import { messageOf } from '../../support/errors.js';
-import { type JsonObject, tryParseJson } from '../../support/lenient-json.js';
+import { type JsonObject, tryParseJson } from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { servedName } from '../../support/model-name.js';
-import { isRecord } from '../../support/schema.js';
 import { redact } from '../../support/secrets.js';
 import { oneLine } from '../../support/text/text.js';
 import { GatewayCalls, type GatewaySetup } from './calls.js';

@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../support/lenient-json.js';
+import type { JsonObject } from '../../support/formats/lenient-json.js';
 import type { GatewayApi } from './routes.js';
 
 /** The gateway's own answer to a request that it will not carry. */

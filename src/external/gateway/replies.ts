@@ -2,7 +2,7 @@
 
 import { randomUUID } from 'node:crypto';
 import { addPart, partsOfReply } from '../../model/protocols/gemini-reader.js';
-import { asObject, asObjects, type JsonObject } from '../../support/lenient-json.js';
+import { asObject, asObjects, type JsonObject } from '../../support/formats/lenient-json.js';
 import type { GatewayApi } from './routes.js';
 
 export function wholeReply(api: GatewayApi, model: string, text: string): JsonObject {

@@ -1,6 +1,6 @@
 import type { ServerResponse } from 'node:http';
 import type { ProxiedError, ReplySink } from '../../model/model.js';
-import { type JsonObject, stringOrEmpty } from '../../support/lenient-json.js';
+import { type JsonObject, stringOrEmpty } from '../../support/formats/lenient-json.js';
 import { errorBody } from './refusal.js';
 import { EVENTS_OF, joinedGeminiReply } from './replies.js';
 import type { GatewayApi, StreamFormat } from './routes.js';

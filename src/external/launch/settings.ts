@@ -1,6 +1,6 @@
 import { type AgentSettings, parseSettings, writeSettings } from '../../harness/external/settings.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
-import { asObject } from '../../support/lenient-json.js';
+import { asObject } from '../../support/formats/lenient-json.js';
 
 /** A file that is absent sets nothing. */
 export function readSettings(files: Snapshot, file: string): AgentSettings {

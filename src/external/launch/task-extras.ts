@@ -5,7 +5,7 @@ import type { AgentSettings } from '../../harness/external/settings.js';
 import { splitFrontMatter } from '../../harness/load/skill.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { isAtOrBelow } from '../../support/files/files.js';
-import { asObject } from '../../support/lenient-json.js';
+import { asObject } from '../../support/formats/lenient-json.js';
 import type { AgentLaunch, TaskContext } from './launch.js';
 
 /** Named apart from the harness's `own`. Those keep their names, which its rules and hooks may use. */

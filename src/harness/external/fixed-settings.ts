@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { isRecord } from '../../support/schema.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { MODEL_KEY } from '../load/load.js';
 import { cliFactsOf } from '../profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../snapshot.js';

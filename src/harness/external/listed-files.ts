@@ -3,7 +3,7 @@
 import path from 'node:path';
 import picomatch from 'picomatch';
 import { isChangelog, isReadme } from '../../support/files/project-files.js';
-import { isRecord, valueAt } from '../../support/schema.js';
+import { isRecord, valueAt } from '../../support/formats/schema.js';
 import type { Component } from '../components.js';
 import { cliFactsOf } from '../profiles/cli-facts.js';
 import type { Profile } from '../profiles/profiles.js';

@@ -1,6 +1,6 @@
 // The npm packages that an agent would install for a harness as it starts.
 
-import { isRecord } from '../../support/schema.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { cliFactsOf } from '../profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import { isSettingsFile, settingsIfReadable } from './settings.js';

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { isChangelog, isReadme } from '../../support/files/project-files.js';
-import { valueAt } from '../../support/schema.js';
+import { valueAt } from '../../support/formats/schema.js';
 import type { Component } from '../components.js';
 import type { LayoutSpec } from '../harness.js';
 import { isInFolders, isInPlaces } from '../paths.js';

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
-import { isRecord } from '../../support/schema.js';
-import { parseYaml } from '../../support/yaml.js';
+import { isRecord } from '../../support/formats/schema.js';
+import { parseYaml } from '../../support/formats/yaml.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 import {
   codeReference,

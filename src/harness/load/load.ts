@@ -5,8 +5,8 @@ import { checkPermissionsAndHooks } from '../../config/permission-rules.js';
 import type { CommandHooks, Permissions } from '../../config/schema/permissions.js';
 import { InputError } from '../../support/errors.js';
 import { isAtOrBelow } from '../../support/files/files.js';
-import { isRecord, type Schema } from '../../support/schema.js';
-import { parseYaml } from '../../support/yaml.js';
+import { isRecord, type Schema } from '../../support/formats/schema.js';
+import { parseYaml } from '../../support/formats/yaml.js';
 import { MEMORY_FILES, REGISTRATION_FILES, RULES_FILES } from '../components.js';
 import { fileText, harnessId, type Snapshot } from '../snapshot.js';
 import {

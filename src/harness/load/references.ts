@@ -1,7 +1,7 @@
 // Which file each entry of a registration means. Loading, auditing and drafting a manifest all resolve entries here.
 
 import path from 'node:path';
-import { isRecord } from '../../support/schema.js';
+import { isRecord } from '../../support/formats/schema.js';
 import type { Component } from '../components.js';
 import { isStock } from './stock.js';
 

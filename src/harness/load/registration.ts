@@ -1,7 +1,7 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { hooksSchema, permissionsSchema } from '../../config/schema/permissions.js';
 import { FileFault } from '../../support/files/file-fault.js';
-import { Schema, schemaFault } from '../../support/schema.js';
+import { Schema, schemaFault } from '../../support/formats/schema.js';
 
 const text = { type: 'string', minLength: 1 } as const;
 const toolName = { type: 'string', pattern: '^[A-Za-z0-9_-]{1,64}$' } as const;

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
+import { parseYaml } from '../../support/formats/yaml.js';
 import { oneLine } from '../../support/text/text.js';
-import { parseYaml } from '../../support/yaml.js';
 import { fileText, type Snapshot } from '../snapshot.js';
 
 export interface Skill {

@@ -4,7 +4,7 @@
 import type { FromSchema } from 'json-schema-to-ts';
 import { CONFIDENCES, INTERVAL_SCOPES, VERDICT_OUTCOMES, VERDICTS } from '../../support/events.js';
 import { toJson } from '../../support/files/files.js';
-import { Schema } from '../../support/schema.js';
+import { Schema } from '../../support/formats/schema.js';
 import { oneLine, printable } from '../../support/text/text.js';
 import { COMPONENTS } from '../components.js';
 

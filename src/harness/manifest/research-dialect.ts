@@ -1,5 +1,5 @@
 import type { FromSchema } from 'json-schema-to-ts';
-import { isRecord, Schema } from '../../support/schema.js';
+import { isRecord, Schema } from '../../support/formats/schema.js';
 import type { Component } from '../components.js';
 import { type Change, type Manifest, manifestSchema } from './manifest.js';
 

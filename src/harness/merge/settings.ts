@@ -1,7 +1,7 @@
 import { isDeepStrictEqual as same } from 'node:util';
-import { editJson } from '../../support/json-edit.js';
-import { interleave } from '../../support/order.js';
-import { isRecord } from '../../support/schema.js';
+import { interleave } from '../../support/formats/interleave.js';
+import { editJson } from '../../support/formats/json-edit.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { type AgentSettings, isJsonFile, settingsIfReadable } from '../external/settings.js';
 import { editToml } from './toml-edit.js';
 

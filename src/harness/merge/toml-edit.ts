@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { stringify } from 'smol-toml';
-import { isRecord, valueAt } from '../../support/schema.js';
+import { isRecord, valueAt } from '../../support/formats/schema.js';
 import { withoutLines } from '../../support/text/without-lines.js';
 import { type AgentSettings, settingsIfReadable } from '../external/settings.js';
 

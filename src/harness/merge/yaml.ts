@@ -1,6 +1,6 @@
 import { isMap, isNode, isPair, isSeq, parseDocument, type YAMLMap, type YAMLSeq } from 'yaml';
-import { interleave } from '../../support/order.js';
-import { editYaml, meansTheSame, isSameNode as same, yamlEntries } from '../../support/yaml-edit.js';
+import { interleave } from '../../support/formats/interleave.js';
+import { editYaml, meansTheSame, isSameNode as same, yamlEntries } from '../../support/formats/yaml-edit.js';
 
 class Conflict extends Error {}
 

@@ -1,6 +1,6 @@
 // What no trial goes without.
 
-import { isRecord } from '../../support/schema.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { isCodeFile } from '../external/mentions.js';
 import { isPolicyFile } from '../external/places.js';
 import { isSettingsFile, settingsIfReadable } from '../external/settings.js';

@@ -1,10 +1,10 @@
 // Builds a harness without some of its rules and members. Every byte that is not theirs stays.
 
 import { parseDocument, stringify } from 'yaml';
-import { editJson } from '../../support/json-edit.js';
+import { editJson } from '../../support/formats/json-edit.js';
+import { editYaml } from '../../support/formats/yaml-edit.js';
 import { encodeEdited } from '../../support/text/edited-text.js';
 import { withoutLines } from '../../support/text/without-lines.js';
-import { editYaml } from '../../support/yaml-edit.js';
 import { isJsonFile, parseSettings } from '../external/settings.js';
 import type { Outline } from '../harness.js';
 import { registerByConvention } from '../load/load.js';

@@ -5,7 +5,7 @@ import type { FromSchema } from 'json-schema-to-ts';
 import { AGENT_CLIS, CLI_NAMES, type CliName, isCliName } from '../../config/agent-clis.js';
 import { assetPath, readAsset } from '../../support/assets.js';
 import { sha256 } from '../../support/files/files.js';
-import { parseYaml } from '../../support/yaml.js';
+import { parseYaml } from '../../support/formats/yaml.js';
 import { loadingSchema } from '../external/loading/loading.js';
 
 const text = { type: 'string' } as const;

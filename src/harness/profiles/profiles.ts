@@ -8,9 +8,9 @@ import { CLI_NAMES, isCliName } from '../../config/agent-clis.js';
 import { InputError } from '../../support/errors.js';
 import { readDocument } from '../../support/files/document.js';
 import { displayPath, foldersAbove, isAtOrBelow } from '../../support/files/files.js';
-import { coerceToSchema, Schema } from '../../support/schema.js';
+import { coerceToSchema, Schema } from '../../support/formats/schema.js';
+import { parseYaml } from '../../support/formats/yaml.js';
 import { didYouMean } from '../../support/text/text.js';
-import { parseYaml } from '../../support/yaml.js';
 import { COMPONENTS, type Component, REGISTRATION_FILES } from '../components.js';
 import { builtInProfile, cliFacts, cliFactsOf } from './cli-facts.js';
 

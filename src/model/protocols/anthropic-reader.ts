@@ -1,5 +1,11 @@
 import type { RawMessageStreamEvent } from '@anthropic-ai/sdk/resources/messages/messages';
-import { asObject, asObjects, countOrZero, type JsonObject, stringOrEmpty } from '../../support/lenient-json.js';
+import {
+  asObject,
+  asObjects,
+  countOrZero,
+  type JsonObject,
+  stringOrEmpty,
+} from '../../support/formats/lenient-json.js';
 import type { ModelToolCall } from '../model.js';
 import { statedDollars } from '../usage/price.js';
 import { type FinishReason, type ReplyStop, readFinishReason, replyStopOf } from './finish-reason.js';

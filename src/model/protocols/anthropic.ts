@@ -10,7 +10,13 @@ import type {
   ToolResultBlockParam,
   ToolUseBlockParam,
 } from '@anthropic-ai/sdk/resources/messages/messages';
-import { asObject, asObjects, countOrZero, type JsonObject, stringOrEmpty } from '../../support/lenient-json.js';
+import {
+  asObject,
+  asObjects,
+  countOrZero,
+  type JsonObject,
+  stringOrEmpty,
+} from '../../support/formats/lenient-json.js';
 import { asksForLongWindow, servedName } from '../../support/model-name.js';
 import type {
   AssistantMessage,

@@ -5,8 +5,8 @@ import {
   type JsonObject,
   stringOrEmpty,
   tryParseJson,
-} from '../../support/lenient-json.js';
-import { isRecord } from '../../support/schema.js';
+} from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { textOfParts } from '../content-text.js';
 import type { ModelToolCall } from '../model.js';
 import { reportsError, ServerError } from '../transport/errors.js';

@@ -4,7 +4,7 @@ import type {
   ChatCompletionMessageParam,
   ChatCompletionCreateParamsStreaming as ChatRequest,
 } from 'openai/resources/chat/completions';
-import { asObject, asObjects, type JsonObject } from '../../support/lenient-json.js';
+import { asObject, asObjects, type JsonObject } from '../../support/formats/lenient-json.js';
 import { isClaude, servedName } from '../../support/model-name.js';
 import type { AssistantMessage, CompletionRequest, ModelMessage, ModelSettings, ToolMessage } from '../model.js';
 import { dataUrl } from '../request/images.js';

@@ -1,5 +1,11 @@
-import { asObject, asObjects, countOrZero, type JsonObject, stringOrEmpty } from '../../support/lenient-json.js';
-import { isRecord } from '../../support/schema.js';
+import {
+  asObject,
+  asObjects,
+  countOrZero,
+  type JsonObject,
+  stringOrEmpty,
+} from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import type { ModelToolCall } from '../model.js';
 import { statedDollars } from '../usage/price.js';
 import { type FinishReason, type ReplyStop, readFinishReason, replyStopOf } from './finish-reason.js';

@@ -1,5 +1,5 @@
 // How an effort is put to Gemini. Models before Gemini 3 take a number of tokens, and later ones a level.
-import { asObject, type JsonObject, stringOrEmpty } from '../../support/lenient-json.js';
+import { asObject, type JsonObject, stringOrEmpty } from '../../support/formats/lenient-json.js';
 import type { ModelSettings } from '../model.js';
 import type { Workaround } from './protocol.js';
 

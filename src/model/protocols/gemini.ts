@@ -1,7 +1,7 @@
+import { asObject, asObjects, type JsonObject, stringOrEmpty } from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { geminiBaseUrl } from '../../support/gemini-url.js';
-import { asObject, asObjects, type JsonObject, stringOrEmpty } from '../../support/lenient-json.js';
 import { servedName } from '../../support/model-name.js';
-import { isRecord } from '../../support/schema.js';
 import type {
   AssistantMessage,
   CompletionRequest,

@@ -1,7 +1,7 @@
 // Claude caches a prompt only up to a breakpoint. Proxies such as OpenRouter take those in OpenAI's protocols too.
 
 import { sha256 } from '../../support/files/files.js';
-import { asObject, asObjects, type JsonObject } from '../../support/lenient-json.js';
+import { asObject, asObjects, type JsonObject } from '../../support/formats/lenient-json.js';
 import type { CompletionRequest, ModelSettings } from '../model.js';
 import type { Workaround } from './protocol.js';
 

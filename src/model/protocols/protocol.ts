@@ -1,4 +1,4 @@
-import type { JsonObject } from '../../support/lenient-json.js';
+import type { JsonObject } from '../../support/formats/lenient-json.js';
 import type { Warning } from '../../support/warning.js';
 import type { CompletionRequest, ModelSettings, ModelToolCall } from '../model.js';
 import type { ReplyStop } from './finish-reason.js';

@@ -1,6 +1,12 @@
 import type { ResponseStreamEvent } from 'openai/resources/responses/responses';
-import { asObject, asObjects, countOrZero, type JsonObject, stringOrEmpty } from '../../support/lenient-json.js';
-import { isRecord } from '../../support/schema.js';
+import {
+  asObject,
+  asObjects,
+  countOrZero,
+  type JsonObject,
+  stringOrEmpty,
+} from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { textOfParts } from '../content-text.js';
 import type { ModelToolCall } from '../model.js';
 import { ConnectionError, ServerError } from '../transport/errors.js';

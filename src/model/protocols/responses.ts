@@ -3,7 +3,7 @@ import type {
   ResponseCreateParamsStreaming as ResponsesRequest,
 } from 'openai/resources/responses/responses';
 import type { ReasoningEffort } from 'openai/resources/shared';
-import { asObject, asObjects, type JsonObject } from '../../support/lenient-json.js';
+import { asObject, asObjects, type JsonObject } from '../../support/formats/lenient-json.js';
 import { isClaude, servedName } from '../../support/model-name.js';
 import { textOfParts } from '../content-text.js';
 import type { AssistantMessage, CompletionRequest, ModelMessage, ModelSettings, ModelToolCall } from '../model.js';

@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
-import { tryParseJson } from '../../support/lenient-json.js';
-import { isRecord } from '../../support/schema.js';
+import { tryParseJson } from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import type { ModelMessage, ModelReply, ModelToolCall } from '../model.js';
 import type { SentToolCall } from './protocol.js';
 

@@ -1,4 +1,4 @@
-import { asObject, asObjects, type JsonObject, mapStrings, stringOrEmpty } from '../../support/lenient-json.js';
+import { asObject, asObjects, type JsonObject, mapStrings, stringOrEmpty } from '../../support/formats/lenient-json.js';
 import { redact } from '../../support/secrets.js';
 import type { ReplySink } from '../model.js';
 import { partsOfReply } from '../protocols/gemini-reader.js';

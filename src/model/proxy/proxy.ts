@@ -1,8 +1,8 @@
 // Sends an external agent's requests to the model's server, with the configured model and settings put in.
 
-import type { JsonObject } from '../../support/lenient-json.js';
+import type { JsonObject } from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { servedName } from '../../support/model-name.js';
-import { isRecord } from '../../support/schema.js';
 import { totalTokens } from '../../support/usage.js';
 import {
   type CallOptions,

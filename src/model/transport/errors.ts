@@ -1,5 +1,5 @@
-import { asObject, asObjects, type JsonObject, stringOrEmpty } from '../../support/lenient-json.js';
-import { isRecord } from '../../support/schema.js';
+import { asObject, asObjects, type JsonObject, stringOrEmpty } from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { causesOf, type ServerErrorCause } from './causes.js';
 
 /** Why one attempt failed. It may quote the server, so it is redacted before it leaves this layer. */

@@ -1,8 +1,8 @@
 import { text as readText } from 'node:stream/consumers';
 import { createParser, type EventSourceMessage } from 'eventsource-parser';
 import { messageOf } from '../../support/errors.js';
-import { type JsonObject, tryParseJson } from '../../support/lenient-json.js';
-import { isRecord } from '../../support/schema.js';
+import { type JsonObject, tryParseJson } from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { ConnectionError, looksLikeWebPage, reportsError, ServerError } from './errors.js';
 import type { HttpReply } from './http.js';
 import type { Watchdog } from './watchdog.js';

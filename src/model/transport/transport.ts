@@ -1,8 +1,8 @@
 // Sends one HTTP request to a model server, and turns whatever comes back into events or an `AttemptError`.
 
 import { hasCode, messageOf } from '../../support/errors.js';
+import type { JsonObject } from '../../support/formats/lenient-json.js';
 import { KEY_HEADERS } from '../../support/headers.js';
-import type { JsonObject } from '../../support/lenient-json.js';
 import type { ModelEndpoint } from './endpoint.js';
 import { AttemptError, ConnectionError } from './errors.js';
 import { readEvents } from './events.js';

@@ -1,4 +1,4 @@
-import { asAmount, asObject, type JsonObject } from '../../support/lenient-json.js';
+import { asAmount, asObject, type JsonObject } from '../../support/formats/lenient-json.js';
 import type { Price, Rates } from '../model.js';
 import type { TokenCounts } from '../protocols/protocol.js';
 

@@ -1,6 +1,6 @@
 // Counts or estimates the tokens of each attempt, and works out its cost.
 
-import { asAmount } from '../../support/lenient-json.js';
+import { asAmount } from '../../support/formats/lenient-json.js';
 import { totalTokens, type Usage } from '../../support/usage.js';
 import type { CompletionRequest, ModelMessage, ModelTool, Price } from '../model.js';
 import type { ReplyReader } from '../protocols/protocol.js';

@@ -21,7 +21,7 @@ import {
   verifiedRounds,
 } from '../../run/state.js';
 import { readStored } from '../../support/files/files.js';
-import { Schema } from '../../support/schema.js';
+import { Schema } from '../../support/formats/schema.js';
 import { scrubAll } from '../../support/secrets.js';
 import { sumUsage, type Usage } from '../../support/usage.js';
 import type { Warn } from '../../support/warning.js';

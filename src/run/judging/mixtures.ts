@@ -3,7 +3,7 @@
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
 import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../support/files/files.js';
-import { Schema } from '../../support/schema.js';
+import { Schema } from '../../support/formats/schema.js';
 import type { Run } from '../run.js';
 import { roundName } from '../state.js';
 

@@ -1,5 +1,5 @@
 import { type AheEvent, ROLES, type Role, TRIAL_STATUSES } from '../../support/events.js';
-import { isRecord } from '../../support/schema.js';
+import { isRecord } from '../../support/formats/schema.js';
 import type { Usage } from '../../support/usage.js';
 
 /** Written before a model is asked. The `usage` or `call_ended` with the same `call` settles it. */

@@ -4,7 +4,7 @@ import { baseUrlOf } from '../../config/models/vendors.js';
 import { type Task, variablesOf } from '../../dataset/task/task.js';
 import { backendFactsOf } from '../../sandbox/registry.js';
 import { sha256 } from '../../support/files/files.js';
-import { isRecord } from '../../support/schema.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { aheVersion } from '../../support/version.js';
 import type { RunInputs } from '../state.js';
 

@@ -4,7 +4,7 @@ import { mkdir, readFile } from 'node:fs/promises';
 import path from 'node:path';
 import writeFileAtomic from 'write-file-atomic';
 import { hasCode, InputError, messageOf } from '../errors.js';
-import type { Schema } from '../schema.js';
+import type { Schema } from '../formats/schema.js';
 import { decodeFile, decodeText } from '../text/encoding.js';
 import { FileFault } from './file-fault.js';
 

@@ -1,7 +1,7 @@
 // What a trace format uses to put its trace together: the steps here, their values in values.ts and usage in totals.ts.
 
-import { parseJsonObject } from '../../support/lenient-json.js';
-import { isRecord } from '../../support/schema.js';
+import { parseJsonObject } from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import type { Step, Trajectory } from '../trace.js';
 import { toFinalMetrics, totalUsage } from './totals.js';
 import type { StepMetrics } from './values.js';

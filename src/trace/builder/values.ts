@@ -1,7 +1,7 @@
 // The values that many trace formats write alike: times, the content of a message, and counts of tokens.
 
-import { asAmount, asCount, asObject, asString, type JsonObject } from '../../support/lenient-json.js';
-import { isRecord } from '../../support/schema.js';
+import { asAmount, asCount, asObject, asString, type JsonObject } from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import type { Step } from '../trace.js';
 
 export type StepMetrics = NonNullable<Step['metrics']>;

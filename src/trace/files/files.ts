@@ -5,8 +5,8 @@ import { readFile } from 'node:fs/promises';
 import { hasCode } from '../../support/errors.js';
 import { FileFault } from '../../support/files/file-fault.js';
 import { displayPath } from '../../support/files/files.js';
-import { parseJson } from '../../support/json.js';
-import { isTooDeep, MAX_JSON_DEPTH, parseJsonObject } from '../../support/lenient-json.js';
+import { parseJson } from '../../support/formats/json.js';
+import { isTooDeep, MAX_JSON_DEPTH, parseJsonObject } from '../../support/formats/lenient-json.js';
 import { decodeText } from '../../support/text/encoding.js';
 
 const LARGEST_TRACE_MEGABYTES = 128;

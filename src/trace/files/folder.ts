@@ -1,7 +1,7 @@
 import { readdir, realpath } from 'node:fs/promises';
 import path from 'node:path';
 import { isInside } from '../../support/files/files.js';
-import { asObject, type JsonObject } from '../../support/lenient-json.js';
+import { asObject, type JsonObject } from '../../support/formats/lenient-json.js';
 import { readJsonValues } from './files.js';
 
 const BY_NUMBER = new Intl.Collator('en', { numeric: true });

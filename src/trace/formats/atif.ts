@@ -9,8 +9,8 @@ import {
   asString,
   asStrings,
   type JsonObject,
-} from '../../support/lenient-json.js';
-import { isRecord } from '../../support/schema.js';
+} from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { addResultToStep, linkSubAgent, type StepResult, TraceBuilder, withDamage } from '../builder/builder.js';
 import { addMetrics } from '../builder/totals.js';
 import { asTimestamp, contentAsText, readMetrics, type StepMetrics } from '../builder/values.js';

@@ -1,4 +1,4 @@
-import { asAmount, asObject, asObjects, type JsonObject } from '../../support/lenient-json.js';
+import { asAmount, asObject, asObjects, type JsonObject } from '../../support/formats/lenient-json.js';
 import { addMetrics } from '../builder/totals.js';
 import { readMetrics, type StepMetrics } from '../builder/values.js';
 

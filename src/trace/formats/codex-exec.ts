@@ -1,4 +1,4 @@
-import { asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
+import { asObject, asObjects, asString, type JsonObject } from '../../support/formats/lenient-json.js';
 import { appendStepText, TraceBuilder, withExitCode } from '../builder/builder.js';
 import { addMetrics } from '../builder/totals.js';
 import { contentAsText, readMetrics, type StepMetrics } from '../builder/values.js';

@@ -5,8 +5,8 @@ import {
   asString,
   type JsonObject,
   parseJsonObject,
-} from '../../support/lenient-json.js';
-import { isRecord } from '../../support/schema.js';
+} from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { type StepResult, withExitCode } from '../builder/builder.js';
 import { addMetrics } from '../builder/totals.js';
 import { asTimestamp, contentAsText, readMetrics, type StepMetrics } from '../builder/values.js';

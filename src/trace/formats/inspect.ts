@@ -1,7 +1,15 @@
 // An Inspect log lacks exit codes and the steps of sub-agents. Its totals include every model that the sample used,
 // graders too.
 
-import { asAmount, asCount, asId, asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
+import {
+  asAmount,
+  asCount,
+  asId,
+  asObject,
+  asObjects,
+  asString,
+  type JsonObject,
+} from '../../support/formats/lenient-json.js';
 import { oneLine } from '../../support/text/text.js';
 import { TraceBuilder } from '../builder/builder.js';
 import { asTimestamp, contentAsText, type StepMetrics } from '../builder/values.js';

@@ -1,6 +1,6 @@
 import path from 'node:path';
-import { asBoolean, asId, asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
-import { isRecord } from '../../support/schema.js';
+import { asBoolean, asId, asObject, asObjects, asString, type JsonObject } from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { appendStepText, type StepResult, TraceBuilder } from '../builder/builder.js';
 import { asTimestamp, contentAsText, readMetrics } from '../builder/values.js';
 import type { Step, Trajectory } from '../trace.js';

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { asAmount, asId, asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
+import { asAmount, asId, asObject, asObjects, asString, type JsonObject } from '../../support/formats/lenient-json.js';
 import { appendStepText, TraceBuilder } from '../builder/builder.js';
 import { asTimestamp, contentAsText, millisecondsBetween, readMetrics } from '../builder/values.js';
 import { unwrapJsonResult } from '../json-results.js';

@@ -1,6 +1,14 @@
 import path from 'node:path';
-import { asAmount, asCount, asId, asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
-import { isRecord } from '../../support/schema.js';
+import {
+  asAmount,
+  asCount,
+  asId,
+  asObject,
+  asObjects,
+  asString,
+  type JsonObject,
+} from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { appendStepText, TraceBuilder } from '../builder/builder.js';
 import { toFinalMetrics } from '../builder/totals.js';
 import { asTimestamp, contentAsText, readMetrics } from '../builder/values.js';

@@ -1,6 +1,13 @@
 import path from 'node:path';
-import { asAmount, asCount, asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
-import { isRecord } from '../../support/schema.js';
+import {
+  asAmount,
+  asCount,
+  asObject,
+  asObjects,
+  asString,
+  type JsonObject,
+} from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { appendStepText, TraceBuilder, withExitCode } from '../builder/builder.js';
 import { asTimestamp, contentAsText, readMetrics, type StepMetrics } from '../builder/values.js';
 import { readJsonFolder } from '../files/folder.js';

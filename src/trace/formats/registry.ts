@@ -1,7 +1,7 @@
 // The trace formats. To add one, export a `TraceFormat` from a file in this folder and list it in `TRACE_FORMATS`.
 // Detection, `ahe analyze`, `ahe replay` and the message on an unknown format follow from that list.
 
-import { asObjects } from '../../support/lenient-json.js';
+import { asObjects } from '../../support/formats/lenient-json.js';
 import { atif } from './atif.js';
 import { claudeCode, claudeCodeStream } from './claude-code.js';
 import { codex } from './codex.js';

@@ -8,7 +8,7 @@ import {
   asString,
   type JsonObject,
   parseJsonObject,
-} from '../../support/lenient-json.js';
+} from '../../support/formats/lenient-json.js';
 import { TraceBuilder } from '../builder/builder.js';
 import { contentAsText } from '../builder/values.js';
 import { parseSweAgentAction, SWE_AGENT_TOOL_ERROR } from '../swe-agent-actions.js';

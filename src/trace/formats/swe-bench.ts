@@ -7,7 +7,7 @@ import {
   asStrings,
   type JsonObject,
   parseJsonObject,
-} from '../../support/lenient-json.js';
+} from '../../support/formats/lenient-json.js';
 import { decodeText } from '../../support/text/encoding.js';
 import type { StatedResult } from './format.js';
 

@@ -1,8 +1,8 @@
 // biome-ignore-all lint/suspicious/noControlCharactersInRegex: they are the first bytes of binary files.
 import path from 'node:path';
 import type { FileFault } from '../../support/files/file-fault.js';
-import { asObject, asObjects, asString, type JsonObject } from '../../support/lenient-json.js';
-import { isRecord } from '../../support/schema.js';
+import { asObject, asObjects, asString, type JsonObject } from '../../support/formats/lenient-json.js';
+import { isRecord } from '../../support/formats/schema.js';
 import { traceFault } from '../files/files.js';
 
 /** A kind of file that holds traces, and that ahe does not read. Such a file is sound, and is never called damaged. */

@@ -3,7 +3,7 @@ import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
 import type { Run } from '../../run/run.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../support/files/files.js';
-import { Schema } from '../../support/schema.js';
+import { Schema } from '../../support/formats/schema.js';
 
 const text = { type: 'string' } as const;
 const hash = { type: 'string', pattern: '^[0-9a-f]+$' } as const;

@@ -6,7 +6,7 @@ import type { ModelMessage } from '../../model/model.js';
 import { freshRunName, runFolder } from '../../run/run.js';
 import { hasCode, InputError, inputFaultOf } from '../../support/errors.js';
 import { displayPath, formatVersionSchema, ifPresent, readStored, writeAtomically } from '../../support/files/files.js';
-import { Schema } from '../../support/schema.js';
+import { Schema } from '../../support/formats/schema.js';
 import { didYouMean, shellWord } from '../../support/text/text.js';
 import type { Warn } from '../../support/warning.js';
 

@@ -1,5 +1,5 @@
-import { tryParseJson } from '../../support/lenient-json.js';
-import { isRecord, Schema } from '../../support/schema.js';
+import { tryParseJson } from '../../support/formats/lenient-json.js';
+import { isRecord, Schema } from '../../support/formats/schema.js';
 import { type ConversationInput, INPUTS } from './events.js';
 
 const FORMATS = new Map(Object.entries(INPUTS).map(([type, schema]) => [type, new Schema<ConversationInput>(schema)]));

@@ -10,7 +10,7 @@ import {
   writeAtomically,
   writeJson,
 } from '../../support/files/files.js';
-import { Schema } from '../../support/schema.js';
+import { Schema } from '../../support/formats/schema.js';
 import { REJECTION_REASONS, type RejectionReason } from './rejection.js';
 
 export const LIST_FILE = 'mined.json';

@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { mergeSnapshots } from '../../../src/harness/merge/merge.js';
-import { editJson } from '../../../src/support/json-edit.js';
+import { editJson } from '../../../src/support/formats/json-edit.js';
 import { encodeEdited } from '../../../src/support/text/edited-text.js';
 import { ENCODINGS } from '../../support/encodings.js';
 

@@ -1,7 +1,7 @@
 // A worker thread's entry point. All that a harness can make endless runs here, where it holds up no timer or socket.
 import { parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
 import { TOO_SLOW, withinTime } from '../../../support/bounded.js';
-import type { Schema } from '../../../support/schema.js';
+import type { Schema } from '../../../support/formats/schema.js';
 import { MOST_CALLS, TOO_MANY_CALLS } from '../limits.js';
 import { GuestError, QuickJsEngine } from './engine.js';
 import type { FromWorker, GuestRunResult, HostAnswer, ToWorker, WorkerData, WorkerJobs } from './jobs.js';
@@ -76,7 +76,7 @@ const jobs: WorkerJobs = {
   },
 
   async check(definition, value) {
-    const { Schema } = await import('../../../support/schema.js');
+    const { Schema } = await import('../../../support/formats/schema.js');
     const schema = schemas.get(definition) ?? new Schema(JSON.parse(definition));
     schemas.set(definition, schema);
     try {

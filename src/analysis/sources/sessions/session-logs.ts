@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { isInside } from '../../../support/files/files.js';
-import { asObjects, parseJsonObject } from '../../../support/lenient-json.js';
+import { asObjects, parseJsonObject } from '../../../support/formats/lenient-json.js';
 import { decodeText } from '../../../support/text/encoding.js';
 import { readByteRange } from '../../../trace/files/files.js';
 import type { SessionIdentity } from '../../../trace/formats/format.js';

@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { parse as parseJsonc } from 'jsonc-parser';
-import { isRecord } from '../../../support/schema.js';
+import { isRecord } from '../../../support/formats/schema.js';
 
 export interface TaskRunner {
   /** What it calls a task. */

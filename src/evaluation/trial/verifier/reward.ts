@@ -1,5 +1,5 @@
 import type { TaskVerifier } from '../../../dataset/task/step.js';
-import { isRecord } from '../../../support/schema.js';
+import { isRecord } from '../../../support/formats/schema.js';
 import { redact } from '../../../support/secrets.js';
 import { listSome, oneLine, shellQuote } from '../../../support/text/text.js';
 

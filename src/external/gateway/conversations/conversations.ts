@@ -4,7 +4,7 @@
 import type { AssistantMessage, ModelToolCall } from '../../../model/model.js';
 import { sha256 } from '../../../support/files/files.js';
 import { slugOf } from '../../../support/files/slug.js';
-import { mapStrings, stringOrEmpty } from '../../../support/lenient-json.js';
+import { mapStrings, stringOrEmpty } from '../../../support/formats/lenient-json.js';
 import { clip } from '../../../support/text/text.js';
 import { addUsage, NO_USAGE, sumUsage, type Usage } from '../../../support/usage.js';
 import type { Recorder } from '../../../trace/recorder.js';

@@ -8,8 +8,8 @@ import {
   type JsonObject,
   MAX_JSON_DEPTH,
   stringOrEmpty,
-} from '../../../support/lenient-json.js';
-import { isRecord } from '../../../support/schema.js';
+} from '../../../support/formats/lenient-json.js';
+import { isRecord } from '../../../support/formats/schema.js';
 import { RefusedRequest } from '../refusal.js';
 import type { GatewayApi } from '../routes.js';
 import { filterGeminiRequest } from './gemini.js';

@@ -1,8 +1,8 @@
 // What of a request in Gemini's protocol may reach the provider. Google reads each field under two spellings, and
 // one item as a list, so the request is first put in one form: no other spelling gets past a rule.
 
-import { asObject, asObjects, type JsonObject } from '../../../support/lenient-json.js';
-import { isRecord } from '../../../support/schema.js';
+import { asObject, asObjects, type JsonObject } from '../../../support/formats/lenient-json.js';
+import { isRecord } from '../../../support/formats/schema.js';
 import { RefusedRequest } from '../refusal.js';
 import {
   allowedFields,

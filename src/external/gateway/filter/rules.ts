@@ -1,5 +1,5 @@
 // What the filters of the protocols have in common.
-import type { JsonObject } from '../../../support/lenient-json.js';
+import type { JsonObject } from '../../../support/formats/lenient-json.js';
 
 /** Is told of each thing that is removed from a request. */
 export type OnLeftOut = (what: string) => void;

@@ -1,5 +1,5 @@
 import type { ModelTool } from '../../../model/model.js';
-import { isRecord } from '../../../support/schema.js';
+import { isRecord } from '../../../support/formats/schema.js';
 
 /** One thing that was said. A message of several parts makes several. */
 export type TranscriptEntry =

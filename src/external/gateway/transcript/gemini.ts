@@ -1,6 +1,6 @@
 import type { ModelTool } from '../../../model/model.js';
-import { asObject, asObjects, type JsonObject, stringOrEmpty } from '../../../support/lenient-json.js';
-import { isRecord } from '../../../support/schema.js';
+import { asObject, asObjects, type JsonObject, stringOrEmpty } from '../../../support/formats/lenient-json.js';
+import { isRecord } from '../../../support/formats/schema.js';
 import { ATTACHMENT, callText, type Transcript, type TranscriptEntry } from './entries.js';
 
 type Call = Extract<TranscriptEntry, { kind: 'call' }>;

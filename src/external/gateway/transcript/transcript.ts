@@ -5,7 +5,7 @@ import type { CompletionRequest, ModelMessage, ModelTool } from '../../../model/
 import { toolCallOfItem } from '../../../model/protocols/responses-reader.js';
 import { argumentsText } from '../../../model/protocols/tool-calls.js';
 import { estimateInputTokens, TOKENS_PER_IMAGE } from '../../../model/usage/usage.js';
-import { asObject, asObjects, type JsonObject, stringOrEmpty } from '../../../support/lenient-json.js';
+import { asObject, asObjects, type JsonObject, stringOrEmpty } from '../../../support/formats/lenient-json.js';
 import { readCodexOutput } from '../../../trace/formats/codex.js';
 import type { GatewayApi } from '../routes.js';
 import { ATTACHMENT, type Transcript, type TranscriptEntry } from './entries.js';

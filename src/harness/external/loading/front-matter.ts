@@ -1,5 +1,5 @@
 import { parseDocument } from 'yaml';
-import { isRecord } from '../../../support/schema.js';
+import { isRecord } from '../../../support/formats/schema.js';
 import { splitFrontMatter } from '../../load/skill.js';
 import type { AgentSettings } from '../settings.js';
 import type { DefinitionKind } from './loading.js';

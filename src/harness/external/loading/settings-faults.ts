@@ -1,6 +1,6 @@
 // Settings and hooks that an agent CLI would skip, and hooks that nothing would set off.
 
-import { isRecord } from '../../../support/schema.js';
+import { isRecord } from '../../../support/formats/schema.js';
 import { didYouMean } from '../../../support/text/text.js';
 import { agentTitle, cliFactsOf } from '../../profiles/cli-facts.js';
 import type { Profile } from '../../profiles/profiles.js';

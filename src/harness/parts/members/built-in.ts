@@ -1,5 +1,5 @@
 import { type CommandHooks, hooksSchema } from '../../../config/schema/permissions.js';
-import { parseYaml } from '../../../support/yaml.js';
+import { parseYaml } from '../../../support/formats/yaml.js';
 import { type Harness, readHarness, type SubAgentDefinition } from '../../load/load.js';
 import type { Registration } from '../../load/registration.js';
 import { skillFiles } from '../../load/roles.js';

@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import { isAtOrBelow } from '../../../support/files/files.js';
-import { isRecord } from '../../../support/schema.js';
+import { isRecord } from '../../../support/formats/schema.js';
 import { frontMatterByLine } from '../../external/fixed-settings.js';
 import { listedFiles } from '../../external/listed-files.js';
 import { type AgentSettings, settingsIfReadable } from '../../external/settings.js';

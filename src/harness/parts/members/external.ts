@@ -1,6 +1,6 @@
 import path from 'node:path';
 import { isAtOrBelow } from '../../../support/files/files.js';
-import { isRecord } from '../../../support/schema.js';
+import { isRecord } from '../../../support/formats/schema.js';
 import type { Component } from '../../components.js';
 import { listedFiles, rulePatterns, rulesMatching } from '../../external/listed-files.js';
 import { isCodeFile, rulesImportsIn } from '../../external/mentions.js';

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { readDocument } from '../../../support/files/document.js';
-import { isRecord } from '../../../support/schema.js';
+import { isRecord } from '../../../support/formats/schema.js';
+import { parseYaml } from '../../../support/formats/yaml.js';
 import { oneLine } from '../../../support/text/text.js';
-import { parseYaml } from '../../../support/yaml.js';
 import type { Environment } from '../../environment.js';
 import { hasDockerfile, IMAGE_PATHS } from '../../image-sandbox.js';
 import { imageTag } from '../image/image.js';

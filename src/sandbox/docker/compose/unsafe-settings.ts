@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { isRecord } from '../../../support/schema.js';
+import { isRecord } from '../../../support/formats/schema.js';
 import type { Environment } from '../../environment.js';
 import { IMAGE_NAME } from '../../image-sandbox.js';
 import { AllowedHostFiles } from './allowed-files.js';

@@ -3,8 +3,8 @@
 
 import { existsSync, readdirSync } from 'node:fs';
 import path from 'node:path';
-import { asCount, asObject, asObjects, asString, type JsonObject } from '../../../support/lenient-json.js';
-import { isRecord } from '../../../support/schema.js';
+import { asCount, asObject, asObjects, asString, type JsonObject } from '../../../support/formats/lenient-json.js';
+import { isRecord } from '../../../support/formats/schema.js';
 import { appendStepText, TraceBuilder } from '../../builder/builder.js';
 import { asTimestamp, contentAsText, millisecondsBetween, type StepMetrics } from '../../builder/values.js';
 import type { Step, Trajectory } from '../../trace.js';

@@ -1,5 +1,5 @@
-import { asCount, asObject, asObjects, asString, type JsonObject } from '../../../support/lenient-json.js';
-import { isRecord } from '../../../support/schema.js';
+import { asCount, asObject, asObjects, asString, type JsonObject } from '../../../support/formats/lenient-json.js';
+import { isRecord } from '../../../support/formats/schema.js';
 import { TraceBuilder } from '../../builder/builder.js';
 import { asTimestamp, contentAsText, millisecondsBetween, type StepMetrics } from '../../builder/values.js';
 import type { Step, Trajectory } from '../../trace.js';

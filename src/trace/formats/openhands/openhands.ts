@@ -2,7 +2,7 @@
 
 import { readdirSync } from 'node:fs';
 import path from 'node:path';
-import { asId, asObject, asObjects, asString, type JsonObject } from '../../../support/lenient-json.js';
+import { asId, asObject, asObjects, asString, type JsonObject } from '../../../support/formats/lenient-json.js';
 import { oneLine } from '../../../support/text/text.js';
 import { contentAsText } from '../../builder/values.js';
 import { entriesInside, readJsonFolder, sortByNumber } from '../../files/folder.js';

@@ -1,4 +1,4 @@
-import { asAmount, asCount, asObject, asObjects, type JsonObject } from '../../../support/lenient-json.js';
+import { asAmount, asCount, asObject, asObjects, type JsonObject } from '../../../support/formats/lenient-json.js';
 import { type StepResult, type TraceBuilder, withExitCode } from '../../builder/builder.js';
 import { contentAsText, type StepMetrics } from '../../builder/values.js';
 import type { Trajectory } from '../../trace.js';

@@ -1,4 +1,4 @@
-import { asAmount, asObject, asObjects, asString, type JsonObject } from '../../../support/lenient-json.js';
+import { asAmount, asObject, asObjects, asString, type JsonObject } from '../../../support/formats/lenient-json.js';
 import { appendStepText, TraceBuilder } from '../../builder/builder.js';
 import { asTimestamp, contentAsText, millisecondsBetween } from '../../builder/values.js';
 import type { Step, Trajectory } from '../../trace.js';

@@ -6,7 +6,7 @@ import type { UserNote } from '../../../evolver/notes.js';
 import type { OpenRun } from '../../../run/open/open.js';
 import { analysisDirOf } from '../../../run/trials/analysis-input.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../../support/files/files.js';
-import { Schema } from '../../../support/schema.js';
+import { Schema } from '../../../support/formats/schema.js';
 
 const NOTES_FILE = 'notes.json';
 

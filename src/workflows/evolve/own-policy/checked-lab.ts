@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
 import { InputError } from '../../../support/errors.js';
-import { Schema } from '../../../support/schema.js';
+import { Schema } from '../../../support/formats/schema.js';
 import { listSome } from '../../../support/text/text.js';
 import { findDependencies } from '../../../verdict/dependencies.js';
 import { idsOf, type Lab, type Order, ordersFor, type Round, type Trial } from '../../../verdict/policy.js';

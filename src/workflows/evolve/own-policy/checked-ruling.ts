@@ -3,7 +3,7 @@
 import { isKept, manifestSchema } from '../../../harness/manifest/manifest.js';
 import { InputError, messageOf } from '../../../support/errors.js';
 import type { Verdict, VerdictOutcome } from '../../../support/events.js';
-import { isRecord, Schema } from '../../../support/schema.js';
+import { isRecord, Schema } from '../../../support/formats/schema.js';
 import { listSome } from '../../../support/text/text.js';
 import {
   CANNOT_STAND_VERDICT,

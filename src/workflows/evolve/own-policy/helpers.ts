@@ -1,7 +1,7 @@
 // What the library exports for writing a policy.
 
 import { InputError } from '../../../support/errors.js';
-import { Schema } from '../../../support/schema.js';
+import { Schema } from '../../../support/formats/schema.js';
 import { average } from '../../../verdict/intervals.js';
 import type { Lab, Trial } from '../../../verdict/policy.js';
 import { ordersFor } from '../../../verdict/policy.js';

@@ -1,7 +1,7 @@
 // A policy that a program passes to the library. It is wrapped so that all that it asks and answers is checked.
 
 import { InputError, messageOf } from '../../../support/errors.js';
-import { Schema } from '../../../support/schema.js';
+import { Schema } from '../../../support/formats/schema.js';
 import { printable } from '../../../support/text/text.js';
 import { type Lab, outOfBudgetJudgement, type Round, type Ruling, type TrialPlan } from '../../../verdict/policy.js';
 import { getPolicy, isPolicyName, POLICY_NAMES, type PolicyName } from '../../../verdict/registry.js';

@@ -9,8 +9,8 @@ import type { ReadOnlyFolder } from '../../../evolver/run-view.js';
 import { layoutOfRun } from '../../../run/inputs.js';
 import type { OpenRun } from '../../../run/open/open.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, writeJson } from '../../../support/files/files.js';
+import { Schema } from '../../../support/formats/schema.js';
 import { GitFailure, gitIn } from '../../../support/git.js';
-import { Schema } from '../../../support/schema.js';
 
 const PIN_FILE = 'project.json';
 const NO_PROJECT = 'The Evolve Agent is not shown the project';

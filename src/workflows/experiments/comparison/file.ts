@@ -2,7 +2,7 @@ import path from 'node:path';
 import type { Run } from '../../../run/run.js';
 import { INTERVAL_SCOPES } from '../../../support/events.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../../../support/files/files.js';
-import { Schema } from '../../../support/schema.js';
+import { Schema } from '../../../support/formats/schema.js';
 import type { HarnessComparison } from './comparison.js';
 import { CONCLUSION_WORDS } from './text.js';
 

@@ -1,4 +1,4 @@
-import { isRecord } from '../../../support/schema.js';
+import { isRecord } from '../../../support/formats/schema.js';
 import { isTest } from '../repository/path-kinds.js';
 import { type CommitFiles, filterTree, type TreeFile, textFile, textInTree } from '../repository/tree.js';
 import type { Detection } from './detection.js';

@@ -1,7 +1,7 @@
 // Every Python lock file is installed with pip: the project's lists say what is needed, and the lock file which versions.
 
 import { parse } from 'smol-toml';
-import { isRecord } from '../../../support/schema.js';
+import { isRecord } from '../../../support/formats/schema.js';
 import { type CommitFiles, textFile, textInTree } from '../repository/tree.js';
 import type { Detection } from './detection.js';
 

@@ -3,7 +3,7 @@
 import path from 'node:path';
 import type { Run } from '../../../../run/run.js';
 import { FORMAT_VERSION, formatVersionSchema, readStored, toJson } from '../../../../support/files/files.js';
-import { Schema } from '../../../../support/schema.js';
+import { Schema } from '../../../../support/formats/schema.js';
 import { arraySchema, intervalSchema, objectSchema } from '../../comparison/file.js';
 import { PART_CONCLUSIONS } from './text.js';
 import type { PruneFindings } from './types.js';

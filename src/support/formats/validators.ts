@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import type { Ajv, CodeOptions, SchemaObject, ValidateFunction } from 'ajv';
-import { assetPath } from './assets.js';
+import { assetPath } from '../assets.js';
 
 /** Our own largest schemas were compiled by the build. Any other is compiled now. */
 export function validatorOf(definition: SchemaObject): ValidateFunction {

@@ -1,7 +1,7 @@
 import { createRequire } from 'node:module';
 import type { ErrorObject, SchemaObject, ValidateFunction } from 'ajv';
-import { InputError, messageOf } from './errors.js';
-import { didYouMean } from './text/text.js';
+import { InputError, messageOf } from '../errors.js';
+import { didYouMean } from '../text/text.js';
 import { validatorOf } from './validators.js';
 
 const MOST_PROBLEMS = 8;

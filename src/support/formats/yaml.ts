@@ -1,7 +1,7 @@
 import { isNode, LineCounter, parse, parseDocument, type Tags, YAMLError } from 'yaml';
-import { messageOf } from './errors.js';
-import { DEEPEST_NESTING } from './files/document.js';
-import { FileFault } from './files/file-fault.js';
+import { messageOf } from '../errors.js';
+import { DEEPEST_NESTING } from '../files/document.js';
+import { FileFault } from '../files/file-fault.js';
 
 /** Throws a `FileFault`. The library itself refuses aliases that multiply. */
 export function parseYaml(text: string, file: string, { numbersAsText = false } = {}): unknown {

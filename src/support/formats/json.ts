@@ -7,8 +7,8 @@ import {
   printParseErrorCode,
   visit,
 } from 'jsonc-parser';
-import { DEEPEST_NESTING } from './files/document.js';
-import { FileFault } from './files/file-fault.js';
+import { DEEPEST_NESTING } from '../files/document.js';
+import { FileFault } from '../files/file-fault.js';
 
 /** Parses JSON that someone else wrote. `file` names it in the `FileFault`. */
 export function parseJson(text: string, file: string, { withComments = false } = {}): unknown {

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual as same } from 'node:util';
 import { diffArrays } from 'diff';
 import { type Node, parseTree } from 'jsonc-parser';
+import { interleave } from './interleave.js';
 import { meaningOf } from './json.js';
-import { interleave } from './order.js';
 import { isRecord } from './schema.js';
 
 /** A member of an object or an item of an array. `was` is its place among those that the text has. */
