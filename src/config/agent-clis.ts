@@ -1,4 +1,4 @@
-import type { MODEL_APIS } from '../support/model-apis.js';
+import type { MODEL_APIS } from '../support/services/model-apis.js';
 
 interface AgentCli {
   /** As its makers write it. */

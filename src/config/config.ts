@@ -2,11 +2,11 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { parseEnv } from 'node:util';
-import { dockerProxySecrets } from '../support/docker-proxies.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, readTextIfPresent } from '../support/files/files.js';
-import { parseHeaderLines, secretsInHeaders } from '../support/headers.js';
 import { type HarnessSecret, secretsAmong } from '../support/secrets.js';
+import { dockerProxySecrets } from '../support/services/docker-proxies.js';
+import { parseHeaderLines, secretsInHeaders } from '../support/services/headers.js';
 import { type Agent, agentOf, protocolOf } from './agent.js';
 import { type EnvVariables, isFolder, overlay, overlayConfig, readConfigFile } from './file.js';
 import { anthropicHeaders, claudeCodeServer } from './models/anthropic-variables.js';

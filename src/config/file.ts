@@ -1,10 +1,10 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { absoluteFolder, locateDataset } from '../support/dataset-source.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, readTextIfPresent } from '../support/files/files.js';
 import { isRecord, Schema } from '../support/formats/schema.js';
 import { parseYaml } from '../support/formats/yaml.js';
+import { absoluteFolder, locateDataset } from '../support/services/dataset-source.js';
 import { overlayAgent } from './agent.js';
 import { checkPermissionsAndHooks } from './permission-rules.js';
 import { type ConfigFile, configSchema } from './schema/schema.js';

@@ -1,11 +1,11 @@
 import { existsSync } from 'node:fs';
 import { realpath, rm, stat } from 'node:fs/promises';
 import path from 'node:path';
-import { type GitSource, withoutLogins } from '../support/dataset-source.js';
 import { InfrastructureError, InputError } from '../support/errors.js';
 import { cacheFolder, moveIntoCache, withDownloadFolder } from '../support/files/cache.js';
 import { ifPresent, isInside, sha256, walk } from '../support/files/files.js';
 import { fetchEnvironment, GitFailure, gitIn } from '../support/git.js';
+import { type GitSource, withoutLogins } from '../support/services/dataset-source.js';
 import { oneLine } from '../support/text/text.js';
 
 const COMMIT = /^[0-9a-f]{40}$/;

@@ -1,4 +1,4 @@
-import { GEMINI_HOST, geminiBaseUrl } from '../support/gemini-url.js';
+import { GEMINI_HOST, geminiBaseUrl } from '../support/services/gemini-url.js';
 import { HttpModel } from './http-model.js';
 import type { Api, Model, ModelSettings } from './model.js';
 import { PROTOCOLS } from './protocols/registry.js';

@@ -1,4 +1,4 @@
-import { asksForLongWindow } from '../support/model-name.js';
+import { asksForLongWindow } from '../support/services/model-name.js';
 import { totalTokens } from '../support/usage.js';
 import {
   type Api,

@@ -1,7 +1,7 @@
 // The interface to a model, and its protocol-neutral messages. `connectModel` makes one for an HTTP server.
 
 import type { JsonObject } from '../support/formats/lenient-json.js';
-import type { MODEL_APIS } from '../support/model-apis.js';
+import type { MODEL_APIS } from '../support/services/model-apis.js';
 import type { Usage } from '../support/usage.js';
 import type { Warn } from '../support/warning.js';
 

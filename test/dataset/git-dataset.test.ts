@@ -4,7 +4,7 @@ import path from 'node:path';
 import { describe, expect, it, onTestFinished, vi } from 'vitest';
 import { loadDataset } from '../../src/dataset/dataset.js';
 import { fetchGitDataset } from '../../src/dataset/git-dataset.js';
-import { isGitSource, parseGitSource } from '../../src/support/dataset-source.js';
+import { isGitSource, parseGitSource } from '../../src/support/services/dataset-source.js';
 import { taskFiles } from '../cli/project.js';
 import { folderWith, NEVER } from '../sandbox/fixtures.js';
 

@@ -1,6 +1,6 @@
 import path from 'node:path';
 import type { AgentConfig, ConfigFile } from '../../config/schema/schema.js';
-import { locateDataset } from '../../support/dataset-source.js';
+import { locateDataset } from '../../support/services/dataset-source.js';
 
 /** The flags that stand for keys of `ahe.yaml`, and those that most commands share. */
 export interface SharedFlags

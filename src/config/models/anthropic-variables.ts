@@ -1,5 +1,5 @@
 // The variables that Anthropic's own clients read. They belong to the server that those clients would call.
-import { checkedHeaders, parseHeaderLines } from '../../support/headers.js';
+import { checkedHeaders, parseHeaderLines } from '../../support/services/headers.js';
 import type { EnvVariables } from '../file.js';
 import type { ModelConfig } from '../schema/schema.js';
 import { ANTHROPIC } from './vendors.js';

@@ -1,6 +1,6 @@
 // The variables that Google's own clients read. They belong to the server that those clients would call.
-import { geminiBaseUrl } from '../../support/gemini-url.js';
-import { checkedHeaders, parseHeaderLines } from '../../support/headers.js';
+import { geminiBaseUrl } from '../../support/services/gemini-url.js';
+import { checkedHeaders, parseHeaderLines } from '../../support/services/headers.js';
 import type { EnvVariables } from '../file.js';
 import type { ModelConfig } from '../schema/schema.js';
 import { baseUrlOf, GOOGLE } from './vendors.js';

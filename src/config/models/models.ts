@@ -1,8 +1,8 @@
 // Turns the config into the settings of each role's model, with its server, key and price.
 import { InputError } from '../../support/errors.js';
 import type { Role } from '../../support/events.js';
-import { checkedHeaders, KEY_HEADERS } from '../../support/headers.js';
-import { isClaude } from '../../support/model-name.js';
+import { checkedHeaders, KEY_HEADERS } from '../../support/services/headers.js';
+import { isClaude } from '../../support/services/model-name.js';
 import type { Config } from '../config.js';
 import { overlay } from '../file.js';
 import type { ModelConfig } from '../schema/schema.js';

@@ -1,4 +1,4 @@
-import { GEMINI_HOST } from '../../support/gemini-url.js';
+import { GEMINI_HOST } from '../../support/services/gemini-url.js';
 import type { ModelConfig } from '../schema/schema.js';
 
 export const OPENAI = { url: 'https://api.openai.com/v1', api: 'responses', keyVariable: 'OPENAI_API_KEY' } as const;

@@ -1,4 +1,4 @@
-import { MODEL_APIS } from '../../support/model-apis.js';
+import { MODEL_APIS } from '../../support/services/model-apis.js';
 import {
   described,
   dollarAmount,

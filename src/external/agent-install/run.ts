@@ -8,9 +8,9 @@ import { loginsIn, registrySettings } from '../../sandbox/install/registry-setti
 import { BuildError, type Sandbox, SandboxError, type SandboxExecResult } from '../../sandbox/sandbox.js';
 import { runProgram } from '../../sandbox/temp-folders.js';
 import { assetPath, readAsset } from '../../support/assets.js';
-import { dockerProxySecrets } from '../../support/docker-proxies.js';
 import { sha256, walk } from '../../support/files/files.js';
 import { scrub } from '../../support/secrets.js';
+import { dockerProxySecrets } from '../../support/services/docker-proxies.js';
 import { printable, shellQuote } from '../../support/text/text.js';
 import { openRegistryAccess } from './registries.js';
 import { CHANGES, PROGRAMS } from './store.js';

@@ -17,7 +17,7 @@ import {
   type JsonObject,
   stringOrEmpty,
 } from '../../support/formats/lenient-json.js';
-import { asksForLongWindow, servedName } from '../../support/model-name.js';
+import { asksForLongWindow, servedName } from '../../support/services/model-name.js';
 import type {
   AssistantMessage,
   CompletionRequest,

@@ -5,7 +5,7 @@ import type {
   ChatCompletionCreateParamsStreaming as ChatRequest,
 } from 'openai/resources/chat/completions';
 import { asObject, asObjects, type JsonObject } from '../../support/formats/lenient-json.js';
-import { isClaude, servedName } from '../../support/model-name.js';
+import { isClaude, servedName } from '../../support/services/model-name.js';
 import type { AssistantMessage, CompletionRequest, ModelMessage, ModelSettings, ToolMessage } from '../model.js';
 import { dataUrl } from '../request/images.js';
 import { memoized } from '../request/memo.js';

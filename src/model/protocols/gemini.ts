@@ -1,7 +1,7 @@
 import { asObject, asObjects, type JsonObject, stringOrEmpty } from '../../support/formats/lenient-json.js';
 import { isRecord } from '../../support/formats/schema.js';
-import { geminiBaseUrl } from '../../support/gemini-url.js';
-import { servedName } from '../../support/model-name.js';
+import { geminiBaseUrl } from '../../support/services/gemini-url.js';
+import { servedName } from '../../support/services/model-name.js';
 import type {
   AssistantMessage,
   CompletionRequest,

@@ -4,7 +4,7 @@ import type {
 } from 'openai/resources/responses/responses';
 import type { ReasoningEffort } from 'openai/resources/shared';
 import { asObject, asObjects, type JsonObject } from '../../support/formats/lenient-json.js';
-import { isClaude, servedName } from '../../support/model-name.js';
+import { isClaude, servedName } from '../../support/services/model-name.js';
 import { textOfParts } from '../content-text.js';
 import type { AssistantMessage, CompletionRequest, ModelMessage, ModelSettings, ModelToolCall } from '../model.js';
 import { dataUrl } from '../request/images.js';

@@ -2,7 +2,7 @@
 
 import type { JsonObject } from '../../support/formats/lenient-json.js';
 import { isRecord } from '../../support/formats/schema.js';
-import { servedName } from '../../support/model-name.js';
+import { servedName } from '../../support/services/model-name.js';
 import { totalTokens } from '../../support/usage.js';
 import {
   type CallOptions,

@@ -1,4 +1,4 @@
-import { KEY_HEADERS } from '../../support/headers.js';
+import { KEY_HEADERS } from '../../support/services/headers.js';
 import type { ModelSettings } from '../model.js';
 import type { ModelEndpoint } from './endpoint.js';
 import { type AttemptError, ServerError } from './errors.js';

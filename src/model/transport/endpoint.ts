@@ -1,8 +1,8 @@
 import { unescape as percentDecode } from 'node:querystring';
 import { InputError } from '../../support/errors.js';
-import { GEMINI_HOST } from '../../support/gemini-url.js';
-import { secretsInHeaders } from '../../support/headers.js';
 import { secretsAmong } from '../../support/secrets.js';
+import { GEMINI_HOST } from '../../support/services/gemini-url.js';
+import { secretsInHeaders } from '../../support/services/headers.js';
 import type { ModelSettings } from '../model.js';
 
 /** A server's address, split from the credentials that may be written in it. */

@@ -2,7 +2,7 @@
 
 import { hasCode, messageOf } from '../../support/errors.js';
 import type { JsonObject } from '../../support/formats/lenient-json.js';
-import { KEY_HEADERS } from '../../support/headers.js';
+import { KEY_HEADERS } from '../../support/services/headers.js';
 import type { ModelEndpoint } from './endpoint.js';
 import { AttemptError, ConnectionError } from './errors.js';
 import { readEvents } from './events.js';

@@ -3,7 +3,7 @@
 import type { Config } from '../../config/config.js';
 import { fetchGitDataset } from '../../dataset/git-dataset.js';
 import { AUTO_BACKENDS } from '../../sandbox/registry.js';
-import { isGitSource, parseGitSource } from '../../support/dataset-source.js';
+import { isGitSource, parseGitSource } from '../../support/services/dataset-source.js';
 import type { CommandContext } from '../context.js';
 import type { RunFinder } from '../finder.js';
 

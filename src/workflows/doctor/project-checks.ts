@@ -9,8 +9,8 @@ import { loadWorkspace } from '../../run/preflight/workspace.js';
 import type { SandboxBackend } from '../../sandbox/backend.js';
 import { openBackend, probeBackend } from '../../sandbox/open.js';
 import { AUTO_BACKENDS, BACKENDS } from '../../sandbox/registry.js';
-import { datasetName } from '../../support/dataset-source.js';
 import { displayPath } from '../../support/files/files.js';
+import { datasetName } from '../../support/services/dataset-source.js';
 import { count } from '../../support/text/text.js';
 import { type CheckOptions, type DoctorCheck, runCheck } from './check.js';
 

@@ -1,7 +1,7 @@
 import type { Config } from '../../config/config.js';
 import { scaffoldTask } from '../../dataset/scaffold.js';
-import { datasetName, isGitSource } from '../../support/dataset-source.js';
 import { InputError } from '../../support/errors.js';
+import { datasetName, isGitSource } from '../../support/services/dataset-source.js';
 
 /** `ahe tasks new`: adds a small working task to the project's dataset. */
 export async function addTask({ dataset }: Config, name: string): Promise<{ task: string; dir: string }> {

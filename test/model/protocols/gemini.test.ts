@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { geminiBaseUrl } from '../../../src/support/gemini-url.js';
+import { geminiBaseUrl } from '../../../src/support/services/gemini-url.js';
 import { afterRunning, answer, KEY, serve, stream, TASK } from '../server.js';
 import { candidate, geminiWire as wire } from '../wires.js';
 

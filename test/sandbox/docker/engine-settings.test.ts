@@ -5,8 +5,8 @@ import { TASK_LABEL } from '../../../src/sandbox/docker/container/container.js';
 import { unenforcedLimits } from '../../../src/sandbox/docker/container/settings.js';
 import { findProxies } from '../../../src/sandbox/docker/engine/proxies.js';
 import { imageTag } from '../../../src/sandbox/docker/image/image.js';
-import { dockerProxySecrets } from '../../../src/support/docker-proxies.js';
 import { redact } from '../../../src/support/secrets.js';
+import { dockerProxySecrets } from '../../../src/support/services/docker-proxies.js';
 import { hasBackend } from '../../support/engines.js';
 import { dockerfile, environmentOf, folderWith, freshEnvironment, output, ownBackend } from '../fixtures.js';
 

@@ -1,8 +1,8 @@
 import path from 'node:path';
 import type Docker from 'dockerode';
-import { dockerProxySecrets } from '../../../support/docker-proxies.js';
 import { isInside } from '../../../support/files/files.js';
 import { redact } from '../../../support/secrets.js';
+import { dockerProxySecrets } from '../../../support/services/docker-proxies.js';
 import { oneLine } from '../../../support/text/text.js';
 import type { BuildQueue } from '../../build.js';
 import { buildFailure } from '../../build.js';

@@ -1,4 +1,4 @@
-import { readDockerProxies } from '../../../support/docker-proxies.js';
+import { readDockerProxies } from '../../../support/services/docker-proxies.js';
 import { findEndpoint } from './endpoint.js';
 
 export type Proxies = Record<string, string>;

@@ -2,9 +2,9 @@
 
 import path from 'node:path';
 import type Docker from 'dockerode';
-import { dockerProxySecrets } from '../../../support/docker-proxies.js';
 import { readSmallText, sha256 } from '../../../support/files/files.js';
 import { redact } from '../../../support/secrets.js';
+import { dockerProxySecrets } from '../../../support/services/docker-proxies.js';
 import { oneLine, shellWord } from '../../../support/text/text.js';
 import { readBuildContext } from '../../archive.js';
 import type { BuildControl } from '../../build.js';

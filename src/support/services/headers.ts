@@ -1,5 +1,5 @@
-import { InputError } from './errors.js';
-import { secretsAmong } from './secrets.js';
+import { InputError } from '../errors.js';
+import { secretsAmong } from '../secrets.js';
 
 const NAME = /^[\w!#$%&'*+.^`|~-]+$/;
 const VALUE = /^[\t -~]*$/;

@@ -1,9 +1,9 @@
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { unescape as decodeLeniently } from 'node:querystring';
-import { readTextIfPresent } from './files/files.js';
-import { isRecord } from './formats/schema.js';
-import { secretsAmong } from './secrets.js';
+import { readTextIfPresent } from '../files/files.js';
+import { isRecord } from '../formats/schema.js';
+import { secretsAmong } from '../secrets.js';
 
 type Variables = Record<string, string | undefined>;
 

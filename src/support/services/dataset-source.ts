@@ -1,8 +1,8 @@
 import { homedir } from 'node:os';
 import path from 'node:path';
-import { InputError } from './errors.js';
-import { pathSeenFrom } from './files/files.js';
-import { didYouMean } from './text/text.js';
+import { InputError } from '../errors.js';
+import { pathSeenFrom } from '../files/files.js';
+import { didYouMean } from '../text/text.js';
 
 /** A folder of a git repository. */
 export interface GitSource {
