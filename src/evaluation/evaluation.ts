@@ -2,7 +2,7 @@
 // task's tests can be trusted, and `store/` keeps the results.
 
 import type { Task } from '../dataset/task/task.js';
-import { mapInParallel } from '../support/parallel.js';
+import { mapInParallel } from '../support/async/parallel.js';
 import { withTrialSpan } from '../telemetry/spans.js';
 import { formatLink } from '../trace/link.js';
 import type { TaskChecker } from './checks/checks.js';

@@ -1,6 +1,6 @@
 import type { AgentMachine } from '../agent/machine.js';
 import type { SandboxExecResult } from '../sandbox/sandbox.js';
-import { LONGEST_TIMER_MS } from '../support/timers.js';
+import { LONGEST_TIMER_MS } from '../support/async/timers.js';
 import type { AgentLaunch } from './launch/launch.js';
 
 const KILL_TIMEOUT_MS = 60_000;

@@ -1,6 +1,6 @@
 import { setMaxListeners } from 'node:events';
+import { deferred, unlessAborted } from '../support/async/waiting.js';
 import { messageOf, UserFacingError } from '../support/errors.js';
-import { deferred, unlessAborted } from '../support/waiting.js';
 import { type Warn, withoutRepeats } from '../support/warning.js';
 import type { AgentBundle, BundleBuildContext, InstalledBundle } from './agent-bundle.js';
 import type { BuildQueue } from './build.js';

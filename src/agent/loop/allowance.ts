@@ -1,5 +1,5 @@
+import { LONGEST_TIMER_MS } from '../../support/async/timers.js';
 import { count } from '../../support/text/text.js';
-import { LONGEST_TIMER_MS } from '../../support/timers.js';
 import type { RunContext } from '../api.js';
 import { AgentStop } from './ending.js';
 

@@ -9,9 +9,9 @@ import {
 } from '@modelcontextprotocol/sdk/types.js';
 import type { McpServer } from '../../harness/load/registration.js';
 import { SandboxError } from '../../sandbox/sandbox.js';
+import { LONGEST_TIMER_MS } from '../../support/async/timers.js';
 import { messageOf } from '../../support/errors.js';
 import { oneLine } from '../../support/text/text.js';
-import { LONGEST_TIMER_MS } from '../../support/timers.js';
 import { aheVersion } from '../../support/version.js';
 import type { ToolResult } from '../api.js';
 import { AgentStop } from '../loop/ending.js';

@@ -1,10 +1,10 @@
 import type { Tool } from '@modelcontextprotocol/sdk/types.js';
 import type { McpServer } from '../../harness/load/registration.js';
 import { renderPrompt } from '../../support/assets.js';
-import { TOO_SLOW, withinTime } from '../../support/bounded.js';
+import { mapInParallel } from '../../support/async/parallel.js';
+import { TOO_SLOW, withinTime } from '../../support/async/time-limit.js';
 import { sha256 } from '../../support/files/files.js';
 import { schemaFault } from '../../support/formats/schema.js';
-import { mapInParallel } from '../../support/parallel.js';
 import { clip, listSome } from '../../support/text/text.js';
 import type { ToolDefinition } from '../api.js';
 import { AgentStop } from '../loop/ending.js';

@@ -1,4 +1,4 @@
-import { TOO_SLOW, withinTime } from '../../support/bounded.js';
+import { TOO_SLOW, withinTime } from '../../support/async/time-limit.js';
 import { messageOf } from '../../support/errors.js';
 import { oneLine } from '../../support/text/text.js';
 import { ToolError } from './tools.js';

@@ -3,8 +3,8 @@
 
 import { ModelError } from '../../model/model.js';
 import { ping } from '../../model/ping.js';
+import { mapInParallel } from '../../support/async/parallel.js';
 import { BudgetSpent, InfrastructureError } from '../../support/errors.js';
-import { mapInParallel } from '../../support/parallel.js';
 import { oneLine } from '../../support/text/text.js';
 import type { DiagnosisGroup } from '../patterns.js';
 import type { Analysis, TaskAnalysis } from '../record.js';

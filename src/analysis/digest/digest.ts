@@ -2,8 +2,8 @@
 
 import { readdir, rm } from 'node:fs/promises';
 import path from 'node:path';
+import { mapInParallel } from '../../support/async/parallel.js';
 import { ifPresent, toJson, writeAtomically } from '../../support/files/files.js';
-import { mapInParallel } from '../../support/parallel.js';
 import { ANALYSIS_FILE, type Analysis, DETAILS_FOLDER } from '../record.js';
 import { renderDetail } from './detail.js';
 import { renderOverview } from './overview.js';

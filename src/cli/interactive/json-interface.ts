@@ -1,7 +1,7 @@
 import { createInterface, type Interface } from 'node:readline';
 import type { PermissionQuestion } from '../../agent/operator.js';
+import { deferred, unlessAborted } from '../../support/async/waiting.js';
 import { oneLine } from '../../support/text/text.js';
-import { deferred, unlessAborted } from '../../support/waiting.js';
 import type { ConversationEvent } from '../../workflows/interactive/events.js';
 import { parseInputLine } from '../../workflows/interactive/input.js';
 import type { Terminal } from '../terminal/terminal.js';

@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { deferred, unlessAborted } from '../../support/waiting.js';
+import { deferred, unlessAborted } from '../../support/async/waiting.js';
 import type { Line, Terminal } from './terminal.js';
 
 /** Long enough to read, and so drop, what was typed before the question could be seen. */

@@ -5,6 +5,7 @@ import { rm } from 'node:fs/promises';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
 import type { Task } from '../../dataset/task/task.js';
+import { mapInParallel } from '../../support/async/parallel.js';
 import { InfrastructureError } from '../../support/errors.js';
 import {
   FORMAT_VERSION,
@@ -15,7 +16,6 @@ import {
   writeJson,
 } from '../../support/files/files.js';
 import { Schema } from '../../support/formats/schema.js';
-import { mapInParallel } from '../../support/parallel.js';
 import { redact } from '../../support/secrets.js';
 import { declaredSeconds, READS_AT_ONCE } from '../scheduler/durations.js';
 import { ImagePrebuilder } from '../scheduler/prebuild-images.js';

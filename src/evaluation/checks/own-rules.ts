@@ -9,9 +9,9 @@ import type { LayoutSpec } from '../../harness/harness.js';
 import { componentIn } from '../../harness/profiles/profiles.js';
 import type { SandboxBackend } from '../../sandbox/backend.js';
 import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
+import { mapInParallel } from '../../support/async/parallel.js';
 import { readSmallText, readStored, sha256, writeJson } from '../../support/files/files.js';
 import { Schema } from '../../support/formats/schema.js';
-import { mapInParallel } from '../../support/parallel.js';
 
 const storedFormat = new Schema<{ files: string[] }>({
   type: 'object',

@@ -2,9 +2,9 @@
 // An outage that is over by the time of the check goes unnoticed.
 
 import type { Task } from '../../dataset/task/task.js';
+import { mapInParallel } from '../../support/async/parallel.js';
 import { InfrastructureError, InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
-import { mapInParallel } from '../../support/parallel.js';
 import { listSome } from '../../support/text/text.js';
 import type { TrialResult, TrialStore } from '../store/store.js';
 import type { FinishedTrial } from '../trial/trial.js';

@@ -1,7 +1,7 @@
 import { readdir } from 'node:fs/promises';
 import { DEFAULT_SECONDS, stepsOf, type Task } from '../../dataset/task/task.js';
+import { mapInParallel } from '../../support/async/parallel.js';
 import { ifPresent } from '../../support/files/files.js';
-import { mapInParallel } from '../../support/parallel.js';
 import { linkTo, type TrialResult, type TrialStore } from '../store/store.js';
 
 export const READS_AT_ONCE = 32;

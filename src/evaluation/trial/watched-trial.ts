@@ -1,7 +1,7 @@
 import type { Task } from '../../dataset/task/task.js';
 import type { SandboxBackend } from '../../sandbox/backend.js';
 import type { Sandbox } from '../../sandbox/sandbox.js';
-import { deferred } from '../../support/waiting.js';
+import { deferred } from '../../support/async/waiting.js';
 
 /** A trial under way, and what the disk watch has found out about it. */
 export class WatchedTrial {

@@ -10,7 +10,7 @@ import type { Layout } from '../../harness/harness.js';
 import { hideSecrets } from '../../harness/secrets/secrets.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';
-import { TOO_SLOW, withinTime } from '../../support/bounded.js';
+import { TOO_SLOW, withinTime } from '../../support/async/time-limit.js';
 import { InfrastructureError } from '../../support/errors.js';
 import { isAtOrBelow, isInside } from '../../support/files/files.js';
 import { GitFailure } from '../../support/git.js';

@@ -3,9 +3,9 @@ import { Duplex } from 'node:stream';
 import { type Sandbox, SandboxError, type SpawnedProgram } from '../../sandbox/sandbox.js';
 import { bareExecScript } from '../../sandbox/shell/scripts.js';
 import { ANSWER_TIMEOUT_MS } from '../../sandbox/shell/shell.js';
+import { deferred, finishesWithin, unlessAborted } from '../../support/async/waiting.js';
 import { messageOf } from '../../support/errors.js';
 import { oneLine, shellQuote } from '../../support/text/text.js';
-import { deferred, finishesWithin, unlessAborted } from '../../support/waiting.js';
 import { relayProgram } from './relay-program.js';
 
 const WINDOW_BYTES = 2 ** 20;

@@ -4,7 +4,7 @@
 // Its headers identify the machine and take in OPENAI_ variables, and its encoder would serialise the whole history
 // again at every step.
 import { ReadableStream } from 'node:stream/web';
-import { LONGEST_TIMER_MS } from '../../support/timers.js';
+import { LONGEST_TIMER_MS } from '../../support/async/timers.js';
 import type { HttpReply, SendHttp } from './http.js';
 
 /** The client sends with `send`. It is loaded at the first request, so a command that calls no model never loads it. */

@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { LONGEST_TIMER_MS } from '../../support/timers.js';
+import { LONGEST_TIMER_MS } from '../../support/async/timers.js';
 import type { ModelSettings } from '../model.js';
 import { ConnectionError } from './errors.js';
 

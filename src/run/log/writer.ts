@@ -8,13 +8,13 @@ import type { CallOptions, Model, ModelReply } from '../../model/model.js';
 import { ratesFor } from '../../model/usage/price.js';
 import { estimateInputTokens } from '../../model/usage/usage.js';
 import { wrapModel } from '../../model/wrap.js';
+import { unlessAborted } from '../../support/async/waiting.js';
 import { BudgetSpent, hasCode, InfrastructureError, messageOf } from '../../support/errors.js';
 import type { AheEvent, Role } from '../../support/events.js';
 import { displayPath, FORMAT_VERSION } from '../../support/files/files.js';
 import { endLastLine } from '../../support/files/last-line.js';
 import { redact } from '../../support/secrets.js';
 import { NO_USAGE } from '../../support/usage.js';
-import { unlessAborted } from '../../support/waiting.js';
 import type { LogEntry } from './events.js';
 import { eventLogPath, readLog, saveCheckpoint, withPrice } from './log.js';
 

@@ -3,8 +3,8 @@
 import { randomBytes } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import path from 'node:path';
+import { unlessAborted } from '../../support/async/waiting.js';
 import { messageOf } from '../../support/errors.js';
-import { unlessAborted } from '../../support/waiting.js';
 import { type Warn, type Warning, withoutRepeats } from '../../support/warning.js';
 import type { AgentBundle, InstalledBundle } from '../agent-bundle.js';
 import type { BuildControl } from '../build.js';

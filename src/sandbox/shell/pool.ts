@@ -1,5 +1,5 @@
+import { finishesWithin } from '../../support/async/waiting.js';
 import { messageOf } from '../../support/errors.js';
-import { finishesWithin } from '../../support/waiting.js';
 import { SandboxError } from '../sandbox.js';
 import type { SandboxMachine } from './machine.js';
 import { POSIX } from './posix.js';

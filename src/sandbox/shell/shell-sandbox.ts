@@ -1,8 +1,8 @@
 import { posix } from 'node:path';
 import { PassThrough, type Readable } from 'node:stream';
+import { finishesWithin, unlessAborted } from '../../support/async/waiting.js';
 import { messageOf } from '../../support/errors.js';
 import { oneLine, shellQuote } from '../../support/text/text.js';
-import { finishesWithin, unlessAborted } from '../../support/waiting.js';
 import { packReadable } from '../archive.js';
 import {
   IsolationError,

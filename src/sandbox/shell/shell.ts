@@ -3,8 +3,8 @@
 
 import { randomBytes } from 'node:crypto';
 import type { Readable, Writable } from 'node:stream';
+import { deferred, finishesWithin } from '../../support/async/waiting.js';
 import { oneLine } from '../../support/text/text.js';
-import { deferred, finishesWithin } from '../../support/waiting.js';
 import { SandboxError } from '../sandbox.js';
 import { ENDED_ALL } from './background.js';
 import { type MarkName, MarkReader } from './marks.js';

@@ -2,7 +2,7 @@ import { expect, test } from 'vitest';
 import { stringify } from 'yaml';
 import { loadHarness } from '../../../src/agent/agent.js';
 import { ModelError } from '../../../src/model/model.js';
-import { deferred } from '../../../src/support/waiting.js';
+import { deferred } from '../../../src/support/async/waiting.js';
 import { findSubAgentTrace } from '../../../src/trace/trace.js';
 import {
   call,

@@ -3,7 +3,7 @@ import type { Duplex } from 'node:stream';
 import { afterAll, beforeAll, describe, expect, it, onTestFinished } from 'vitest';
 import { openRelay } from '../../../src/external/gateway/relay.js';
 import { type Sandbox, SandboxError } from '../../../src/sandbox/sandbox.js';
-import { deferred } from '../../../src/support/waiting.js';
+import { deferred } from '../../../src/support/async/waiting.js';
 import {
   dockerfile,
   environmentOf,

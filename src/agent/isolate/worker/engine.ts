@@ -7,7 +7,7 @@ import {
   type QuickJSHandle,
   type QuickJSSyncVariant,
 } from 'quickjs-emscripten-core';
-import { TOO_SLOW, withinTime } from '../../../support/bounded.js';
+import { TOO_SLOW, withinTime } from '../../../support/async/time-limit.js';
 import { messageOf } from '../../../support/errors.js';
 import { BUNDLE_NAME } from '../channel.js';
 import { CPU_SECONDS, cpuLimitMessage, explainCrash, LONGEST_ENTRY_SECONDS, MEMORY_MB } from '../limits.js';

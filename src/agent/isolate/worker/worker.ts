@@ -1,6 +1,6 @@
 // A worker thread's entry point. All that a harness can make endless runs here, where it holds up no timer or socket.
 import { parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
-import { TOO_SLOW, withinTime } from '../../../support/bounded.js';
+import { TOO_SLOW, withinTime } from '../../../support/async/time-limit.js';
 import type { Schema } from '../../../support/formats/schema.js';
 import { MOST_CALLS, TOO_MANY_CALLS } from '../limits.js';
 import { GuestError, QuickJsEngine } from './engine.js';

@@ -3,8 +3,8 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
+import { LONGEST_TIMER_MS } from '../../../support/async/timers.js';
 import { listSome, oneLine, printable } from '../../../support/text/text.js';
-import { LONGEST_TIMER_MS } from '../../../support/timers.js';
 import { IMAGE_PATHS } from '../../image-sandbox.js';
 import { type Network, SandboxError, ServicesError } from '../../sandbox.js';
 import { ShellSandbox } from '../../shell/shell-sandbox.js';

@@ -1,7 +1,7 @@
 import type Docker from 'dockerode';
+import { unlessAborted } from '../../../support/async/waiting.js';
 import { currentOwner } from '../../../support/owner.js';
 import { oneLine } from '../../../support/text/text.js';
-import { unlessAborted } from '../../../support/waiting.js';
 import { newSandboxName } from '../../image-sandbox.js';
 import { SandboxError } from '../../sandbox.js';
 import { withEngineTimeout } from '../engine/engine.js';

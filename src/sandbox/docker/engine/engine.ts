@@ -1,8 +1,8 @@
 // Calls to the Docker engine. The other files here find it, read its replies and wait out its restarts.
 
+import { finishesWithin } from '../../../support/async/waiting.js';
 import { messageOf } from '../../../support/errors.js';
 import { oneLine } from '../../../support/text/text.js';
-import { finishesWithin } from '../../../support/waiting.js';
 import { SandboxError } from '../../sandbox.js';
 
 const CALL_TIMEOUT_MS = 120_000;

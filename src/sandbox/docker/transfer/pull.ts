@@ -1,6 +1,6 @@
 import type Docker from 'dockerode';
 import pLimit from 'p-limit';
-import { unlessAborted } from '../../../support/waiting.js';
+import { unlessAborted } from '../../../support/async/waiting.js';
 import { parseReference } from './reference.js';
 import { type ImageTransferOptions, transferImage } from './transfer.js';
 

@@ -3,9 +3,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { CoreV1Api, KubeConfig, NetworkingV1Api } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
+import { finishesWithin } from '../../../support/async/waiting.js';
 import { messageOf } from '../../../support/errors.js';
 import { oneLine } from '../../../support/text/text.js';
-import { finishesWithin } from '../../../support/waiting.js';
 import { SandboxError } from '../../sandbox.js';
 import type { ClientLibrary } from './kubeconfig.js';
 

@@ -1,7 +1,7 @@
 // A running pod as a machine that can start shells. The other files here describe a pod, start it and watch it.
 
 import { once } from 'node:events';
-import { finishesWithin } from '../../../support/waiting.js';
+import { finishesWithin } from '../../../support/async/waiting.js';
 import { KILLED, type Sandbox, SandboxError } from '../../sandbox.js';
 import { END_OWN_PROCESSES, endingAllWhenAsked } from '../../shell/background.js';
 import type { SandboxMachine } from '../../shell/machine.js';

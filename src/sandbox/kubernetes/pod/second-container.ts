@@ -1,6 +1,6 @@
 import { randomBytes } from 'node:crypto';
+import { finishesWithin } from '../../../support/async/waiting.js';
 import { oneLine } from '../../../support/text/text.js';
-import { finishesWithin } from '../../../support/waiting.js';
 import { SandboxError } from '../../sandbox.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { secondContainer } from './manifest.js';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { V1Pod } from '@kubernetes/client-node';
 import pLimit from 'p-limit';
-import { finishesWithin, unlessAborted } from '../../../support/waiting.js';
+import { finishesWithin, unlessAborted } from '../../../support/async/waiting.js';
 import { buildFailure } from '../../build.js';
 import type { Environment } from '../../environment.js';
 import { SandboxError } from '../../sandbox.js';

@@ -1,5 +1,5 @@
 import type { V1Pod } from '@kubernetes/client-node';
-import { deferred, finishesWithin } from '../../../support/waiting.js';
+import { deferred, finishesWithin } from '../../../support/async/waiting.js';
 import type { Cluster } from '../cluster/cluster.js';
 import { RUN_LABEL } from '../labels.js';
 import { whyPodEnded } from './status.js';

@@ -1,5 +1,5 @@
 import { createContext, Script } from 'node:vm';
-import { hasCode } from './errors.js';
+import { hasCode } from '../errors.js';
 
 export const TOO_SLOW = Symbol('too slow');
 
