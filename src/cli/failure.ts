@@ -1,5 +1,5 @@
 import { EXIT, Interrupted } from '../support/errors.js';
-import { toUserFacingError } from '../support/user-facing.js';
+import { toUserFacingError } from '../support/user-facing-error.js';
 import type { Invocation } from './invocation.js';
 
 /** Says what went wrong, and returns the exit code. */

@@ -3,7 +3,7 @@
 
 import type { Task } from '../dataset/task/task.js';
 import { mapInParallel } from '../support/async/parallel.js';
-import { withTrialSpan } from '../telemetry/spans.js';
+import { withTrialSpan } from '../telemetry/span-attributes.js';
 import { formatLink } from '../trace/link.js';
 import type { TaskChecker } from './checks/checks.js';
 import { VerifierWatch } from './checks/verifier-watch.js';

@@ -7,7 +7,7 @@ import { InputError } from '../support/errors.js';
 import type { AheEvent } from '../support/events.js';
 import { Schema } from '../support/formats/schema.js';
 import { redact } from '../support/secrets.js';
-import { toUserFacingError } from '../support/user-facing.js';
+import { toUserFacingError } from '../support/user-facing-error.js';
 import { isConfigKey } from '../workflows/project/choices.js';
 import { loadProject, parseConfigOption } from '../workflows/project/project.js';
 

@@ -1,4 +1,4 @@
-import { toUserFacingError } from '../support/user-facing.js';
+import { toUserFacingError } from '../support/user-facing-error.js';
 import { type InitOptions, type InitReport, init } from '../workflows/init/init.js';
 import { SETTING_CHOICES } from '../workflows/project/choices.js';
 import { checkOptions, optionsFormat, textSchema } from './call.js';

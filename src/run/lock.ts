@@ -5,7 +5,7 @@ import { mkdir, readdir, rename, rm, rmdir, writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { hasCode, InputError } from '../support/errors.js';
 import { displayPath, ifPresent } from '../support/files/files.js';
-import { currentOwner, displayOwner, isAlive } from '../support/owner.js';
+import { currentOwner, displayOwner, isAlive } from '../support/process-owner.js';
 
 const RUN_LOCK = 'lock';
 

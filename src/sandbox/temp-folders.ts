@@ -5,7 +5,7 @@ import path from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { promisify } from 'node:util';
 import { ifPresent } from '../support/files/files.js';
-import { currentOwner, isAlive } from '../support/owner.js';
+import { currentOwner, isAlive } from '../support/process-owner.js';
 
 export const runProgram = promisify(execFile);
 

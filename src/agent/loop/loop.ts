@@ -6,7 +6,7 @@ import { type AssistantMessage, ModelError, type ModelReply, type ModelToolCall 
 import { renderPrompt } from '../../support/assets.js';
 import { LONGEST_TIMER_MS } from '../../support/async/timers.js';
 import { clip } from '../../support/text/text.js';
-import { withAgentSpan } from '../../telemetry/spans.js';
+import { withAgentSpan } from '../../telemetry/span-attributes.js';
 import type { RunContext, ToolResult } from '../api.js';
 import { type AgentMachine, machineAccess } from '../machine.js';
 import { type AgentTool, concurrentBatches, runToolCall } from '../tools/tools.js';

@@ -2,7 +2,7 @@ import { CallReport } from '../../model/call-report.js';
 import { type CompletionRequest, type Model, ModelError, type ModelReply } from '../../model/model.js';
 import type { Emit, Role } from '../../support/events.js';
 import { count } from '../../support/text/text.js';
-import { CallSpans } from '../../telemetry/spans.js';
+import { CallSpans } from '../../telemetry/span-attributes.js';
 import type { Recorder } from '../../trace/recorder.js';
 import type { CallChoice } from '../api.js';
 import type { Allowance } from './allowance.js';

@@ -9,7 +9,7 @@ import {
   type ProxiedRequest,
 } from '../../model/model.js';
 import type { Emit } from '../../support/events.js';
-import { CallSpans } from '../../telemetry/spans.js';
+import { CallSpans } from '../../telemetry/span-attributes.js';
 import type { Recorder } from '../../trace/recorder.js';
 import type { ConversationTracker, TracedCall } from './conversations/conversations.js';
 import { wholeReply } from './replies.js';

@@ -1,7 +1,7 @@
 import path from 'node:path';
 import type Docker from 'dockerode';
 import { messageOf } from '../../support/errors.js';
-import { currentOwner } from '../../support/owner.js';
+import { currentOwner } from '../../support/process-owner.js';
 import { oneLine, shellQuote } from '../../support/text/text.js';
 import type { InstalledBundle } from '../agent-bundle.js';
 import { buildFailure } from '../build.js';

@@ -1,5 +1,5 @@
 import type Docker from 'dockerode';
-import { isAlive } from '../../support/owner.js';
+import { isAlive } from '../../support/process-owner.js';
 import { OWNER_LABEL, removeContainer, TASK_LABEL } from './container/container.js';
 import { engineStatusOf, withEngineTimeout } from './engine/engine.js';
 

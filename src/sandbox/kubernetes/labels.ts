@@ -1,5 +1,5 @@
 import type { V1ObjectMeta } from '@kubernetes/client-node';
-import { currentOwner } from '../../support/owner.js';
+import { currentOwner } from '../../support/process-owner.js';
 
 export const MANAGED_BY = 'app.kubernetes.io/managed-by';
 /** Tells the pods of one backend from all others. */

@@ -1,5 +1,5 @@
 import type { V1ObjectMeta } from '@kubernetes/client-node';
-import { isAlive } from '../../support/owner.js';
+import { isAlive } from '../../support/process-owner.js';
 import { type Cluster, ignoreStatus } from './cluster/cluster.js';
 import { MANAGED_BY, OWNER_KEY, TASK_KEY } from './labels.js';
 import { removePolicy } from './network.js';

@@ -5,7 +5,7 @@ import Docker from 'dockerode';
 import { describe, expect, it } from 'vitest';
 import { OWNER_LABEL, TASK_LABEL } from '../../../src/sandbox/docker/container/container.js';
 import { BuildError, SandboxError } from '../../../src/sandbox/sandbox.js';
-import { currentOwner } from '../../../src/support/owner.js';
+import { currentOwner } from '../../../src/support/process-owner.js';
 import { hasBackend } from '../../support/engines.js';
 import {
   BASE_IMAGE,

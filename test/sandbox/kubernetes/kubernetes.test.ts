@@ -7,7 +7,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, it, onTestFinished, v
 import { imageTag } from '../../../src/sandbox/docker/image/image.js';
 import { openBackend } from '../../../src/sandbox/open.js';
 import { BuildError, SandboxError } from '../../../src/sandbox/sandbox.js';
-import { currentOwner } from '../../../src/support/owner.js';
+import { currentOwner } from '../../../src/support/process-owner.js';
 import { hasBackend } from '../../support/engines.js';
 import {
   BASE_IMAGE,

@@ -1,6 +1,6 @@
 import type Docker from 'dockerode';
 import { unlessAborted } from '../../../support/async/waiting.js';
-import { currentOwner } from '../../../support/owner.js';
+import { currentOwner } from '../../../support/process-owner.js';
 import { oneLine } from '../../../support/text/text.js';
 import { newSandboxName } from '../../image-sandbox.js';
 import { SandboxError } from '../../sandbox.js';

@@ -1,5 +1,5 @@
 import type Docker from 'dockerode';
-import { currentOwner } from '../../../support/owner.js';
+import { currentOwner } from '../../../support/process-owner.js';
 import type { Environment } from '../../environment.js';
 import { IMAGE_PATHS, KEEP_ALIVE, newSandboxName } from '../../image-sandbox.js';
 import type { DependencyInstall } from '../../install/install.js';
