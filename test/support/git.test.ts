@@ -1,15 +1,8 @@
 import { chmodSync, existsSync, mkdirSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { afterEach, expect, onTestFinished, test, vi } from 'vitest';
-import {
-  fetchEnvironment,
-  GitFailure,
-  gitIn,
-  readBlob,
-  readBlobs,
-  SilentGitFailure,
-} from '../../../src/support/git.js';
-import { folderWith } from '../../sandbox/fixtures.js';
+import { fetchEnvironment, GitFailure, gitIn, readBlob, readBlobs, SilentGitFailure } from '../../src/support/git.js';
+import { folderWith } from '../sandbox/fixtures.js';
 
 const COMMIT = ['-c', 'user.name=a', '-c', 'user.email=a@b', 'commit', '--allow-empty', '-m', 'Start'];
 
