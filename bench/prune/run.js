@@ -1,7 +1,7 @@
 // What `ahe prune` finds and removes, on simulated tasks. Run with `npm run bench:prune`.
 // Name `main` or `shapes` to run only that. `--campaigns N` makes it shorter, and `--first-seed N` gives other worlds.
 import { parseArgs } from 'node:util';
-import { planParts } from '../../dist/verdict/parts/parts.js';
+import { planParts } from '../../dist/verdict/parts/plan.js';
 import { mean } from '../verdicts/measure.js';
 import { campaign } from './campaign.js';
 import { oneAtATime } from './one-at-a-time.js';

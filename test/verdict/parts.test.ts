@@ -1,6 +1,8 @@
 import { describe, expect, it } from 'vitest';
 import { seededRandom } from '../../src/verdict/effects/random.js';
-import { measureParts, type PartToMeasure, planParts } from '../../src/verdict/parts/parts.js';
+import { measureParts } from '../../src/verdict/parts/parts.js';
+import { planParts } from '../../src/verdict/parts/plan.js';
+import type { PartToMeasure } from '../../src/verdict/parts/types.js';
 import type { Lab, Order, Trial } from '../../src/verdict/policy.js';
 
 type Has = (id: string) => boolean;

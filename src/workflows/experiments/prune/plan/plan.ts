@@ -21,7 +21,7 @@ import { loadSeed } from '../../../../run/preflight/workspace.js';
 import type { Run } from '../../../../run/run.js';
 import { scoreNoiseOf } from '../../../../run/trials/noise.js';
 import type { TrialCap } from '../../../../support/events.js';
-import { planParts } from '../../../../verdict/parts/parts.js';
+import { planParts } from '../../../../verdict/parts/plan.js';
 import { checkRequest, choosePruneRun, isMeasured } from '../choose-run.js';
 import {
   type FixedFacts,

@@ -1,6 +1,6 @@
 // How a run's trials are shared between measuring the parts and confirming the lean harness. It reads nothing.
 
-import { planParts } from '../../../../verdict/parts/parts.js';
+import { planParts } from '../../../../verdict/parts/plan.js';
 
 /** The confirmation's trials for the tasks on which the two harnesses seem to differ. */
 const FOLLOW_UP = 16;
