@@ -3,8 +3,6 @@ import { decodeFile } from '../text/encoding.js';
 import { FileFault } from './file-fault.js';
 import { displayPath, ifPresent } from './files.js';
 
-export { FileFault };
-
 export const DEEPEST_NESTING = 64;
 export const LARGEST_DOCUMENT_MEGABYTES = 8;
 

@@ -8,8 +8,6 @@ import type { Schema } from '../formats/schema.js';
 import { decodeFile, decodeText } from '../text/encoding.js';
 import { FileFault } from './file-fault.js';
 
-export { decodeText };
-
 /** The version of every JSON file that a run stores. */
 export const FORMAT_VERSION = 1;
 export const formatVersionSchema = { type: 'integer', minimum: 1, maximum: FORMAT_VERSION } as const;
