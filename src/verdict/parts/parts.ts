@@ -13,9 +13,6 @@ import type { PartsRequest, PartsResult } from './types.js';
 import { loadableAmong, type PartGroup, partIdsIn } from './units.js';
 import { unitsToSplit, unsettledUnits } from './unsettled.js';
 
-export { planParts } from './plan.js';
-export type * from './types.js';
-
 /** A batch is this share of all the trials, within these bounds. */
 const BATCH = { share: 0.08, least: 8, most: 128 };
 /** Kept back beside a run of the lean harness, for repeat trials: this share of its tasks, and at least this many. */
