@@ -84,7 +84,7 @@ module.exports = {
       severity: 'error',
       comment: 'Add this package to "devDependencies", and the build will bundle it.',
       from: {},
-      to: { dependencyTypes: ['npm-no-pkg'] },
+      to: { dependencyTypes: ['npm-no-pkg'], dependencyTypesNot: ['npm-dev', 'npm-peer'] },
     },
   ],
   options: {
