@@ -6,6 +6,7 @@ import { type Change, manifestSchema, tallySchema } from '../harness/manifest/ma
 import { CONFIDENCES } from '../support/events.js';
 import { formatVersionSchema } from '../support/files/files.js';
 import { Schema } from '../support/formats/schema.js';
+import { POLICY_NAMES } from '../verdict/registry.js';
 
 export const RUN_STOP_REASONS = ['iterations', 'target_pass_rate', 'nothing_to_fix', 'no_changes', 'budget'] as const;
 export type RunStopReason = (typeof RUN_STOP_REASONS)[number];
@@ -50,7 +51,7 @@ const inputs = {
     policy: text,
     policy_like: {
       description: "Only with a caller's own policy: the shipped one that pools trials as it does, and sizes the run.",
-      enum: ['measured', 'spec'],
+      enum: POLICY_NAMES,
     },
     goal: text,
   },
