@@ -73,6 +73,11 @@ describe('a task check', () => {
       fix: /write 1 for a pass and 0 for a failure/,
     },
     {
+      problem: 'reward.txt holds no finite number: timed out',
+      files: { 'tests/test.sh': script(`echo timed out > ${REWARDS}/reward.txt`) },
+      fix: /write 1 for a pass and 0 for a failure/,
+    },
+    {
       problem: 'the verifier timed out after 0.2 s',
       files: { 'task.toml': 'verifier.timeout_sec = 0.2', 'tests/test.sh': script('sleep 600') },
       fix: /Raise verifier\.timeout_sec in .*task\.toml/,
