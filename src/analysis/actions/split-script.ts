@@ -4,6 +4,7 @@ import { type Command, forEachChild, parse, type Redirection, type SyntaxNode, t
 const LONGEST_SCRIPT_CHARS = 100_000;
 const LONGEST_SUBSTITUTION_CHARS = 5000;
 const DEEPEST_NODE = 60;
+const DEEPEST_PARENTHESES = 200;
 const MOST_COMMANDS = 5000;
 /** What may stand before the program: a wrapper such as `sudo`, with its options, variables and time limit. */
 const COMMAND_PREFIX = /^(\w+=.*|sudo|time|env|nohup|timeout|xargs|-.*|\d+[smh]?)$/s;
@@ -37,10 +38,23 @@ export function splitScript(script: string): SimpleCommand[] {
       commands.push({ text: script.slice(node.pos, node.end), words: [], redirects: outputFiles(node.redirects) });
   };
   const source = script.slice(0, LONGEST_SCRIPT_CHARS);
+  const unknown = [{ text: source, words: [source], redirects: [] }];
+  if (isNestedTooDeeply(source)) return unknown;
   const tree = parse(source);
   visit(tree, 0);
   // Text that is not shell was typed into another program, as `exit()` is into Python. It counts as an unknown one.
-  return commands.length === 0 && tree.errors?.length ? [{ text: source, words: [source], redirects: [] }] : commands;
+  return commands.length === 0 && tree.errors?.length ? unknown : commands;
+}
+
+/** The parser reads the rest of the script again for each substitution that it is inside. */
+function isNestedTooDeeply(source: string): boolean {
+  if (!SUBSTITUTION.test(source)) return false;
+  let depth = 0;
+  for (const [mark] of source.matchAll(/[$<>]\(|\)/g)) {
+    depth = Math.max(0, depth + (mark === ')' ? -1 : 1));
+    if (depth > DEEPEST_PARENTHESES) return true;
+  }
+  return false;
 }
 
 function wordsOf({ name, suffix }: Command): string[] {

@@ -16,3 +16,9 @@ it.each([
 it.each(['$(', '$((', '{ ', '((1+', '[[ ! '])('reads %s repeated thousands of times, and finds no edit', (piece) => {
   expect(scriptBehaviour(piece.repeat(3000)).writes).toEqual([]);
 });
+
+it('takes a script with hundreds of open substitutions for one unknown program, without parsing it', () => {
+  const nested = (depth) => scriptBehaviour(`echo a > b; ${'$('.repeat(depth)}`);
+  expect(nested(100).writes).toEqual(['b']);
+  expect(nested(300)).toMatchObject({ effect: 'run', writes: [] });
+});
