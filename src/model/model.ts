@@ -191,6 +191,8 @@ export class ModelError extends Error {
     message: string,
     /** The HTTP status of the last attempt, if it had one. */
     readonly status?: number,
+    /** The message without its advice to check the server, for a caller that has seen the server answer. */
+    readonly withoutAdvice = message,
   ) {
     super(message);
   }

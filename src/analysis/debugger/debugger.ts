@@ -82,5 +82,5 @@ async function shortfallUnlessOutage(error: unknown, { slug }: TaskAnalysis, { m
       throw error;
     },
   );
-  return { answer: undefined, shortfall: oneLine(error.cause.message, 300).replace(/\. Check that .*/, '') };
+  return { answer: undefined, shortfall: oneLine(error.cause.withoutAdvice, 300) };
 }

@@ -90,11 +90,11 @@ export class RetryPolicy {
     const earlier = failures.all++;
     if (failures.all - failures.duringOutage >= (retries + 1) * (waitsOutOutages ? 2 : 1)) {
       const attempts = earlier === 0 ? '1 attempt' : `${failures.all} attempts`;
-      const advice = waitsOutOutages
-        ? 'It answers other requests.'
-        : 'Check that it is running and that model.base_url is right.';
-      const message = `${this.#subject} gave no reply in ${attempts} (${reason}). ${advice}`;
-      throw new ModelError('unavailable', message, serverError?.status);
+      const problem = `${this.#subject} gave no reply in ${attempts} (${reason})`;
+      const status = serverError?.status;
+      if (waitsOutOutages) throw new ModelError('unavailable', `${problem}. It answers other requests.`, status);
+      const advice = 'Check that it is running and that model.base_url is right.';
+      throw new ModelError('unavailable', `${problem}. ${advice}`, status, problem);
     }
     const waitMs = retryWaitMs(earlier, serverError?.headers);
     options.onRetry?.({ reason, waitMs });
