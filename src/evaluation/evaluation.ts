@@ -11,13 +11,13 @@ import { Durations, declaredSeconds, READS_AT_ONCE } from './scheduler/durations
 import { OutageWatch } from './scheduler/outage.js';
 import { ImagePrebuilder } from './scheduler/prebuild-images.js';
 import { TrialPriorities } from './scheduler/priorities.js';
-import { type RetryContext, runWithRetries, type TrialOrder } from './scheduler/retries.js';
+import { type RetryContext, runWithRetries, type TrialRequest } from './scheduler/retries.js';
 import { fillSlots, type SpareWork } from './scheduler/scheduler.js';
 import type { Solver } from './solvers.js';
 import { scoreOf } from './store/results.js';
 import { linkTo, type TrialResult, type TrialStore } from './store/store.js';
 
-export type { TrialOrder };
+export type { TrialRequest as TrialOrder };
 
 /** What decides whether trials may be paid for. */
 export interface SpendingLimit {
@@ -46,15 +46,15 @@ export interface BatchOptions {
 }
 
 /** One trial of a batch, however often it was asked for. */
-interface Entry extends TrialOrder {
+interface Entry extends TrialRequest {
   key: string;
   stored?: TrialResult;
   result?: TrialResult;
 }
 
-export function trialOrdersFor(solver: Solver, tasks: readonly Task[], k: number): TrialOrder[] {
+export function trialRequestsFor(solver: Solver, tasks: readonly Task[], k: number): TrialRequest[] {
   return Array.from({ length: k }, (_, index) =>
-    tasks.map((task): TrialOrder => ({ solver, task, n: index + 1 })),
+    tasks.map((task): TrialRequest => ({ solver, task, n: index + 1 })),
   ).flat();
 }
 
@@ -71,7 +71,7 @@ export class Evaluator {
   }
 
   /** Answers in the order asked, whatever order the trials ran in. */
-  async run(label: string, orders: readonly TrialOrder[], options: BatchOptions = {}): Promise<TrialResult[]> {
+  async run(label: string, orders: readonly TrialRequest[], options: BatchOptions = {}): Promise<TrialResult[]> {
     const { emit, spendingLimit, signal, tasks = [...new Set(orders.map(({ task }) => task))] } = this.context;
     const { isPartial = false, meanwhile } = options;
     const entries = await this.#lookUp(orders);
@@ -109,7 +109,7 @@ export class Evaluator {
   }
 
   /** Two sets of changes may build the same harness, so two orders may share an entry. */
-  #lookUp(orders: readonly TrialOrder[]): Promise<Entry[]> {
+  #lookUp(orders: readonly TrialRequest[]): Promise<Entry[]> {
     const { store, signal } = this.context;
     const entries = new Map<string, Entry>();
     return mapInParallel(orders, { concurrency: READS_AT_ONCE, signal }, async (order) => {

@@ -2,7 +2,7 @@ import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { describe, expect, it } from 'vitest';
 import { loadHarness } from '../../src/agent/agent.js';
-import { trialOrdersFor } from '../../src/evaluation/evaluation.js';
+import { trialRequestsFor } from '../../src/evaluation/evaluation.js';
 import { harnessSolver, nop } from '../../src/evaluation/solvers.js';
 import { resultsOf, resultsSchema, scoreOf } from '../../src/evaluation/store/results.js';
 import { linkTo } from '../../src/evaluation/store/store.js';
@@ -45,7 +45,7 @@ describe('stored trials', () => {
 
   it('are paid for once when a batch asks for one twice', async () => {
     const model = solver();
-    const orders = trialOrdersFor(agentOn(model), [await taskWith()], 1);
+    const orders = trialRequestsFor(agentOn(model), [await taskWith()], 1);
     const [one, other] = await open({ concurrency: 2 }).evaluator.run('Test', [...orders, ...orders]);
     expect(other).toEqual(one);
     expect(model.conversations).toHaveLength(1);

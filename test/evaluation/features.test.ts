@@ -1,6 +1,6 @@
 import { describe, expect, it } from 'vitest';
 import { loadDataset } from '../../src/dataset/dataset.js';
-import { trialOrdersFor } from '../../src/evaluation/evaluation.js';
+import { trialRequestsFor } from '../../src/evaluation/evaluation.js';
 import { nop, oracle } from '../../src/evaluation/solvers.js';
 import { assetPath } from '../../src/support/assets.js';
 import { taskWith } from '../dataset/fixtures.js';
@@ -22,7 +22,7 @@ describe.skipIf(!hasBackend('docker'))('on Docker, the feature task', { timeout:
 
   it.for(tasks)('$name passes with the oracle and fails with nop', async (task, { skip }) => {
     if (task.environment.compose && !hasBackend('compose')) skip();
-    const orders = [oracle, nop].flatMap((solver) => trialOrdersFor(solver, [task], 1));
+    const orders = [oracle, nop].flatMap((solver) => trialRequestsFor(solver, [task], 1));
     const results = await open({ concurrency: 2 }).evaluator.run('Test', orders);
     expect(
       results.map(({ status, reward, earlier_errors }) => [status, typeof reward, earlier_errors]),

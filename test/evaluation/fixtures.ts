@@ -3,7 +3,7 @@ import path from 'node:path';
 import { loadHarness } from '../../src/agent/agent.js';
 import type { Task } from '../../src/dataset/task/task.js';
 import { TaskChecker } from '../../src/evaluation/checks/checks.js';
-import { Evaluator, type EvaluatorContext, trialOrdersFor } from '../../src/evaluation/evaluation.js';
+import { Evaluator, type EvaluatorContext, trialRequestsFor } from '../../src/evaluation/evaluation.js';
 import { harnessSolver, type Solver } from '../../src/evaluation/solvers.js';
 import { linkTo, TrialStore } from '../../src/evaluation/store/store.js';
 import type { Model } from '../../src/model/model.js';
@@ -88,7 +88,7 @@ export function useEvaluation(name: BackendName) {
       evaluator,
       sandboxes,
       eventsOf: (type: AheEvent['type']) => events.filter((event) => event.type === type),
-      run: (solver: Solver, tasks: Task[], k = 1) => evaluator.run('Test', trialOrdersFor(solver, tasks, k)),
+      run: (solver: Solver, tasks: Task[], k = 1) => evaluator.run('Test', trialRequestsFor(solver, tasks, k)),
       check: async (task: Task, isFresh = false) =>
         (await checker.checkAll([task], { concurrency: 1, signal: NEVER, isFresh }))[0],
     };

@@ -2,7 +2,7 @@ import { InfrastructureError, InputError } from '../../support/errors.js';
 import { nop } from '../solvers.js';
 import type { TrialResult } from '../store/store.js';
 import { runTrial, type TrialContext } from '../trial/trial.js';
-import type { TrialOrder } from './retries.js';
+import type { TrialRequest } from './retries.js';
 
 /** Errors on this many different tasks, with no trial scored between them, are an outage and not bad luck. */
 const OUTAGE_TASKS = 3;
@@ -26,7 +26,11 @@ export class OutageWatch {
   }
 
   /** Errors may stand as those trials' own only if the service behind them is seen to work. */
-  async stopIfDown(orders: readonly TrialOrder[], results: readonly TrialResult[], isPartial: boolean): Promise<void> {
+  async stopIfDown(
+    orders: readonly TrialRequest[],
+    results: readonly TrialResult[],
+    isPartial: boolean,
+  ): Promise<void> {
     const { emit, signal } = this.context;
     for (const cause of ['sandbox', 'provider']) {
       const index = results.findIndex((result) => result.cause === cause);

@@ -19,7 +19,7 @@ const ATTEMPTS = 3;
 /** A build would fail again, and the others were paid for in full. */
 const NOT_RETRIED = ['build', 'fallback', 'verifier'];
 
-export interface TrialOrder {
+export interface TrialRequest {
   solver: Solver;
   task: Task;
   n: number;
@@ -34,7 +34,7 @@ export interface RetryContext extends TrialContext {
 
 /** Runs a trial until it is scored or its error has to stand, and stores it. `stored` is an earlier error. */
 export async function runWithRetries(
-  order: TrialOrder,
+  order: TrialRequest,
   stored: TrialResult | undefined,
   context: RetryContext,
   signal: AbortSignal,
@@ -82,7 +82,7 @@ function isWorthRetrying(cause: ErrorCause, { results }: FinishedTrial): boolean
 }
 
 function trialResultOf(
-  { solver, task, n }: TrialOrder,
+  { solver, task, n }: TrialRequest,
   trial: FinishedTrial,
   outcome: TrialOutcome,
   errors: string[],

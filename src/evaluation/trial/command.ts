@@ -8,7 +8,7 @@ import { InfrastructureError } from '../../support/errors.js';
 import { nop, type Solver } from '../solvers.js';
 import { runTrial, type TrialContext } from './trial.js';
 
-export interface CommandOrder {
+export interface CommandRequest {
   solver: Solver;
   task: Task;
   command: string;
@@ -30,7 +30,7 @@ export type CommandResult = CommandOutput | { problem: string };
 
 /** Throws an `InfrastructureError` if no sandbox works just now. */
 export async function runCommandInTask(
-  order: CommandOrder,
+  order: CommandRequest,
   given: TrialContext,
   signal: AbortSignal,
 ): Promise<CommandResult> {

@@ -4,7 +4,7 @@ import { hasHarness } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
 import { modelSettings } from '../../config/models/models.js';
 import type { Task } from '../../dataset/task/task.js';
-import { trialOrdersFor } from '../../evaluation/evaluation.js';
+import { trialRequestsFor } from '../../evaluation/evaluation.js';
 import { isTransientError, requireScored } from '../../evaluation/scheduler/outage.js';
 import { nop, oracle } from '../../evaluation/solvers.js';
 import { byTask, type Results, resultsOf, scoreOf, type TrialsScore } from '../../evaluation/store/results.js';
@@ -66,7 +66,7 @@ export async function evaluate(given: CommandContext, runName?: string, reportFi
     };
     const opening = { ...chosen, backend, tasks, harnesses: harness ? [harness.files] : [], prepare };
     return withRun(command, opening, async ({ evaluator, budget }) => {
-      const orders = trialOrdersFor(await solverWithin(budget, run), tasks, config.k);
+      const orders = trialRequestsFor(await solverWithin(budget, run), tasks, config.k);
       const trials = await evaluator.run('Evaluation', orders);
       requireScored(trials);
       await run.write('results.json', toJson(resultsOf(trials, run.trials, run.dir)));

@@ -1,7 +1,7 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { describe, expect, it, vi } from 'vitest';
 import { TaskChecker } from '../../../src/evaluation/checks/checks.js';
-import { trialOrdersFor } from '../../../src/evaluation/evaluation.js';
+import { trialRequestsFor } from '../../../src/evaluation/evaluation.js';
 import { Durations, declaredSeconds } from '../../../src/evaluation/scheduler/durations.js';
 import { ImagePrebuilder } from '../../../src/evaluation/scheduler/prebuild-images.js';
 import { TrialPriorities } from '../../../src/evaluation/scheduler/priorities.js';
@@ -137,7 +137,7 @@ describe('a slow build', () => {
     const { tasks, backend, release } = await slowAndQuick();
     const { evaluator, eventsOf } = open({ backend });
     const releasing = { ...nop, solve: async (work) => release() ?? nop.solve(work) };
-    await evaluator.run('Test', trialOrdersFor(releasing, tasks, 1));
+    await evaluator.run('Test', trialRequestsFor(releasing, tasks, 1));
     expect(eventsOf('trial_finished')).toMatchObject([{ task: 'quick' }, { task: 'slow', status: 'fail' }]);
   });
 

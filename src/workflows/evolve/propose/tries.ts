@@ -3,12 +3,12 @@
 import { ToolError } from '../../../agent/tools/tools.js';
 import { startsAfterFixOf } from '../../../dataset/task/mined.js';
 import { Evaluator } from '../../../evaluation/evaluation.js';
-import type { TrialOrder } from '../../../evaluation/scheduler/retries.js';
+import type { TrialRequest } from '../../../evaluation/scheduler/retries.js';
 import { idleModel } from '../../../evaluation/solvers.js';
 import { linkTo, type TrialResult, type TrialStore } from '../../../evaluation/store/store.js';
 import { TraceReader } from '../../../evaluation/store/trace-reader.js';
 import { isTry, roundOfTry, tryId } from '../../../evaluation/store/tries.js';
-import { type CommandOrder, type CommandResult, runCommandInTask } from '../../../evaluation/trial/command.js';
+import { type CommandRequest, type CommandResult, runCommandInTask } from '../../../evaluation/trial/command.js';
 import type { LeakCheck } from '../../../evolver/leaks/leaks.js';
 import { tryLimitsOf, variantTryLimits } from '../../../evolver/trying/limits.js';
 import type { TryAnswer, TryRequest, TryRunner } from '../../../evolver/trying/trying.js';
@@ -107,7 +107,7 @@ class BudgetedTries implements TryRunner {
   }
 
   async runCommand(
-    { files, ...order }: Pick<CommandOrder, 'task' | 'command' | 'timeoutSec'> & { files: Snapshot },
+    { files, ...order }: Pick<CommandRequest, 'task' | 'command' | 'timeoutSec'> & { files: Snapshot },
     signal: AbortSignal,
   ) {
     const { config, evaluatorOptions, emit } = this.context;
@@ -150,7 +150,7 @@ class BudgetedTries implements TryRunner {
       },
       admit: () => isUnderWay,
     };
-    const orders: TrialOrder[] = [{ solver: { ...solver, id: this.#linkTo(order).harness }, task, n }];
+    const orders: TrialRequest[] = [{ solver: { ...solver, id: this.#linkTo(order).harness }, task, n }];
     try {
       await new Evaluator({ ...evaluatorOptions, emit, spendingLimit, store, signal }).run('Try', orders, {
         isPartial: true,

@@ -1,6 +1,6 @@
 // The trials that a round's analysis reads.
 
-import { trialOrdersFor } from '../../../evaluation/evaluation.js';
+import { trialRequestsFor } from '../../../evaluation/evaluation.js';
 import type { TrialResult } from '../../../evaluation/store/store.js';
 import type { Outline } from '../../../harness/harness.js';
 import { mixturesBefore, readMixtureTrials } from '../../../run/judging/mixture-lab.js';
@@ -51,7 +51,7 @@ async function trialsOfHarness(context: EvolveContext, harness: Outline): Promis
 
 async function runEveryTask(context: EvolveContext, harness: Outline, label: string): Promise<TrialResult[]> {
   const { tasks, config, evaluator, model } = context;
-  const orders = trialOrdersFor(await solverOf(config, harness.files, model), tasks, config.k);
+  const orders = trialRequestsFor(await solverOf(config, harness.files, model), tasks, config.k);
   const meanwhile = await earlyDiagnoses(context, harness);
   return evaluator.run(label, orders, { meanwhile });
 }
