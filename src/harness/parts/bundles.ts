@@ -8,7 +8,7 @@ import type { PassageRule } from './rules/rules.js';
 import { headingText } from './rules/sections.js';
 
 /** Members that are left out together, with the rules that say to use them. The first member gives its name. */
-export interface MemberBundle {
+export interface MemberGroup {
   members: Member[];
   pointers: PassageRule[];
 }
@@ -27,9 +27,13 @@ const MAX_POINTER_CHARS = 320;
 
 const escaped = (text: string) => text.replace(/[^\w\s]/g, '\\$&');
 
-export function bundlesOf(members: readonly Member[], rules: readonly PassageRule[], files: Snapshot): MemberBundle[] {
+export function memberGroupsOf(
+  members: readonly Member[],
+  rules: readonly PassageRule[],
+  files: Snapshot,
+): MemberGroup[] {
   const bundles = new Map(
-    members.map((member): [Member, MemberBundle] => [member, { members: [member], pointers: [] }]),
+    members.map((member): [Member, MemberGroup] => [member, { members: [member], pointers: [] }]),
   );
   const join = (first: Member, second: Member) => {
     const [into, from] = [bundles.get(first), bundles.get(second)];

@@ -4,7 +4,7 @@ import { oneLine } from '../../support/text/text.js';
 import { withoutLines } from '../../support/text/without-lines.js';
 import { scriptsInCommand } from '../external/mentions.js';
 import { fileText } from '../snapshot.js';
-import type { MemberBundle } from './bundles.js';
+import type { MemberGroup } from './bundles.js';
 import { idMaker, type PartKind } from './ids.js';
 import type { Member } from './members/member.js';
 import type { HarnessContents, Part } from './part.js';
@@ -76,7 +76,7 @@ export class PartMaker {
     };
   }
 
-  ofBundle({ members, pointers }: MemberBundle): Part {
+  ofMemberGroup({ members, pointers }: MemberGroup): Part {
     const { kind, file, text, hook } = members[0] as Member;
     const events = [...new Set(members.flatMap((member) => member.hook?.event ?? []))].join(', ');
     const names = [...new Set(members.map(shortNameOf))];

@@ -2,7 +2,7 @@
 
 import type { Outline } from '../harness.js';
 import { isProseFile } from '../protect/protect.js';
-import { bundlesOf } from './bundles.js';
+import { memberGroupsOf } from './bundles.js';
 import { fixedRules, fixedTools, namedByProgram, permissionsOf } from './fixed.js';
 import type { Member } from './members/member.js';
 import { membersOf } from './members/members.js';
@@ -27,9 +27,9 @@ export function splitHarness(outline: Outline, { protect = [] }: { protect?: rea
   const members = found.members.filter(
     (each) => isMeasurable(each) && !opened.includes(each) && !keptTools.includes(each),
   );
-  const bundles = bundlesOf(members, rules, outline.files);
+  const bundles = memberGroupsOf(members, rules, outline.files);
   const pointers = new Set(bundles.flatMap((bundle) => bundle.pointers));
-  const bundled = bundles.map((bundle) => maker.ofBundle(bundle));
+  const bundled = bundles.map((bundle) => maker.ofMemberGroup(bundle));
   const single = new Map(rules.filter((rule) => !pointers.has(rule)).map((rule) => [rule, maker.ofRule(rule)]));
   const groups = groupRules([...single.keys()], bundles.length, (rule) => single.get(rule)?.protection);
   const parts = [
@@ -50,7 +50,7 @@ export function splitHarness(outline: Outline, { protect = [] }: { protect?: rea
     })),
     ...[...keptRules].map(([rule, reason]) => ({ ...maker.ofRule(rule), reason })),
     ...keptTools.map((tool) => ({
-      ...maker.ofBundle({ members: [tool], pointers: [] }),
+      ...maker.ofMemberGroup({ members: [tool], pointers: [] }),
       reason: 'the agent cannot work without it',
     })),
   ];
