@@ -52,7 +52,7 @@ interface ConversationSetup {
   instruction: string;
   sandbox: Sandbox;
   record: ConversationRecord;
-  ledger: EventLogWriter;
+  eventLog: EventLogWriter;
 }
 
 type ConversationEnd = Pick<ConversationEventOf<'end'>, 'ending' | 'detail' | 'exit_code'>;
@@ -72,7 +72,7 @@ export async function runConversation(request: ConversationRequest): Promise<num
     const dir = earlierDir ?? (await newConversationDir(config.runs, conversation.name));
     const setting = { folder, harness: harness.id, model: model.name };
     return await ConversationRecord.withLock(dir, { ...setting, secrets: config.secrets }, async (record) => {
-      const ledger = await EventLogWriter.open(dir, config, request.signal);
+      const eventLog = await EventLogWriter.open(dir, config, request.signal);
       const names = { conversation: record.name, sandbox: sandboxName, permission_mode: permissions.mode };
       request.show({
         type: 'start',
@@ -94,7 +94,7 @@ export async function runConversation(request: ConversationRequest): Promise<num
             message: `The ${part} was ${before}, and is now ${setting[part]}.`,
           });
       }
-      return runAgent(request, { harness, model, instruction, sandbox, record, ledger });
+      return runAgent(request, { harness, model, instruction, sandbox, record, eventLog });
     });
   } finally {
     await sandbox.stop();
@@ -103,13 +103,13 @@ export async function runConversation(request: ConversationRequest): Promise<num
 
 async function runAgent(
   request: ConversationRequest,
-  { harness, model, instruction, sandbox, record, ledger }: ConversationSetup,
+  { harness, model, instruction, sandbox, record, eventLog }: ConversationSetup,
 ): Promise<number> {
   const { config, permissions, ask, show, signal } = request;
   const { recorder } = record;
   const reporter = new ConversationReporter(show, config.secrets);
   const spending = () => readLog(record.dir, config).spending;
-  const budget = new Budget({ usd: config.budget?.usd }, spending(), ledger);
+  const budget = new Budget({ usd: config.budget?.usd }, spending(), eventLog);
   const finish = (end: ConversationEnd) => {
     try {
       recorder.ensureStarted(instruction);
@@ -124,7 +124,7 @@ async function runAgent(
   let end: ConversationEnd;
   try {
     const { kind, detail = null } = await runBuiltInAgent(harness, {
-      ...{ instruction, recorder, signal: ledger.signal, conversation: record },
+      ...{ instruction, recorder, signal: eventLog.signal, conversation: record },
       model: budget.guard(model, 'agent'),
       limits: { steps: DEFAULT_STEPS, seconds: DEFAULT_SECONDS, ...config.limits },
       machine: { sandbox, secrets: config.secrets },
