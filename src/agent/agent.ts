@@ -7,17 +7,17 @@ import { placeInCheckout } from './checkout/checkout.js';
 import { builtInPlacement } from './checkout/placement.js';
 import type { CompiledCode } from './isolate/bundle.js';
 import { loadCode, startCode } from './isolate/load.js';
-import { type AgentLimits, Allowance } from './loop/allowance.js';
+import { type AgentLimits, LimitTracker } from './loop/allowance.js';
 import { type AgentEnding, AgentStop } from './loop/ending.js';
 import { type AgentSetup, runAgent } from './loop/loop.js';
 import { type AgentMachine, machineAccess } from './machine.js';
 import { serverLaunchCommand } from './mcp/launch.js';
-import type { Operator } from './operator.js';
+import type { UserControls } from './operator.js';
 import { PermissionEnforcer } from './permissions/permissions.js';
 import type { PlacedHarness } from './placed-harness.js';
 import { type OpenTaskExtras, openTaskExtras, type TaskExtras } from './task-extras.js';
 import { loadableTaskSkill } from './task-skills.js';
-import type { AgentParts } from './tools/agent-parts.js';
+import type { AgentAdditions } from './tools/agent-parts.js';
 import { delegationParts, type RunSubAgent } from './tools/delegate.js';
 import { memoryParts } from './tools/memory.js';
 import { harnessSkill, skillParts } from './tools/skills.js';
@@ -45,7 +45,7 @@ type AgentRunContext = Omit<AgentSetup, 'role' | 'system' | 'tools' | 'middlewar
 
 export type TrialAgentSetup = Omit<AgentRunContext, 'allowance' | 'enforcer'> & {
   limits: AgentLimits;
-  operator?: Operator;
+  operator?: UserControls;
   taskExtras?: TaskExtras;
   /** The task's folder is a checkout of the project: as the task made it, or with the harness that an earlier step placed. */
   checkout?: 'fresh' | 'placed';
@@ -53,7 +53,7 @@ export type TrialAgentSetup = Omit<AgentRunContext, 'allowance' | 'enforcer'> & 
   fixedFiles?: readonly string[];
 };
 
-const UNRESTRICTED: Operator = { permissions: { mode: 'bypass' } };
+const UNRESTRICTED: UserControls = { permissions: { mode: 'bypass' } };
 
 /** Runs the agent that a workspace defines on one task. */
 export async function runBuiltInAgent(
@@ -64,7 +64,7 @@ export async function runBuiltInAgent(
   if (checkout === 'fresh') await placeInCheckout(builtInPlacement(harness.files), context.machine, context.signal);
   const task = await openTaskExtras({ ...context, taskExtras });
   try {
-    const allowance = new Allowance(limits);
+    const allowance = new LimitTracker(limits);
     const enforcer = PermissionEnforcer.start(operator, harness, { ...context, allowance });
     return await new AgentTree(harness, task).run(harness, [], { ...context, allowance, enforcer });
   } finally {
@@ -81,7 +81,7 @@ export async function placeBuiltInAgent(
   await uploadFiles(harness.files, machine.sandbox, folder);
   if (checkout === 'fresh') await placeInCheckout(builtInPlacement(harness.files), machine, signal);
   const asHook = async (command: string) => {
-    const allowance = new Allowance(limits);
+    const allowance = new LimitTracker(limits);
     const refusal = await PermissionEnforcer.start(operator, harness, { recorder, allowance, signal })
       .refusalOf('the command', { command, env: {} }, machineAccess(machine, signal))
       .finally(() => allowance.close());
@@ -93,7 +93,7 @@ export async function placeBuiltInAgent(
 
 /** One trial's agent and sub-agents, and what they share. */
 class AgentTree {
-  readonly #memory: AgentParts;
+  readonly #memory: AgentAdditions;
 
   constructor(
     private readonly harness: LoadedHarness,
@@ -108,7 +108,7 @@ class AgentTree {
     ancestors: readonly AgentDefinition[],
     context: AgentRunContext,
   ): Promise<AgentEnding> {
-    const parts: AgentParts[] = [];
+    const parts: AgentAdditions[] = [];
     try {
       parts.push(await startCode(agent, this.harness.bundle, context.allowance));
       parts.push(this.#skills(agent, context));
@@ -139,14 +139,14 @@ class AgentTree {
   }
 
   /** The task's instruction may name one of its skills, so no skill of the harness can take that name. */
-  #skills({ skills }: AgentDefinition, context: AgentRunContext): AgentParts {
+  #skills({ skills }: AgentDefinition, context: AgentRunContext): AgentAdditions {
     const access = machineAccess(context.machine, workSignal(context));
     const given = this.task.skills.map((skill) => loadableTaskSkill(skill, access));
     const own = skills.filter(({ name }) => !given.some((skill) => skill.name === name));
     return skillParts([...own.map((skill) => harnessSkill(skill, this.harness.files)), ...given]);
   }
 
-  #delegation(chain: readonly AgentDefinition[], context: AgentRunContext): AgentParts {
+  #delegation(chain: readonly AgentDefinition[], context: AgentRunContext): AgentAdditions {
     const { model, machine, emit, watch } = context;
     const agents = [...(chain.at(-1)?.delegates ?? [])].flatMap(([name, config]) => {
       const agent = this.harness.subAgents.get(config);
@@ -154,7 +154,7 @@ class AgentTree {
     });
     const runSubAgent: RunSubAgent = async ({ name, agent, task }, { callId, signal, ...scope }) => {
       const recorder = context.recorder.subAgent(name, callId);
-      const allowance = new Allowance(agent.limits, scope.allowance);
+      const allowance = new LimitTracker(agent.limits, scope.allowance);
       const ending = await this.run(agent, chain, {
         ...{ name, model, machine, emit, recorder, allowance, signal },
         instruction: task,
@@ -190,15 +190,15 @@ async function permittedServers({ mcpServers }: AgentDefinition, context: AgentR
 /** The MCP SDK is loaded only for a harness that has a server. */
 async function mcpServerParts(
   servers: McpServer[],
-  others: readonly AgentParts[],
+  others: readonly AgentAdditions[],
   context: AgentRunContext,
-): Promise<AgentParts> {
+): Promise<AgentAdditions> {
   const { openServers } = await import('./mcp/mcp.js');
   const { toolsForAgent, close } = await openServers(servers, context.machine, workSignal(context));
   return { ...toolsForAgent(toolNames(others), workSignal(context)), close };
 }
 
-function toolNames(parts: readonly AgentParts[]): string[] {
+function toolNames(parts: readonly AgentAdditions[]): string[] {
   return parts.flatMap((each) => each.tools ?? []).map(({ name }) => name);
 }
 

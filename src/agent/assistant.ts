@@ -7,7 +7,7 @@ import type { Emit } from '../support/events.js';
 import { count } from '../support/text/text.js';
 import { Recorder } from '../trace/recorder.js';
 import { startCode } from './isolate/load.js';
-import { Allowance } from './loop/allowance.js';
+import { LimitTracker } from './loop/allowance.js';
 import { AgentStop } from './loop/ending.js';
 import { runAgent } from './loop/loop.js';
 import type { NamedMiddleware } from './loop/middleware.js';
@@ -58,7 +58,7 @@ export async function runAssistant(job: AssistantJob, options: AssistantOptions)
       ...job,
       model,
       middleware: [...stock.middleware, wrapUpMiddleware(job, maxTokens)],
-      allowance: new Allowance({ steps: maxSteps, seconds: A_WEEK_SEC, tokens: maxTokens }),
+      allowance: new LimitTracker({ steps: maxSteps, seconds: A_WEEK_SEC, tokens: maxTokens }),
       recorder,
       emit,
       signal,

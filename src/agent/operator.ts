@@ -10,7 +10,7 @@ export interface PermissionQuestion {
 }
 
 /** The person who runs the agent, and what they have laid down. A workspace can only narrow it. */
-export interface Operator {
+export interface UserControls {
   permissions?: Permissions;
   hooks?: CommandHooks;
   /** Absent when nobody is there, so that the answer is no. `always` lasts across runs that get this same function. */

@@ -2,7 +2,7 @@ import { type LoadedHarness, placeBuiltInAgent, runBuiltInAgent, type TrialAgent
 import type { AgentLimits, LimitUsage } from '../agent/loop/allowance.js';
 import type { AgentEnding } from '../agent/loop/ending.js';
 import type { AgentMachine } from '../agent/machine.js';
-import type { Operator } from '../agent/operator.js';
+import type { UserControls } from '../agent/operator.js';
 import type { PlacedHarness } from '../agent/placed-harness.js';
 import { bundleNeededFor } from '../agent/task-extras.js';
 import type { ExternalAgent } from '../config/agent.js';
@@ -50,12 +50,12 @@ interface SolverInput {
   signal: AbortSignal;
 }
 
-export type SolverOptions = Pick<Operator, 'permissions' | 'hooks'> & { limits?: Partial<AgentLimits> };
+export type SolverOptions = Pick<UserControls, 'permissions' | 'hooks'> & { limits?: Partial<AgentLimits> };
 
 export function harnessSolver(harness: LoadedHarness, model: Model, options: SolverOptions = {}): Solver {
   const { limits, permissions, hooks } = options;
   // Nobody is there to ask, and the sandbox is the trial's own: only the rules that hold in every mode apply.
-  const operator: Operator = { permissions: { ...permissions, mode: 'bypass' }, hooks };
+  const operator: UserControls = { permissions: { ...permissions, mode: 'bypass' }, hooks };
   return {
     id: harness.id,
     agent: { name: 'ahe' },

@@ -3,7 +3,7 @@ import { posix } from 'node:path';
 import type { TrialAgentSetup } from '../agent/agent.js';
 import { placeInCheckout } from '../agent/checkout/checkout.js';
 import { externalPlacement } from '../agent/checkout/placement.js';
-import { Allowance } from '../agent/loop/allowance.js';
+import { LimitTracker } from '../agent/loop/allowance.js';
 import { type AgentEnding, AgentStop } from '../agent/loop/ending.js';
 import type { AgentMachine } from '../agent/machine.js';
 import type { PlacedHarness } from '../agent/placed-harness.js';
@@ -40,7 +40,7 @@ export async function runExternalAgent(
   const { recorder, instruction, limits } = setup;
   const launchFor = await launcherOf(agent, files, setup);
   const task = await taskContextOf(setup);
-  const allowance = new Allowance(limits);
+  const allowance = new LimitTracker(limits);
   try {
     const outcome = await runThroughGateway((context) => launchFor({ ...context, task }), allowance, setup);
     recorder.ensureStarted(instruction);
@@ -95,7 +95,7 @@ async function taskContextOf(setup: TrialAgentSetup): Promise<TaskContext> {
 /** The gateway is closed by the time that this settles, so nothing left in the sandbox can reach the model. */
 async function runThroughGateway(
   launchFor: Launcher<Omit<LaunchContext, 'task'>>,
-  allowance: Allowance,
+  allowance: LimitTracker,
   setup: ExternalAgentSetup,
 ): Promise<ProcessOutcome> {
   const { model, recorder, emit, signal, machine, instruction } = setup;

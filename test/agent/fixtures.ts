@@ -1,7 +1,7 @@
 import { parse, stringify } from 'yaml';
 import { type LoadedHarness, loadHarness, runBuiltInAgent } from '../../src/agent/agent.js';
 import type { AgentLimits } from '../../src/agent/loop/allowance.js';
-import type { Operator } from '../../src/agent/operator.js';
+import type { UserControls } from '../../src/agent/operator.js';
 import type { TaskExtras } from '../../src/agent/task-extras.js';
 import { fileText, type Snapshot } from '../../src/harness/snapshot.js';
 import type { AssistantMessage, CallOptions, CompletionRequest, Model, ModelReply } from '../../src/model/model.js';
@@ -78,7 +78,7 @@ interface TrialOptions {
   sandbox?: Sandbox;
   secrets?: string[];
   signal?: AbortSignal;
-  operator?: Operator;
+  operator?: UserControls;
   offer?: TaskExtras;
 }
 

@@ -30,7 +30,7 @@ export interface Placement extends HarnessPaths {
   notLoaded?: string[];
 }
 
-export function howManyAreCheckouts(tasks: readonly { isCheckout?: boolean }[]): CheckoutShare {
+export function checkoutShareOf(tasks: readonly { isCheckout?: boolean }[]): CheckoutShare {
   const marked = tasks.filter(({ isCheckout }) => isCheckout).length;
   return marked === 0 ? 'none' : marked === tasks.length ? 'all' : 'some';
 }

@@ -4,10 +4,10 @@ import { isIsolateModule } from '../../harness/load/references.js';
 import { stockFiles } from '../../harness/load/stock.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { sha256 } from '../../support/files/files.js';
-import type { Allowance } from '../loop/allowance.js';
+import type { LimitTracker } from '../loop/allowance.js';
 import { AgentStop } from '../loop/ending.js';
 import type { NamedMiddleware } from '../loop/middleware.js';
-import type { AgentParts } from '../tools/agent-parts.js';
+import type { AgentAdditions } from '../tools/agent-parts.js';
 import { scriptTool } from '../tools/script-tool.js';
 import type { AgentTool } from '../tools/tools.js';
 import { bundleModules, type CompiledCode } from './bundle.js';
@@ -54,8 +54,8 @@ async function bundleAndTry(files: Snapshot, code: AgentCode): Promise<CompiledC
 export async function startCode(
   code: AgentCode,
   workspaceBundle?: CompiledCode,
-  allowance?: Allowance,
-): Promise<Required<Omit<AgentParts, 'rules'>>> {
+  allowance?: LimitTracker,
+): Promise<Required<Omit<AgentAdditions, 'rules'>>> {
   const isolates = new Map<CodeOrigin, WorkspaceCode>();
   let thread: TrialThread | undefined;
   const isolateOf = async ({ origin }: Binding) => {

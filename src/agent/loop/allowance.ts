@@ -17,11 +17,11 @@ export type LimitUsage = Record<'steps' | 'seconds' | 'tokens', number>;
  * What an agent may still use. Its signal aborts, with an `AgentStop`, when the time is up or the agent has ended.
  * A sub-agent draws on its parent's allowance as well as on its own.
  */
-export class Allowance {
+export class LimitTracker {
   readonly #stop = new AbortController();
-  readonly #children = new Set<Allowance>();
+  readonly #children = new Set<LimitTracker>();
   /** This one, and those above it. */
-  readonly #selfAndAncestors: readonly Allowance[];
+  readonly #selfAndAncestors: readonly LimitTracker[];
   #timer?: NodeJS.Timeout;
   #runningSince?: number;
   #usedMs = 0;
@@ -32,7 +32,7 @@ export class Allowance {
 
   constructor(
     private readonly limits: AgentLimits,
-    private readonly parent?: Allowance,
+    private readonly parent?: LimitTracker,
   ) {
     this.#selfAndAncestors = [this, ...(parent ? parent.#selfAndAncestors : [])];
     if (parent) parent.#children.add(this);
@@ -44,12 +44,12 @@ export class Allowance {
   }
 
   /** That of the trial's main agent. */
-  get root(): Allowance {
+  get root(): LimitTracker {
     return this.parent?.root ?? this;
   }
 
   get remaining(): RunContext['remaining'] {
-    const least = (left: (each: Allowance) => number) => Math.max(0, Math.min(...this.#selfAndAncestors.map(left)));
+    const least = (left: (each: LimitTracker) => number) => Math.max(0, Math.min(...this.#selfAndAncestors.map(left)));
     const tokens = least((each) => (each.limits.tokens ?? Number.POSITIVE_INFINITY) - each.#tokens);
     return {
       steps: least((each) => each.limits.steps - each.steps),
@@ -76,7 +76,7 @@ export class Allowance {
   async modelCall<Reply extends { durationMs: number }>(call: () => Promise<Reply>): Promise<Reply> {
     this.takeStep();
     const startedAt = performance.now();
-    return Allowance.#withClocksStopped(this.#selfAndAncestors, async () => {
+    return LimitTracker.#withClocksStopped(this.#selfAndAncestors, async () => {
       const reply = await call();
       for (const each of this.#selfAndAncestors) each.#charge(reply.durationMs, startedAt);
       return reply;
@@ -85,7 +85,7 @@ export class Allowance {
 
   /** Waits for something that is no agent's work, such as a person's answer. */
   pause<Result>(wait: () => Promise<Result>): Promise<Result> {
-    return Allowance.#withClocksStopped(this.#selfAndDescendants(), wait);
+    return LimitTracker.#withClocksStopped(this.#selfAndDescendants(), wait);
   }
 
   /** Stops whatever the agent still has running. */
@@ -96,7 +96,7 @@ export class Allowance {
     this.#stop.abort(reason);
   }
 
-  static async #withClocksStopped<Result>(allowances: readonly Allowance[], wait: () => Promise<Result>) {
+  static async #withClocksStopped<Result>(allowances: readonly LimitTracker[], wait: () => Promise<Result>) {
     for (const each of allowances) if (each.#holds++ === 0) each.#stopClock();
     try {
       return await wait();
@@ -105,7 +105,7 @@ export class Allowance {
     }
   }
 
-  #selfAndDescendants(): Allowance[] {
+  #selfAndDescendants(): LimitTracker[] {
     return [this, ...[...this.#children].flatMap((child) => child.#selfAndDescendants())];
   }
 

@@ -5,13 +5,13 @@ import { count } from '../../support/text/text.js';
 import { CallSpans } from '../../telemetry/span-attributes.js';
 import type { Recorder } from '../../trace/recorder.js';
 import type { CallChoice } from '../api.js';
-import type { Allowance } from './allowance.js';
+import type { LimitTracker } from './allowance.js';
 import { AgentStop, RecoverableError } from './ending.js';
 
 export interface ModelCallerSetup {
   role: Role;
   model: Model;
-  allowance: Allowance;
+  allowance: LimitTracker;
   recorder: Recorder;
   emit: Emit;
 }

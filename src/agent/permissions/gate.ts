@@ -2,7 +2,7 @@ import { renderPrompt } from '../../support/assets.js';
 import { listSome, oneLine } from '../../support/text/text.js';
 import type { Recorder } from '../../trace/recorder.js';
 import type { ExecResult, RunContext } from '../api.js';
-import type { Allowance } from '../loop/allowance.js';
+import type { LimitTracker } from '../loop/allowance.js';
 import { RecoverableError } from '../loop/ending.js';
 import { type AgentAction, isFileAccess } from './access.js';
 import { asScript, commandAction, fileAction } from './actions.js';
@@ -40,7 +40,7 @@ export interface GuardedAgent {
   /** A sub-agent's. */
   name?: string;
   recorder: Recorder;
-  allowance: Allowance;
+  allowance: LimitTracker;
   signal: AbortSignal;
 }
 

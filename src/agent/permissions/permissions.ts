@@ -3,7 +3,7 @@ import type { PermissionsAndHooks } from '../../config/permission-rules.js';
 import { renderPrompt } from '../../support/assets.js';
 import type { Hooks, RunContext } from '../api.js';
 import type { NamedMiddleware } from '../loop/middleware.js';
-import type { Operator } from '../operator.js';
+import type { UserControls } from '../operator.js';
 import type { AgentTool } from '../tools/tools.js';
 import { callAction, commandAction } from './actions.js';
 import { allowsByName, permissionLayerOf } from './decide.js';
@@ -32,7 +32,7 @@ export class PermissionEnforcer {
   }
 
   /** For the main agent. */
-  static start(operator: Operator, workspace: PermissionsAndHooks, subject: GuardedAgent): PermissionEnforcer {
+  static start(operator: UserControls, workspace: PermissionsAndHooks, subject: GuardedAgent): PermissionEnforcer {
     const hookOwner = {
       layer: permissionLayerOf('the operator', operator.permissions, 'default'),
       hooks: operator.hooks ?? {},

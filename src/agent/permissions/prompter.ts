@@ -1,8 +1,8 @@
 import pLimit from 'p-limit';
-import type { Allowance } from '../loop/allowance.js';
-import type { Operator, PermissionQuestion } from '../operator.js';
+import type { LimitTracker } from '../loop/allowance.js';
+import type { PermissionQuestion, UserControls } from '../operator.js';
 
-type Ask = NonNullable<Operator['ask']>;
+type Ask = NonNullable<UserControls['ask']>;
 export type PermissionAnswer = Awaited<ReturnType<Ask>> | 'earlier';
 
 /** Kept by the person's `ask` and not by the run, since a conversation is many runs. */
@@ -17,7 +17,7 @@ export class PermissionPrompter {
     private readonly grants: Set<string>,
   ) {}
 
-  static for(operator: Operator, allowance: Allowance): PermissionPrompter | undefined {
+  static for(operator: UserControls, allowance: LimitTracker): PermissionPrompter | undefined {
     const { ask } = operator;
     if (!ask) return undefined;
     const grants = grantsByPerson.get(ask) ?? new Set();

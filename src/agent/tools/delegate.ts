@@ -2,7 +2,7 @@ import type { SubAgentDefinition } from '../../harness/load/load.js';
 import { renderPrompt } from '../../support/assets.js';
 import { bullets, oneLine } from '../../support/text/text.js';
 import { type AgentEnding, AgentStop } from '../loop/ending.js';
-import type { AgentParts } from './agent-parts.js';
+import type { AgentAdditions } from './agent-parts.js';
 import type { AgentTool, CallScope } from './tools.js';
 
 export type RunSubAgent = (
@@ -11,7 +11,10 @@ export type RunSubAgent = (
 ) => Promise<{ ending: AgentEnding; lastMessage: string }>;
 
 /** Only a sub-agent's last words come back, so its work takes up none of its parent's context. */
-export function delegationParts(agents: ReadonlyMap<string, SubAgentDefinition>, runSubAgent: RunSubAgent): AgentParts {
+export function delegationParts(
+  agents: ReadonlyMap<string, SubAgentDefinition>,
+  runSubAgent: RunSubAgent,
+): AgentAdditions {
   if (agents.size === 0) return {};
   const list = bullets([...agents].map(([name, { description }]) => `${name}: ${oneLine(description)}`));
   const delegate: AgentTool = {

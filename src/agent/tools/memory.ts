@@ -2,7 +2,7 @@ import type { Harness } from '../../harness/load/load.js';
 import { fileText } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';
 import { didYouMean, listSome } from '../../support/text/text.js';
-import type { AgentParts } from './agent-parts.js';
+import type { AgentAdditions } from './agent-parts.js';
 import { hostTool, ToolError } from './tools.js';
 
 const MOST_TOPICS_LISTED = 100;
@@ -12,7 +12,7 @@ const LONGEST_NOTE_CHARS = 10_000;
 export const topicOf = (name: string) => name.replace(/^(\.\/)?memory\/|\.md$/g, '');
 
 /** The index goes in the prompt, and topics are read on demand. Notes are held here, so they end with the trial. */
-export function memoryParts({ memory, topics: topicFiles, files }: Harness): AgentParts {
+export function memoryParts({ memory, topics: topicFiles, files }: Harness): AgentAdditions {
   const index = memory ? [renderPrompt('agent/memory', { memory })] : [];
   if (topicFiles.length === 0) return { rules: index[0] };
   const topics = new Map(topicFiles.map((file) => [topicOf(file), fileText(files, file)?.trim() ?? '']));

@@ -5,7 +5,7 @@ import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';
 import { InputError } from '../../support/errors.js';
 import { bullets, didYouMean, listSome } from '../../support/text/text.js';
-import type { AgentParts } from './agent-parts.js';
+import type { AgentAdditions } from './agent-parts.js';
 import { hostTool, ToolError } from './tools.js';
 
 const MOST_FILES_LISTED = 50;
@@ -24,7 +24,7 @@ export function harnessSkill(skill: Skill, files: Snapshot): LoadableSkill {
 }
 
 /** The prompt holds only names and descriptions. The rest costs tokens once it is asked for. */
-export function skillParts(skills: readonly LoadableSkill[]): AgentParts {
+export function skillParts(skills: readonly LoadableSkill[]): AgentAdditions {
   if (skills.length === 0) return {};
   const definition = {
     name: 'load_skill',

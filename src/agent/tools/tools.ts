@@ -4,7 +4,7 @@ import { Schema } from '../../support/formats/schema.js';
 import { bullets, didYouMean } from '../../support/text/text.js';
 import type { RunContext, ToolCall, ToolDefinition, ToolResult } from '../api.js';
 import { TrialThread } from '../isolate/worker/trial-thread.js';
-import type { Allowance } from '../loop/allowance.js';
+import type { LimitTracker } from '../loop/allowance.js';
 import { AgentStop } from '../loop/ending.js';
 
 /** Only these can make a check take more than the schema's size times the arguments'. */
@@ -13,7 +13,7 @@ const MAY_NOT_END = /"(pattern|patternProperties|format|uniqueItems|\$\w*[rR]ef)
 /** The call that a tool is running for. Workspace code never sees it. */
 export interface CallScope {
   callId: string;
-  allowance: Allowance;
+  allowance: LimitTracker;
   signal: AbortSignal;
 }
 
@@ -90,7 +90,7 @@ export async function runToolCall(
   return { content: `${tool.name} was not run. Fix its arguments:\n${bullets(problems)}`, isError: true };
 }
 
-export async function argumentProblems(tool: AgentTool, args: unknown, allowance: Allowance): Promise<string[]> {
+export async function argumentProblems(tool: AgentTool, args: unknown, allowance: LimitTracker): Promise<string[]> {
   const { name, origin, inputSchema } = tool;
   const { $schema: _dialect, ...keywords } = inputSchema;
   const checker = checkers.get(inputSchema) ?? new Schema(keywords);

@@ -1,12 +1,12 @@
-import type { Operator } from '../../agent/operator.js';
+import type { UserControls } from '../../agent/operator.js';
 import type { ConversationEvent } from '../../workflows/interactive/events.js';
 
 /** The side of `ahe run` that faces whoever started it: a person or a program. */
 export interface ConversationInterface {
-  ask?: Operator['ask'];
+  ask?: UserControls['ask'];
   show(event: ConversationEvent): void;
   /** Lets go of stdin and the terminal. */
   close(): void;
 }
 
-export type PermissionReply = Awaited<ReturnType<NonNullable<Operator['ask']>>>;
+export type PermissionReply = Awaited<ReturnType<NonNullable<UserControls['ask']>>>;

@@ -1,7 +1,7 @@
 // `ahe run`: the built-in agent works on a folder of the user's, and the conversation is stored so that it can go on.
 
 import { type LoadedHarness, runBuiltInAgent } from '../../agent/agent.js';
-import type { Operator } from '../../agent/operator.js';
+import type { UserControls } from '../../agent/operator.js';
 import { skillPrompt } from '../../agent/tools/skills.js';
 import { hasHarness } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
@@ -41,7 +41,7 @@ export interface ConversationRequest {
   prompt?: string;
   conversation: { isContinued: boolean; name?: string };
   permissions: Permissions & { mode: PermissionMode };
-  ask?: Operator['ask'];
+  ask?: UserControls['ask'];
   show(event: ConversationEvent): void;
   signal: AbortSignal;
 }

@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { loadHarness } from '../../../src/agent/agent.js';
 import { startCode } from '../../../src/agent/isolate/load.js';
 import { MOST_THREADS } from '../../../src/agent/isolate/worker/trial-thread.js';
-import { Allowance } from '../../../src/agent/loop/allowance.js';
+import { LimitTracker } from '../../../src/agent/loop/allowance.js';
 import { argumentProblems } from '../../../src/agent/tools/tools.js';
 import { withMiddleware } from '../fixtures.js';
 
@@ -10,9 +10,9 @@ const HOUR_MS = 3_600_000;
 const loading = loadHarness(withMiddleware({ m: 'export default { beforeModel(ctx) { while (ctx.step === 0); } };' }));
 
 /** A trial whose hook spins for as long as `isSpinning` says so. */
-async function trial(parent?: Allowance) {
+async function trial(parent?: LimitTracker) {
   const harness = await loading;
-  const allowance = new Allowance({ steps: 1, seconds: 600 }, parent);
+  const allowance = new LimitTracker({ steps: 1, seconds: 600 }, parent);
   const { middleware, close } = await startCode(harness, harness.bundle, allowance);
   onTestFinished(() => close().then(() => allowance.close()));
   const hook = (isSpinning = () => false) =>

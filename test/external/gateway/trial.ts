@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { Duplex } from 'node:stream';
-import { Allowance } from '../../../src/agent/loop/allowance.js';
+import { LimitTracker } from '../../../src/agent/loop/allowance.js';
 import { openGateway } from '../../../src/external/gateway/gateway.js';
 import { Recorder } from '../../../src/trace/recorder.js';
 import { trajectoryFormat } from '../../../src/trace/trace.js';
@@ -13,7 +13,7 @@ export const PRICE = { input: 10, cachedInput: 1, output: 100 };
 export async function openTrial(context, model, { limits = {}, onEvent = () => {} } = {}) {
   const events = [];
   const recorder = new Recorder('ahe', model.name);
-  const allowance = new Allowance({ steps: 100, seconds: 600, ...limits });
+  const allowance = new LimitTracker({ steps: 100, seconds: 600, ...limits });
   const interrupt = new AbortController();
   const emit = (event) => {
     events.push(event);

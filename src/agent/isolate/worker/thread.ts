@@ -12,12 +12,12 @@ const WORK_BEFORE_OPTIMIZING = 200_000_000;
 const RESOURCE_LIMITS = { stackSizeMb: 1, maxYoungGenerationSizeMb: 4 };
 
 /** Answers, in JSON, a question that the guest asks while it runs. */
-export type Answerer = (method: string, json: string) => string;
+export type GuestCallHandler = (method: string, json: string) => string;
 
 interface Running {
   resolve(result: unknown): void;
   reject(error: unknown): void;
-  answer?: Answerer;
+  answer?: GuestCallHandler;
 }
 
 let prepared: Promise<[WebAssembly.Module, string | URL]> | undefined;
@@ -31,7 +31,7 @@ export class WorkerThread {
   #running?: Running;
 
   /** Only one job may run at a time. */
-  async run(job: ToWorker, answer?: Answerer): Promise<unknown> {
+  async run(job: ToWorker, answer?: GuestCallHandler): Promise<unknown> {
     this.#worker ??= this.#start();
     const worker = await this.#worker;
     if (this.failure) throw this.failure;

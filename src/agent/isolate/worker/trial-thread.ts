@@ -1,9 +1,9 @@
 import { availableParallelism } from 'node:os';
 import pLimit, { type LimitFunction } from 'p-limit';
-import type { Allowance } from '../../loop/allowance.js';
+import type { LimitTracker } from '../../loop/allowance.js';
 import { CPU_SECONDS, cpuLimitMessage, LONGEST_ENTRY_SECONDS } from '../limits.js';
 import type { GuestRunResult, WorkerJobs } from './jobs.js';
-import { type Answerer, WorkerThread } from './thread.js';
+import { type GuestCallHandler, WorkerThread } from './thread.js';
 
 /** One for each core. Further trials share them, as each takes memory and may keep a core busy. */
 export const MOST_THREADS = Math.min(Math.max(availableParallelism(), 2), 8);
@@ -20,7 +20,7 @@ interface SharedThread {
 }
 
 let pool: SharedThread[] = [];
-const ofTrial = new WeakMap<Allowance, TrialThread>();
+const ofTrial = new WeakMap<LimitTracker, TrialThread>();
 
 /**
  * One trial's use of a worker thread. Trials that share a thread take turns, a job each, and a trial's clock is
@@ -32,11 +32,11 @@ export class TrialThread {
 
   private constructor(
     private readonly shared: SharedThread,
-    private readonly allowance?: Allowance,
+    private readonly allowance?: LimitTracker,
   ) {}
 
   /** The same for an agent and its sub-agents, which must not stop their clock by keeping each other waiting. */
-  static of(allowance?: Allowance): TrialThread {
+  static of(allowance?: LimitTracker): TrialThread {
     const root = allowance?.root;
     const own = (root && ofTrial.get(root)) ?? new TrialThread(leastUsed(), root);
     if (root) ofTrial.set(root, own);
@@ -49,7 +49,7 @@ export class TrialThread {
     this.shared.thread.isolates += change;
   }
 
-  run<Job extends keyof WorkerJobs>(job: Job, args: Parameters<WorkerJobs[Job]>, answer?: Answerer) {
+  run<Job extends keyof WorkerJobs>(job: Job, args: Parameters<WorkerJobs[Job]>, answer?: GuestCallHandler) {
     return this.#inTurn((thread) => thread.run({ job, args }, answer)) as Promise<Awaited<ReturnType<WorkerJobs[Job]>>>;
   }
 
@@ -57,7 +57,7 @@ export class TrialThread {
   deliver(
     args: [id: number, json: string, isFresh: boolean],
     isStock: boolean,
-    answer: Answerer,
+    answer: GuestCallHandler,
   ): Promise<GuestRunResult> {
     return this.#inTurn(async (thread) => {
       const isWatched = !isStock && thread.isolates === this.#isolates;

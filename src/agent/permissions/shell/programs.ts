@@ -70,7 +70,7 @@ export function withoutGitOptions(args: string[]): string[] {
 export const HOLDS_CODE = /^(BASH_ENV|ENV|PS4|PROMPT_COMMAND|BASH_ALIASES|BASH_CMDS|BASH_FUNC_.*)$/;
 
 /** Variables that change which code a harmless-looking command loads, or where it acts. */
-export const STEERS_PROGRAMS =
+export const PROGRAM_ALTERING_VARIABLES =
   /^(.*PATH|AHE_WORKSPACE|HOME|IFS|TMPDIR|SHELL|.*OPTS|.*OPTIONS|.*PAGER|EDITOR|VISUAL|(LD|DYLD|GIT|XDG|NPM_CONFIG|npm_config)_.*|(PYTHON|PERL|RUBY|LESS).*)$/;
 
 /** Variables that bash sets by itself. */

@@ -6,7 +6,7 @@ import {
   HOLDS_CODE,
   isReadOnly,
   operandUse,
-  STEERS_PROGRAMS,
+  PROGRAM_ALTERING_VARIABLES,
   takesVariableNames,
   withoutGitOptions,
 } from './programs.js';
@@ -59,7 +59,7 @@ export class ScriptReader {
   assign(name: string, { text, source }: Pick<ShellArgument, 'text' | 'source'>): void {
     this.assigned.push(name);
     if (HOLDS_CODE.test(name) || name.includes(UNKNOWN_TEXT)) this.#unknown(source);
-    else if (STEERS_PROGRAMS.test(name))
+    else if (PROGRAM_ALTERING_VARIABLES.test(name))
       this.found.accesses.push({ kind: 'command', text, aliases: [], shown: source });
     if (name === 'CDPATH' || name === 'HOME') this.found.folderChanges.push(undefined);
   }

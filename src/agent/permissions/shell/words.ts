@@ -12,7 +12,7 @@ export interface ShellArgument {
 
 export type ShellVariables = ReadonlyMap<string, string>;
 
-export const MORE_WORDS: ShellArgument = { text: UNKNOWN_TEXT, source: '…', splits: true };
+export const UNKNOWN_ARGUMENTS: ShellArgument = { text: UNKNOWN_TEXT, source: '…', splits: true };
 
 export function isKnown({ text }: ShellArgument): boolean {
   return !text.includes(UNKNOWN_TEXT);

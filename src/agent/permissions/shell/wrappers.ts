@@ -1,5 +1,5 @@
 import { UNKNOWN_TEXT } from '../access.js';
-import { isKnown, MORE_WORDS, type ShellArgument } from './words.js';
+import { isKnown, type ShellArgument, UNKNOWN_ARGUMENTS } from './words.js';
 
 /** What a program that runs other commands would run. */
 export interface Wrapped {
@@ -89,7 +89,7 @@ function unwrapPrefix(program: string, syntax: Syntax, args: ShellArgument[]): W
   if (program === 'xargs' && rest.length > 0) {
     const marker = options.get('-I');
     if (marker?.includes(UNKNOWN_TEXT)) return { isUnclear: true };
-    return { commands: [[...(marker ? withUnknownText(rest, marker) : rest), MORE_WORDS]], isTransparent };
+    return { commands: [[...(marker ? withUnknownText(rest, marker) : rest), UNKNOWN_ARGUMENTS]], isTransparent };
   }
   const takesAssignments = program === 'env' || program === 'sudo';
   const start = rest.findIndex(({ text, splits }) => !takesAssignments || splits || !/^[^=\0]+=/.test(text));

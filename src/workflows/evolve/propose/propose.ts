@@ -2,7 +2,7 @@
 
 import path from 'node:path';
 import pLimit from 'p-limit';
-import { howManyAreCheckouts } from '../../../agent/checkout/placement.js';
+import { checkoutShareOf } from '../../../agent/checkout/placement.js';
 import { describeLimits } from '../../../evaluation/trial/limits.js';
 import { type EvolveAgentRequest, runEvolveAgent } from '../../../evolver/evolver.js';
 import { shippedSeed } from '../../../evolver/guards/corrections.js';
@@ -89,7 +89,7 @@ async function requestFor(
   return {
     ...context.evolver,
     ...{ layout, harness, trials, overview, memory, isForCost },
-    checkouts: howManyAreCheckouts(tasks),
+    checkouts: checkoutShareOf(tasks),
     roundFolder: roundName(iteration),
     runDir: run.dir,
     history: renderBriefHistory(run.state, memory, untried),
