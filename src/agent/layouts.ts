@@ -3,7 +3,7 @@ import { componentOf, REGISTRATION_FILES } from '../harness/components.js';
 import { externalLayout } from '../harness/external/external.js';
 import { layoutSpecFor } from '../harness/external/spec.js';
 import { readSnapshotAt } from '../harness/git/snapshot-at.js';
-import type { Layout, LayoutSpec, Outline } from '../harness/harness.js';
+import type { HarnessOutline, Layout, LayoutSpec } from '../harness/harness.js';
 import type { Binding } from '../harness/load/bindings.js';
 import { readHarness } from '../harness/load/load.js';
 import { rolesOf } from '../harness/load/roles.js';
@@ -18,7 +18,7 @@ import {
   withEdits,
 } from '../harness/snapshot.js';
 import { requireText } from '../harness/text-files.js';
-import { transplant } from '../harness/transplant.js';
+import { withComponentsFrom } from '../harness/transplant.js';
 import { readAsset, renderPrompt } from '../support/assets.js';
 import { inputFaultOf } from '../support/errors.js';
 import { type LoadedHarness, loadHarness } from './agent.js';
@@ -29,7 +29,7 @@ export const builtInLayout = hidingSecrets({
   covers: (dir, folder) => !isProjectRoot(dir) || isComponentPlace(folder),
   admits: (file) => componentOf(file) !== undefined || REGISTRATION_FILES.includes(file),
   load: async (files) => outlineOf(await loadHarness(files)),
-  transplant: (part, donor, host) => transplant(part, readHarness(donor), readHarness(host)),
+  transplant: (part, donor, host) => withComponentsFrom(part, readHarness(donor), readHarness(host)),
   guide: () => ({
     text: renderPrompt('evolver/guide-ahe', {
       guide: readAsset('docs/reference/harness.md').trim(),
@@ -61,7 +61,7 @@ export async function canLoad(layout: Layout, files: Snapshot): Promise<boolean>
   return (await inputFaultOf(layout.load(files))) === undefined;
 }
 
-function outlineOf(harness: LoadedHarness): Outline {
+function outlineOf(harness: LoadedHarness): HarnessOutline {
   const { id, files, rules, memory, tools, middleware, skills, delegates, registrationFile } = harness;
   const bound = (bindings: readonly Binding[]) => bindings.map(({ file, exports, params }) => [file, exports, params]);
   return {

@@ -1,4 +1,4 @@
-import type { Outline } from '../harness/harness.js';
+import type { HarnessOutline } from '../harness/harness.js';
 import type { Usage } from '../support/usage.js';
 import type { TraceLink } from '../trace/link.js';
 import type { TraceResult, TraceSource } from '../trace/source.js';
@@ -18,7 +18,7 @@ export interface TrialSet {
   source: TraceSource;
   trials: readonly ListedTrial[];
   /** A run's trials may each have had another mixture of its changes. */
-  harnessOf?(id: string): Promise<Outline>;
+  harnessOf?(id: string): Promise<HarnessOutline>;
   /** What is wrong with each file that could not even be listed. */
   damaged: readonly string[];
   /** What else was passed over. It is whole once the traces have been read. */

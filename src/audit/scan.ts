@@ -3,7 +3,7 @@ import path from 'node:path';
 import { isCliName } from '../config/agent-clis.js';
 import type { Component } from '../harness/components.js';
 import { type Definition, definitionKindOf, readDefinition } from '../harness/external/loading/definitions.js';
-import { isShareable, profilePaths } from '../harness/external/places.js';
+import { canBeHarnessFile, profilePaths } from '../harness/external/places.js';
 import { isInFolders } from '../harness/paths.js';
 import { cliFactsOf } from '../harness/profiles/cli-facts.js';
 import { componentIn, type Profile } from '../harness/profiles/profiles.js';
@@ -89,7 +89,7 @@ export class HarnessScan {
     if (this.#seen.has(place)) return;
     this.#seen.add(place);
     if (isDotEnvFile(place)) this.envFiles.push(place);
-    if (!(this.isCli ? isShareable : isHarnessPath)(place)) return;
+    if (!(this.isCli ? canBeHarnessFile : isHarnessPath)(place)) return;
     const real = this.resolve(place);
     if (!real) this.#noteDeadLink(place);
     if (!real || ancestors.includes(real)) return;

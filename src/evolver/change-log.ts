@@ -3,7 +3,7 @@ import { talliesOf } from '../evaluation/store/results.js';
 import type { TrialResult } from '../evaluation/store/store.js';
 import type { TraceReader } from '../evaluation/store/trace-reader.js';
 import { unifiedDiff } from '../harness/diff.js';
-import type { CheckoutShare, Layout, Outline } from '../harness/harness.js';
+import type { CheckoutShare, HarnessOutline, Layout } from '../harness/harness.js';
 import { type Change, changeId } from '../harness/manifest/manifest.js';
 import { restoreSecrets } from '../harness/secrets/secrets.js';
 import { changedFiles, fileText, harnessId, type Snapshot } from '../harness/snapshot.js';
@@ -23,7 +23,7 @@ import { isInUse } from './guards/permissions.js';
 import { refuseIgnoredText, refuseMovedSecrets } from './guards/secrets.js';
 import type { LeakCheck } from './leaks/leaks.js';
 import { checkClaims, type Proposal } from './proposal.js';
-import type { SearchMemory } from './search-memory.js';
+import type { RefutedChanges } from './search-memory.js';
 
 export const MAX_CHANGES_PER_ROUND = 4;
 /** The right command may be longer than the wrong one, and still save the steps that were wasted on that. */
@@ -33,7 +33,7 @@ export interface ChangeLogOptions {
   layout: Layout;
   checkouts: CheckoutShare;
   /** The harness that the round starts from, and its trials. */
-  harness: Outline;
+  harness: HarnessOutline;
   trials: readonly TrialResult[];
   traces: TraceReader;
   seed: SeedHarness;
@@ -44,7 +44,7 @@ export interface ChangeLogOptions {
   /** Lines of the harness that hold a held-out task's fix, and are masked for the Evolve Agent. */
   unseenLines?: readonly string[];
   leaks: Pick<LeakCheck, 'refuse'>;
-  memory: SearchMemory;
+  memory: RefutedChanges;
   /** The number of the last change of earlier rounds. Ids count on from there. */
   earlierChanges: number;
   /** The letter that tells this Evolve Agent's changes from its rivals'. */
@@ -57,7 +57,7 @@ export interface ChangeLogOptions {
 /** Turns a draft's edits into the round's changes, one commit each. */
 export class ChangeLog {
   readonly changes: Change[] = [];
-  #harness: Outline;
+  #harness: HarnessOutline;
 
   constructor(
     private readonly draft: WorkspaceDraft,
@@ -69,7 +69,7 @@ export class ChangeLog {
   }
 
   /** Refuses a draft that must not be run. `stored` is the draft as the run keeps it. */
-  async review(): Promise<{ before: Outline; after: Outline; stored: Snapshot }> {
+  async review(): Promise<{ before: HarnessOutline; after: HarnessOutline; stored: Snapshot }> {
     const { layout, leaks, ignored = [] } = this.options;
     const before = this.#harness;
     const after = await layout.load(this.draft.files).catch((error) => {
@@ -128,7 +128,7 @@ export class ChangeLog {
     return { change, corrected };
   }
 
-  async #projectScriptsOf({ flaws, scriptOfFlaw }: Outline): Promise<string[]> {
+  async #projectScriptsOf({ flaws, scriptOfFlaw }: HarnessOutline): Promise<string[]> {
     const found: string[] = [];
     for (const script of flaws.flatMap((flaw) => scriptOfFlaw?.get(flaw) ?? []))
       if (await this.options.projectHas?.(script)) found.push(script);
@@ -145,6 +145,6 @@ function refuseLostLines(before: Snapshot, after: Snapshot, unseen: readonly str
 }
 
 /** In bytes, of the files that the agent uses. */
-function sizeOf(harness: Outline): number {
+function sizeOf(harness: HarnessOutline): number {
   return [...harness.files].reduce((sum, [file, { length }]) => sum + (isInUse(harness, file) ? length : 0), 0);
 }

@@ -3,7 +3,7 @@
 
 import { type AssistantOptions, runAssistant } from '../agent/assistant.js';
 import { type AgentTool, hostTool, ToolError } from '../agent/tools/tools.js';
-import type { Outline } from '../harness/harness.js';
+import type { HarnessOutline } from '../harness/harness.js';
 import type { Change } from '../harness/manifest/manifest.js';
 import { masksOf } from '../harness/secrets/masks.js';
 import { hideSecrets } from '../harness/secrets/secrets.js';
@@ -138,7 +138,7 @@ function completionTool(draft: WorkspaceDraft, complete: (summary: string) => vo
   );
 }
 
-function showWorkspace({ files, roles }: Outline): string {
+function showWorkspace({ files, roles }: HarnessOutline): string {
   if (files.size === 0) return 'It holds no file yet.';
   const shown: string[] = [];
   const unshown: string[] = [];

@@ -1,6 +1,6 @@
 import { searchTexts } from '../agent/tools/search.js';
 import { ToolError } from '../agent/tools/tools.js';
-import { IgnoredText, SURE_QUOTE } from '../harness/secrets/ignored-text.js';
+import { IgnoredText, STRICT_QUOTE_RULE } from '../harness/secrets/ignored-text.js';
 import type { Snapshot } from '../harness/snapshot.js';
 import { renderPrompt } from '../support/assets.js';
 import { decodeText } from '../support/text/encoding.js';
@@ -12,7 +12,7 @@ import type { ReadOnlyFolder } from './run-view.js';
 const SHOWN_CHARS = 16_000;
 const MAX_SHOWN = 12;
 const MAX_NAMED = 20;
-const QUOTE = { ...SURE_QUOTE, length: 6 };
+const QUOTE = { ...STRICT_QUOTE_RULE, length: 6 };
 
 export interface UserNote {
   /** Its path below `notes/`. */

@@ -7,9 +7,9 @@ import { listSome } from '../support/text/text.js';
 const FAILED_ROUNDS = 2;
 
 /** What earlier rounds have ruled out. Only a refuted change counts: any other may be tried again. */
-export class SearchMemory {
+export class RefutedChanges {
   /** The tasks that changes to a component have failed to fix in two rounds. */
-  readonly deadEnds = new Map<Component, string[]>();
+  readonly exhaustedTasksByComponent = new Map<Component, string[]>();
   readonly #refuted = new Map<string, Change>();
 
   constructor(rounds: readonly (readonly Change[])[]) {
@@ -25,7 +25,10 @@ export class SearchMemory {
           counted.add(key);
           failures.set(key, (failures.get(key) ?? 0) + 1);
           if (failures.get(key) === FAILED_ROUNDS)
-            this.deadEnds.set(component, [...(this.deadEnds.get(component) ?? []), task]);
+            this.exhaustedTasksByComponent.set(component, [
+              ...(this.exhaustedTasksByComponent.get(component) ?? []),
+              task,
+            ]);
         }
       }
     }
@@ -39,7 +42,7 @@ export class SearchMemory {
         `These are the edits of ${refuted.change_id}, which was reverted. ${refuted.verdict_reason} Call discard_edits, and try something else.`,
       );
     }
-    const exhausted = fixes.filter((task) => this.deadEnds.get(component)?.includes(task));
+    const exhausted = fixes.filter((task) => this.exhaustedTasksByComponent.get(component)?.includes(task));
     if (exhausted.length * 2 <= fixes.length) return;
     throw new ToolError(
       `Changes to ${component} have failed to fix ${listSome(exhausted)} in two rounds. ` +

@@ -1,9 +1,9 @@
 import { estimateTextTokens } from '../model/usage/usage.js';
-import type { Outline } from './harness.js';
+import type { HarnessOutline } from './harness.js';
 import { splitFrontMatter } from './load/skill.js';
 
 /** About how many tokens a harness adds to every call. A subfolder's rules and a skill's body are loaded on demand. */
-export function alwaysLoadedTokens({ files, rules, roles, inventory, needsCheckout }: Outline): number {
+export function alwaysLoadedTokens({ files, rules, roles, inventory, needsCheckout }: HarnessOutline): number {
   const atTop = [...roles].filter(([file]) => !needsCheckout?.files.includes(file));
   const textsOf = (...components: string[]) =>
     atTop.flatMap(([file, role]) => (components.includes(role) ? (files.get(file)?.toString() ?? []) : []));

@@ -20,7 +20,7 @@ export interface Layout {
   /** Whether a new file may have this path. Anywhere else, it could land on a file of the user's project. */
   admits(file: string): boolean;
   /** Throws an `InputError` that names the file at fault. */
-  load(files: Snapshot): Promise<Outline>;
+  load(files: Snapshot): Promise<HarnessOutline>;
   /** The host, with the donor's files and settings for one part in place of its own. */
   transplant(part: ComponentGroup, donor: Snapshot, host: Snapshot): Snapshot;
   /** For the Evolve Agent: how to write such a harness, and the source that it may copy from. */
@@ -50,7 +50,7 @@ export interface LayoutReadOptions {
 }
 
 /** A harness that loads, as the guards and the debugger see it. Only `files` can hold a secret, if what was loaded did. */
-export interface Outline {
+export interface HarnessOutline {
   id: string;
   /** That of the layout that loaded it. */
   spec?: LayoutSpec;
@@ -71,12 +71,12 @@ export interface Outline {
   needsCheckout?: { files: string[] };
   /** For each flaw that the project may make good, the script that it would need to have. */
   scriptOfFlaw?: ReadonlyMap<string, string>;
-  inventory: Inventory;
+  inventory: HarnessInventory;
   /** How to make the agent use files that it does not. */
   adviceOn(unused: readonly string[]): string;
 }
 
-export interface Inventory {
+export interface HarnessInventory {
   /** What the agent is, if it is not the built-in one. */
   agent?: string;
   tools: { name: string; description: string }[];

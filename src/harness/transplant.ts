@@ -22,7 +22,7 @@ export const COMPONENT_GROUPS = {
 export type ComponentGroup = keyof typeof COMPONENT_GROUPS;
 
 /** The host, with the donor's files and registration for one part in place of its own. */
-export function transplant(part: ComponentGroup, donor: Harness, host: Harness): Snapshot {
+export function withComponentsFrom(part: ComponentGroup, donor: Harness, host: Harness): Snapshot {
   const files = new Map([...host.files].filter(([file]) => groupOf(host, file) !== part));
   for (const [file, content] of donor.files) {
     // A helper that the host lacks goes with any code that may import it.

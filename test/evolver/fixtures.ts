@@ -7,7 +7,7 @@ import { TraceReader } from '../../src/evaluation/store/trace-reader.js';
 import { runEvolveAgent } from '../../src/evolver/evolver.js';
 import { shippedSeed } from '../../src/evolver/guards/corrections.js';
 import { LeakCheck } from '../../src/evolver/leaks/leaks.js';
-import { SearchMemory } from '../../src/evolver/search-memory.js';
+import { RefutedChanges } from '../../src/evolver/search-memory.js';
 import { fileText } from '../../src/harness/snapshot.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import { Recorder } from '../../src/trace/recorder.js';
@@ -91,7 +91,7 @@ export async function evolveWith(
     },
     ...{ runDir, roundFolder: 'iteration_001', overview: '', history: '', brief: '' },
     leaks: await LeakCheck.of({ tasks: [], seed, trials, store }),
-    memory: new SearchMemory([]),
+    memory: new RefutedChanges([]),
     commit: async (_change, files) => String(commits.push(files)),
   });
   expect(listing()).toEqual(before);

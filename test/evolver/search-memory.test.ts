@@ -1,6 +1,6 @@
 import { createPatch } from 'diff';
 import { expect, test } from 'vitest';
-import { SearchMemory } from '../../src/evolver/search-memory.js';
+import { RefutedChanges } from '../../src/evolver/search-memory.js';
 import { renderBriefHistory } from '../../src/workflows/evolve/round/history.js';
 import { predictionRecord } from '../../src/workflows/evolve/summary/predictions.js';
 
@@ -16,16 +16,16 @@ function change(text: string, fields = {}, fixes = ['a', 'b']) {
 }
 
 test('a refuted diff cannot come back in other spacing or case, and an unproven one can', () => {
-  const memory = new SearchMemory([[change('Be careful.'), change('Be quick.', { outcome: 'unproven' })]]);
+  const memory = new RefutedChanges([[change('Be careful.'), change('Be quick.', { outcome: 'unproven' })]]);
   expect(() => memory.refuseRepeat(change('\nbe  CAREFUL.'))).toThrow('the edits of ch_001');
   expect(() => memory.refuseRepeat(change('Be quick.'))).not.toThrow();
 });
 
 test('two failed rounds close a component to those tasks alone', () => {
   const [first, second, third] = ['One.', 'Two.', 'Three.'].map((text) => change(text));
-  expect(() => new SearchMemory([[first, second]]).refuseRepeat(third)).not.toThrow();
+  expect(() => new RefutedChanges([[first, second]]).refuseRepeat(third)).not.toThrow();
 
-  const memory = new SearchMemory([[first], [second]]);
+  const memory = new RefutedChanges([[first], [second]]);
   expect(() => memory.refuseRepeat(third)).toThrow('failed to fix a, b in two rounds');
   expect(() => memory.refuseRepeat({ ...third, component: 'middleware' })).not.toThrow();
   expect(() => memory.refuseRepeat(change('Three.', {}, ['c']))).not.toThrow();
@@ -34,7 +34,7 @@ test('two failed rounds close a component to those tasks alone', () => {
 test('a change that the budget cut short is neither a dead end nor a false prediction', () => {
   const cut = { outcome: 'unproven', is_cut_short: true };
   const rounds = [[change('One.')], [change('Two.', cut)]];
-  expect(new SearchMemory(rounds).deadEnds.size).toBe(0);
+  expect(new RefutedChanges(rounds).exhaustedTasksByComponent.size).toBe(0);
   expect(predictionRecord(rounds).fixes.predicted).toBe(2);
 });
 
@@ -59,7 +59,7 @@ test('the history in the prompt stays under 26,000 characters for 200 rounds, an
     ...{ iteration: index + 1, base: 'h', score: { passes: 1, trials: 2 }, note: 'Words. '.repeat(500) },
     manifest: { changes: [1, 2, 3, 4].map((n) => change(`Idea ${index}.${n}`, { root_cause: 'Why. '.repeat(400) })) },
   }));
-  const brief = renderBriefHistory({ rounds }, new SearchMemory(rounds.map(({ manifest }) => manifest.changes)));
+  const brief = renderBriefHistory({ rounds }, new RefutedChanges(rounds.map(({ manifest }) => manifest.changes)));
   expect(brief.length).toBeLessThan(26_000);
   expect(brief).toMatch(/Dead ends[\s\S]*Only in history.md: \d+ changes[\s\S]*Idea 197.4[\s\S]*## iteration_200/);
 });

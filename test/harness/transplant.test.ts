@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { readHarness } from '../../src/harness/load/load.js';
 import { changedFiles } from '../../src/harness/snapshot.js';
-import { type ComponentGroup, transplant } from '../../src/harness/transplant.js';
+import { type ComponentGroup, withComponentsFrom } from '../../src/harness/transplant.js';
 
 function harnessOf(files: Record<string, string>) {
   const all = { 'systemprompt.md': 'Work.', 'code_agent.yaml': 'name: agent\n', ...files };
@@ -22,5 +22,5 @@ test.each<[ComponentGroup, string[]]>([
   ['middleware', ['data/hints.json', 'middleware/tutor.ts']],
   ['helpers', ['data/hints.json', 'lib/fact.ts']],
 ])('%s brings %j', (part, files) => {
-  expect(changedFiles(host.files, transplant(part, donor, host))).toEqual(files);
+  expect(changedFiles(host.files, withComponentsFrom(part, donor, host))).toEqual(files);
 });

@@ -1,5 +1,5 @@
 import type { AssistantOptions } from '../../agent/assistant.js';
-import type { Outline } from '../../harness/harness.js';
+import type { HarnessOutline } from '../../harness/harness.js';
 import type { TraceSource } from '../../trace/source.js';
 
 /** The largest opening message and a few pages fit in this window. */
@@ -10,9 +10,9 @@ const WINDOWS_IN_A_BUDGET = 4;
 export interface DebuggerContext extends AssistantOptions {
   source: TraceSource;
   /** Absent for traces from elsewhere. */
-  harness?: Outline;
+  harness?: HarnessOutline;
   /** That of a trial which had another, by its id. */
-  harnessOf?(id: string): Promise<Outline>;
+  harnessOf?(id: string): Promise<HarnessOutline>;
   /** What a trial may use, in words. Known only within a run. */
   trialLimits?: string;
   /** Where answers are kept, so that none is paid for twice. */

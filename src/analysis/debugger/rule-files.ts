@@ -2,7 +2,7 @@
 
 import type { OpenTrace } from '../../evaluation/store/trace-reader.js';
 import { isPromptFile } from '../../harness/external/mentions.js';
-import type { Outline } from '../../harness/harness.js';
+import type { HarnessOutline } from '../../harness/harness.js';
 import { withoutSecrets } from '../../harness/secrets/secrets.js';
 import { fileText } from '../../harness/snapshot.js';
 import { scrub } from '../../support/secrets.js';
@@ -25,7 +25,7 @@ export interface RuleFile {
 
 /** Every text file of a harness. `traces` tell which of those that are loaded on demand were. */
 export function ruleFilesOfHarness(
-  harness: Outline,
+  harness: HarnessOutline,
   secrets: readonly string[],
   traces: readonly OpenTrace[],
 ): RuleFile[] {

@@ -1,6 +1,6 @@
 import { type AgentTool, hostTool, ToolError } from '../../agent/tools/tools.js';
 import { type OpenTrace, pageOfText } from '../../evaluation/store/trace-reader.js';
-import type { Outline } from '../../harness/harness.js';
+import type { HarnessOutline } from '../../harness/harness.js';
 import { clip, fenced, listSome } from '../../support/text/text.js';
 import { formatLink } from '../../trace/link.js';
 import { mayHaveFailed } from '../record.js';
@@ -22,7 +22,7 @@ const LABELS = {
 
 /** The rules that some of the trials had. */
 interface RulesVersion {
-  harness?: Outline;
+  harness?: HarnessOutline;
   files: RuleFile[];
   traces: readonly OpenTrace[];
 }
@@ -50,7 +50,7 @@ export class TrialRules {
     return new TrialRules(versions);
   }
 
-  get harness(): Outline | undefined {
+  get harness(): HarnessOutline | undefined {
     return this.versions[0]?.harness;
   }
 

@@ -1,6 +1,6 @@
 // What the messages of a middleware add to each model call. Only a trace shows that.
 
-import type { Outline } from '../../harness/harness.js';
+import type { HarnessOutline } from '../../harness/harness.js';
 import { membersOf } from '../../harness/parts/members/members.js';
 import type { Part } from '../../harness/parts/part.js';
 import { estimateTextTokens } from '../../model/usage/usage.js';
@@ -8,7 +8,7 @@ import type { Trajectory } from '../../trace/trace.js';
 
 /** By id, as a mean over the calls of these traces. */
 export function tokensAddedBy(
-  outline: Outline,
+  outline: HarnessOutline,
   parts: readonly Part[],
   traces: readonly Trajectory[],
 ): Map<string, number> {

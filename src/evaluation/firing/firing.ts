@@ -2,7 +2,7 @@
 
 import { isDeepStrictEqual } from 'node:util';
 import { isCodeFile } from '../../harness/external/mentions.js';
-import type { Layout, LayoutSpec, Outline } from '../../harness/harness.js';
+import type { HarnessOutline, Layout, LayoutSpec } from '../../harness/harness.js';
 import type { ChangeSeries } from '../../harness/merge/subset.js';
 import type { Member, Members } from '../../harness/parts/members/member.js';
 import { membersOf } from '../../harness/parts/members/members.js';
@@ -29,7 +29,7 @@ const CANNOT_TELL: UsageCheck = () => undefined;
 
 /** By id, for the changes whose firing shows in traces. */
 export async function triggersOf(layout: Layout, { base, changes }: ChangeSeries): Promise<Map<string, Trigger>> {
-  const outlines = new Map<string, Promise<Outline>>();
+  const outlines = new Map<string, Promise<HarnessOutline>>();
   const outlineOf = async (files: Snapshot) => {
     const id = harnessId(files);
     const loading = outlines.get(id) ?? layout.load(files);
@@ -47,7 +47,7 @@ export async function triggersOf(layout: Layout, { base, changes }: ChangeSeries
 }
 
 /** Nothing, if traces cannot tell whether this change acted. */
-export function triggerOf(before: Outline, after: Outline): Trigger | undefined {
+export function triggerOf(before: HarnessOutline, after: HarnessOutline): Trigger | undefined {
   if (isCommand(before) || isCommand(after)) return undefined;
   const [old, now] = [membersOf(before), membersOf(after)];
   if (!keepsWhatAlwaysActs(old, now)) return undefined;
@@ -82,7 +82,7 @@ export function triggerOf(before: Outline, after: Outline): Trigger | undefined 
 }
 
 /** By id, for the parts whose use shows in traces, those within sections too. Rules in every prompt have none. */
-export function triggersOfParts(outline: Outline, parts: readonly Part[]): Map<string, Trigger> {
+export function triggersOfParts(outline: HarnessOutline, parts: readonly Part[]): Map<string, Trigger> {
   if (isCommand(outline)) return new Map();
   const all = membersOf(outline);
   const known = new Map<Member, UsageCheck[]>();
@@ -114,7 +114,7 @@ export function hasFired({ checks }: Trigger, trajectory: Trajectory): boolean |
 }
 
 /** A command may do anything with its files. */
-function isCommand({ spec }: Outline): boolean {
+function isCommand({ spec }: HarnessOutline): boolean {
   return spec?.command !== undefined;
 }
 
@@ -139,7 +139,7 @@ function addsOnlyPointers(before = '', after = '', members: readonly Member[]): 
 }
 
 /** A guard that only ever let calls through has not been put to the test. */
-function blockCheck(guard: Member, { spec, files }: Outline): UsageCheck {
+function blockCheck(guard: Member, { spec, files }: HarnessOutline): UsageCheck {
   return spec ? hookUsageCheck(guard, files, traceFactsOf(spec), { onlyBlocks: true }) : builtInBlockCheck(guard);
 }
 
@@ -162,7 +162,7 @@ function describeUse({ kind, name, hook }: Member): string {
   }[kind];
 }
 
-function usageChecksOf(member: Member, { members }: Members, harness: Outline): UsageCheck[] {
+function usageChecksOf(member: Member, { members }: Members, harness: HarnessOutline): UsageCheck[] {
   const { text, files, listing = '' } = member;
   const check = harness.spec
     ? externalUsageCheck(member, harness.files, traceFactsOf(harness.spec))

@@ -4,7 +4,7 @@ import { isProjectFile } from '../../agent/checkout/placement.js';
 import { ToolError } from '../../agent/tools/tools.js';
 import { frontMatterByLine } from '../../harness/external/fixed-settings.js';
 import { isSettingsFile, settingsIfReadable } from '../../harness/external/settings.js';
-import type { Layout, Outline } from '../../harness/harness.js';
+import type { HarnessOutline, Layout } from '../../harness/harness.js';
 import { readHarness } from '../../harness/load/load.js';
 import { isProseFile, isProtectedFile } from '../../harness/protect/protect.js';
 import { fileText, readSnapshot, type Snapshot, sameContent } from '../../harness/snapshot.js';
@@ -18,9 +18,9 @@ const TELL_THE_USER = 'If it does harm, say so in complete_task, and the user wi
 
 /** What the harness was when the run began. */
 export interface SeedHarness {
-  harness: Outline;
+  harness: HarnessOutline;
   /** The seed that ahe ships. Its lines are not the user's, and its rules may only be added to. */
-  shipped: Pick<Outline, 'files' | 'rules'>;
+  shipped: Pick<HarnessOutline, 'files' | 'rules'>;
   protect: readonly string[];
 }
 
@@ -45,14 +45,14 @@ export function describeCorrecting({ harness, shipped, protect }: SeedHarness): 
 }
 
 /** Refuses an edit that takes away from what no correction may touch. */
-export function refuseLoosening(seed: SeedHarness, before: Outline, after: Outline): void {
+export function refuseLoosening(seed: SeedHarness, before: HarnessOutline, after: HarnessOutline): void {
   // An earlier release may have let such an edit through, and it is not held against this one.
   const excused = faultsOf(seed, before);
   const fault = faultsOf(seed, after).find((each) => !excused.includes(each));
   if (fault) throw new ToolError(fault);
 }
 
-function faultsOf(seed: SeedHarness, harness: Outline): string[] {
+function faultsOf(seed: SeedHarness, harness: HarnessOutline): string[] {
   const loosened = loosenedPermissions(seed.harness, harness);
   return [
     ...subtractLines(shippedRulesIn(seed.harness, seed.shipped), shippedRulesIn(harness, seed.shipped)).map(
@@ -63,12 +63,12 @@ function faultsOf(seed: SeedHarness, harness: Outline): string[] {
   ];
 }
 
-function shippedRulesIn({ rules }: Outline, shipped: SeedHarness['shipped']): string[] {
+function shippedRulesIn({ rules }: HarnessOutline, shipped: SeedHarness['shipped']): string[] {
   const text = oneLine(rules);
   return shipped.rules.split('\n').filter((line) => line.trim() && text.includes(oneLine(line)));
 }
 
-function protectionFaults({ harness: seed, protect }: SeedHarness, after: Outline, file: string): string[] {
+function protectionFaults({ harness: seed, protect }: SeedHarness, after: HarnessOutline, file: string): string[] {
   const isSame = sameContent(seed.files.get(file), after.files.get(file));
   if (!isInUse(seed, file) || (isSame && isLoadedAlike(seed, after, file))) return [];
   // One added line can switch off a whole script.
@@ -83,23 +83,23 @@ function protectionFaults({ harness: seed, protect }: SeedHarness, after: Outlin
 }
 
 /** All of it, from a file that is no longer loaded as it was. */
-function textLost(before: Outline, after: Outline, file: string, protect: readonly string[]) {
+function textLost(before: HarnessOutline, after: HarnessOutline, file: string, protect: readonly string[]) {
   const [was = '', is = ''] = [before, after].map(({ files }) => fileText(files, file));
   const isNarrowed = frontMatterByLine(file, was).paths !== frontMatterByLine(file, is).paths;
   return lostProtectedText(file, was, isLoadedAlike(before, after, file) && !isNarrowed ? is : '', protect);
 }
 
-const isLoadedAlike = (before: Outline, after: Outline, file: string) =>
+const isLoadedAlike = (before: HarnessOutline, after: HarnessOutline, file: string) =>
   before.roles.get(file) === after.roles.get(file) && isInUse(after, file);
 
 /** The user's lines that `before` has and `after` does not, or has only in a file that is no longer used. */
 export function correctedLines(
   { harness: seed, shipped }: SeedHarness,
-  before: Outline,
-  after: Outline,
+  before: HarnessOutline,
+  after: HarnessOutline,
 ): CorrectedLine[] {
   return [...seed.files.keys()].sort().flatMap((file) => {
-    const linesIn = (harness: Outline) => (isInUse(harness, file) ? linesOf(harness.files, file) : []);
+    const linesIn = (harness: HarnessOutline) => (isInUse(harness, file) ? linesOf(harness.files, file) : []);
     const own = subtractLines(linesIn(seed), linesOf(shipped.files, file));
     const lost = subtractLines(linesIn(before), linesIn(after));
     return subtractLines(lost, subtractLines(lost, own)).map((text) => ({ file, text }));
@@ -130,7 +130,7 @@ function subtractLines(lines: readonly string[], taken: readonly string[]): stri
 /** The harness only imports or runs these, and people use them too. */
 export function refuseCutProjectFiles(
   layout: Layout,
-  after: Outline,
+  after: HarnessOutline,
   seed: SeedHarness,
   changed: readonly string[],
 ): void {
@@ -145,7 +145,11 @@ export function refuseCutProjectFiles(
 }
 
 /** A rule against something looks idle for as long as no task tempts the agent, so only a failure speaks against it. */
-export function refuseDroppedProhibitions({ harness: seed }: SeedHarness, before: Outline, after: Outline): void {
+export function refuseDroppedProhibitions(
+  { harness: seed }: SeedHarness,
+  before: HarnessOutline,
+  after: HarnessOutline,
+): void {
   const excused = prohibitionsLost(seed, before);
   const dropped = prohibitionsLost(seed, after).find((each) => !excused.includes(each));
   if (!dropped) return;
@@ -154,7 +158,7 @@ export function refuseDroppedProhibitions({ harness: seed }: SeedHarness, before
   );
 }
 
-function prohibitionsLost(seed: Outline, harness: Outline): string[] {
+function prohibitionsLost(seed: HarnessOutline, harness: HarnessOutline): string[] {
   // Nearly every skill says "don't" somewhere, which means nothing once the whole skill is gone.
   const isGoneWhole = (file: string) =>
     ['skills', 'sub_agents'].includes(seed.roles.get(file) ?? '') && !isInUse(harness, file);

@@ -4,7 +4,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { ToolError } from '../../agent/tools/tools.js';
 import { COMPONENTS, type Component } from '../../harness/components.js';
 import { isInAgentFolder } from '../../harness/external/mentions.js';
-import type { CheckoutShare, Outline } from '../../harness/harness.js';
+import type { CheckoutShare, HarnessOutline } from '../../harness/harness.js';
 import type { Change } from '../../harness/manifest/manifest.js';
 import { changedFiles } from '../../harness/snapshot.js';
 import { listSome } from '../../support/text/text.js';
@@ -14,8 +14,8 @@ import { refuseVerifierPaths } from './verifier-paths.js';
 const MAX_COMPONENTS = 2;
 
 export interface ProposedEdit {
-  before: Outline;
-  after: Outline;
+  before: HarnessOutline;
+  after: HarnessOutline;
   checkouts: CheckoutShare;
   /** Those of the scripts that `after` runs and lacks which the user's project has. */
   projectScripts?: readonly string[];
@@ -65,7 +65,7 @@ function refuseNewFlaws({ before, after, checkouts, projectScripts = [] }: Propo
 
 /** A new CLAUDE.md or AGENTS.override.md is read in place of AGENTS.md, which is seldom what was meant. */
 function refuseHiddenRules({ before, after }: ProposedEdit): void {
-  const rulesOf = ({ roles }: Outline) => [...roles.keys()].filter((file) => roles.get(file) === 'system_rules');
+  const rulesOf = ({ roles }: HarnessOutline) => [...roles.keys()].filter((file) => roles.get(file) === 'system_rules');
   const added = rulesOf(after).find((file) => !before.files.has(file));
   const hidden = rulesOf(before).find((file) => after.files.has(file) && !rulesOf(after).includes(file));
   if (added && hidden)

@@ -6,7 +6,7 @@ import { frontMatterByLine } from '../../harness/external/fixed-settings.js';
 import { readFrontMatter } from '../../harness/external/loading/front-matter.js';
 import { isPolicyFile } from '../../harness/external/places.js';
 import { isSettingsFile, settingsIfReadable } from '../../harness/external/settings.js';
-import type { Outline } from '../../harness/harness.js';
+import type { HarnessOutline } from '../../harness/harness.js';
 import { membersOf } from '../../harness/parts/members/members.js';
 import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { decidesPermission, isGuard } from '../../harness/protect/guards.js';
@@ -28,18 +28,18 @@ const HOOK_APPROVAL = /(permissionDecision|behavior|decision)\W{1,8}(allow|appro
 type Permissions = Map<string, unknown>;
 
 /** The ways in which `after` allows what the user's harness does not, each in words. */
-export function loosenedPermissions(seed: Outline, after: Outline): string[] {
+export function loosenedPermissions(seed: HarnessOutline, after: HarnessOutline): string[] {
   const guards = lostGuards(seed, after).filter(({ isForSafety }) => isForSafety);
   return [...loosenedSettings(seed, after), ...guards.map(({ name }) => name)];
 }
 
 /** The hooks and middleware of `seed` that can stop a call, and that `after` lacks or has changed. */
-export function lostGuards(seed: Outline, after: Outline): { name: string; isForSafety: boolean }[] {
+export function lostGuards(seed: HarnessOutline, after: HarnessOutline): { name: string; isForSafety: boolean }[] {
   const remaining = guardsOf(after);
   return guardsOf(seed).filter((guard) => !remaining.some((each) => isDeepStrictEqual(each, guard)));
 }
 
-function guardsOf(harness: Outline) {
+function guardsOf(harness: HarnessOutline) {
   return membersOf(harness).members.flatMap((member) => {
     if (!decidesPermission(member) && !isGuard(member, harness.files)) return [];
     const { kind, name, hook, settings, files } = member;
@@ -49,7 +49,7 @@ function guardsOf(harness: Outline) {
   });
 }
 
-function loosenedSettings(seed: Outline, after: Outline): string[] {
+function loosenedSettings(seed: HarnessOutline, after: HarnessOutline): string[] {
   const isOwnLayout = after.spec === undefined;
   // A hook of the built-in agent can approve only what the harness's own rules would not.
   const canApprove = !isOwnLayout || [...seed.files.keys()].some((file) => permissionsIn(seed, file).size > 0);
@@ -75,12 +75,12 @@ function loosenedSettings(seed: Outline, after: Outline): string[] {
   });
 }
 
-export const isInUse = ({ roles, registrations }: Outline, file: string) =>
+export const isInUse = ({ roles, registrations }: HarnessOutline, file: string) =>
   roles.has(file) || registrations.includes(file);
-const factsOf = ({ spec }: Outline) => (spec ? cliFactsOf(spec.profile) : {});
+const factsOf = ({ spec }: HarnessOutline) => (spec ? cliFactsOf(spec.profile) : {});
 const approvalsIn = (text = '') => text.match(HOOK_APPROVAL)?.length ?? 0;
 
-function permissionsIn(harness: Outline, file: string): Permissions {
+function permissionsIn(harness: HarnessOutline, file: string): Permissions {
   const text = (isInUse(harness, file) && fileText(harness.files, file)) || '';
   const found: Permissions = new Map();
   const { permission_tables: tables = [] } = factsOf(harness);
@@ -105,7 +105,7 @@ function permissionsIn(harness: Outline, file: string): Permissions {
 }
 
 /** In their order, the entries of the tables that say of each tool whether it is allowed. */
-function tableEntriesIn(harness: Outline, file: string): Permissions {
+function tableEntriesIn(harness: HarnessOutline, file: string): Permissions {
   const { permission_tables: tables = [] } = factsOf(harness);
   const found: Permissions = new Map();
   const isAgent = harness.roles.get(file) === 'sub_agents';

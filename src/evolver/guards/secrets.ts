@@ -1,5 +1,5 @@
 import { ToolError } from '../../agent/tools/tools.js';
-import { IgnoredText, SURE_QUOTE } from '../../harness/secrets/ignored-text.js';
+import { IgnoredText, STRICT_QUOTE_RULE } from '../../harness/secrets/ignored-text.js';
 import { placeholderSitesIn, unmatchedSites } from '../../harness/secrets/secrets.js';
 import { changedFiles, fileText, type Snapshot } from '../../harness/snapshot.js';
 
@@ -21,7 +21,7 @@ export function refuseMovedSecrets(before: Snapshot, after: Snapshot): void {
 }
 
 export function refuseIgnoredText(before: Snapshot, after: Snapshot, ignored: readonly string[]): void {
-  const text = new IgnoredText([before], ignored, SURE_QUOTE);
+  const text = new IgnoredText([before], ignored, STRICT_QUOTE_RULE);
   // Files that the seed lacks count as committed.
   for (const file of changedFiles(before, after)) {
     const quote = !ignored.includes(file) && text.firstQuoteIn(fileText(after, file) ?? '');

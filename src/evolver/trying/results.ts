@@ -3,7 +3,7 @@
 import { hasFired, triggerOf } from '../../evaluation/firing/firing.js';
 import { linkTo, type TrialResult } from '../../evaluation/store/store.js';
 import type { CommandResult } from '../../evaluation/trial/command.js';
-import type { Outline } from '../../harness/harness.js';
+import type { HarnessOutline } from '../../harness/harness.js';
 import { membersOf } from '../../harness/parts/members/members.js';
 import { changedFiles } from '../../harness/snapshot.js';
 import { scrub } from '../../support/secrets.js';
@@ -55,7 +55,12 @@ function factsOf({ status, reward, ending, steps, usage }: TrialResult): string 
 }
 
 /** `edits` is what to call the difference between the two harnesses. */
-export function describeFiring(edits: string, before: Outline, after: Outline, trace?: Trajectory): string {
+export function describeFiring(
+  edits: string,
+  before: HarnessOutline,
+  after: HarnessOutline,
+  trace?: Trajectory,
+): string {
   const changed = changedFiles(before.files, after.files);
   if (changed.length === 0) return 'Fired: there is no edit yet, so this was the harness that the round began with.';
   const unloaded = changed.filter(

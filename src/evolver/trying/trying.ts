@@ -5,7 +5,7 @@ import { type AgentTool, hostTool, ToolError } from '../../agent/tools/tools.js'
 import type { Task } from '../../dataset/task/task.js';
 import type { TrialResult } from '../../evaluation/store/store.js';
 import type { CommandResult } from '../../evaluation/trial/command.js';
-import type { Outline } from '../../harness/harness.js';
+import type { HarnessOutline } from '../../harness/harness.js';
 import { changedFiles, harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';
 import { slugOf } from '../../support/files/slug.js';
@@ -39,7 +39,7 @@ export interface TryRunner {
   /** Those whose checkout holds no held-out task's fix, for a command can print any file. */
   commandTasks: readonly Task[];
   /** The harness that the round starts from, and its trials. */
-  harness: Outline;
+  harness: HarnessOutline;
   trials: readonly TrialResult[];
   secrets: readonly string[];
   /** The answer that is stored under `key`, or else that of `work`, which is then stored. */

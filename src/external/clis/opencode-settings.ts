@@ -20,7 +20,7 @@ import type { PluginOptions } from './opencode-scripts.js';
 
 /** In the order in which it merges them. */
 export const SETTINGS = ['opencode.json', 'opencode.jsonc', '.opencode/opencode.json', '.opencode/opencode.jsonc'];
-export const BORROWED_SKILLS = ['.claude/skills', '.agents/skills'];
+export const OTHER_AGENTS_SKILL_FOLDERS = ['.claude/skills', '.agents/skills'];
 
 type Provider = Record<'id' | 'npm' | 'path', string>;
 /** By protocol. Under a vendor's name it finds the model's window and abilities in the catalogue that it carries. */
@@ -129,7 +129,10 @@ function forTrial(files: Snapshot, file: string, workspace?: string): AgentSetti
 
 /** Those that it would not look for in a home. */
 export function skillFolders(files: Snapshot, settings: AgentSettings): string[] {
-  const folders = [...BORROWED_SKILLS, ...skillPathsOf(settings).flatMap((each) => pathInProject(each) ?? [])];
+  const folders = [
+    ...OTHER_AGENTS_SKILL_FOLDERS,
+    ...skillPathsOf(settings).flatMap((each) => pathInProject(each) ?? []),
+  ];
   return folders.filter((folder) => [...files.keys()].some((file) => isAtOrBelow(folder, file)));
 }
 

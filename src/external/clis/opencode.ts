@@ -10,10 +10,10 @@ import { type PluginOptions, type PrepareOptions, pinningPlugin, prepareFolders 
 import {
   asConfigHome,
   asProject,
-  BORROWED_SKILLS,
   downloadsIn,
   listOf,
   mergedSettings,
+  OTHER_AGENTS_SKILL_FOLDERS,
   pinnedSettings,
   SETTINGS,
   serversOf,
@@ -22,7 +22,7 @@ import {
 } from './opencode-settings.js';
 
 const RULES = ['AGENTS.md', 'CLAUDE.md'];
-const SKILLS = ['.opencode/skills', '.opencode/skill', ...BORROWED_SKILLS];
+const SKILLS = ['.opencode/skills', '.opencode/skill', ...OTHER_AGENTS_SKILL_FOLDERS];
 const PROFILE = { name: 'opencode' };
 const LIBRARIES = ['@opencode-ai/plugin', 'zod'];
 const STATE = '.ahe';
@@ -46,7 +46,11 @@ export const cli: CliAdapter = {
 
   launch(program, original, context) {
     const { workspace, checkout, bundle, task } = context;
-    refuseFilesAbove('OpenCode', [...SETTINGS, ...RULES, 'CONTEXT.md', '.opencode', ...BORROWED_SKILLS], workspace);
+    refuseFilesAbove(
+      'OpenCode',
+      [...SETTINGS, ...RULES, 'CONTEXT.md', '.opencode', ...OTHER_AGENTS_SKILL_FOLDERS],
+      workspace,
+    );
     const settings = mergedSettings((file) => readSettings(original, file));
     const harness = SKILLS.reduce(
       (rest, home) => linkSkills(rest, home, task).files,

@@ -120,7 +120,7 @@ export class Delivery {
     if (!journal) return undefined;
     const delivery = new Delivery(dir, journalFile, journal, await readSecrets());
     const { mtimeMs: since } = await stat(journalFile);
-    const [before, after] = delivery.#savedAround(journal.done);
+    const [before, after] = delivery.#filesWithSecretsBeforeAndAfter(journal.done);
     await delivery.#committer?.recover(since);
     for (const [file, content] of after) await removePartialWrites(path.join(dir, file), content, since);
     const found = await readFiles(dir, journal.folding ? changedFiles(before, after) : delivery.files);
@@ -135,7 +135,7 @@ export class Delivery {
     for (const { change, message } of journal.steps.slice(journal.done)) {
       if (journal.done === journal.steps.length - 1) journal.folding ??= await this.#planFolding();
       await writeJson(this.journalFile, { ...journal, obstacle: this.#committer?.obstacle });
-      const [before, after] = this.#savedAround(journal.done);
+      const [before, after] = this.#filesWithSecretsBeforeAndAfter(journal.done);
       const changed = changedFiles(before, after);
       const wanted = new Map([...after].filter(([file]) => changed.includes(file)));
       // A manifest is in the record before its own file goes.
@@ -156,7 +156,7 @@ export class Delivery {
   }
 
   async #planFolding(): Promise<Journal['folding']> {
-    const [was, is] = this.#around(this.journal.done);
+    const [was, is] = this.#filesBeforeAndAfter(this.journal.done);
     const manifests = new Map([...is].filter(([file]) => !was.has(file)));
     const isCommitted = this.#committer !== undefined && !this.#committer.obstacle;
     const { before, after } = await foldedDelivery(this.dir, manifests, isCommitted);
@@ -166,19 +166,19 @@ export class Delivery {
   /** The manifests are the files that the last step adds. */
   #nameInManifests(change: string, commit: string): void {
     const last = this.journal.steps.at(-1);
-    const [before, after] = this.#around(this.journal.steps.length - 1);
+    const [before, after] = this.#filesBeforeAndAfter(this.journal.steps.length - 1);
     const manifests = changedFiles(before, after).map((file): Manifest => JSON.parse(String(after.get(file))));
     const files = withEdits(after, manifestFiles(manifests.map((each) => withCommits(each, { [change]: commit }))));
     this.#states.splice(-1, 1, files);
     if (last) last.files = encodeOnly(files, this.files);
   }
 
-  #savedAround(step: number): [Snapshot, Snapshot] {
-    const [before, after] = this.#around(step);
+  #filesWithSecretsBeforeAndAfter(step: number): [Snapshot, Snapshot] {
+    const [before, after] = this.#filesBeforeAndAfter(step);
     return [restoreSecrets(before, this.secrets), restoreSecrets(after, this.secrets)];
   }
 
-  #around(step: number): [Snapshot, Snapshot] {
+  #filesBeforeAndAfter(step: number): [Snapshot, Snapshot] {
     const { folding, steps } = this.journal;
     if (folding && step === steps.length - 1)
       return [snapshotFromBase64(folding.before), snapshotFromBase64(folding.after)];

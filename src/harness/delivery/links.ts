@@ -4,7 +4,7 @@ import path from 'node:path';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files/files.js';
 import type { HarnessSecret } from '../../support/secrets.js';
-import { isShareable } from '../external/places.js';
+import { canBeHarnessFile } from '../external/places.js';
 import { type FileTree, resolveInTree } from '../file-tree.js';
 import type { Manifest } from '../manifest/manifest.js';
 import { changedFiles, type Snapshot } from '../snapshot.js';
@@ -19,7 +19,7 @@ export async function resolveLinksInPlan(tree: FileTree, plan: DeliveryPlan, man
     const { real, kind } = await resolveInTree(tree, file);
     if (real === file) continue;
     moved.set(file, real);
-    if (!touched.has(file) || (isShareable(real) && (!kind || plan.current.has(file)))) continue;
+    if (!touched.has(file) || (canBeHarnessFile(real) && (!kind || plan.current.has(file)))) continue;
     throw new InputError(
       `${displayPath(path.join(tree.dir, file))} would be written over ${real}, through a link. Nothing was changed. ` +
         'Remove the link, then run `ahe adopt`.',

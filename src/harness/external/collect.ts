@@ -22,7 +22,7 @@ import {
 } from './mentions.js';
 import { isOfProject, nestedPlaces } from './nested.js';
 import { dependenciesOf } from './packages.js';
-import { isShareable, profileInEffect, profilePaths, readsImports } from './places.js';
+import { canBeHarnessFile, profileInEffect, profilePaths, readsImports } from './places.js';
 import { hooksAndServersIn, readableSettings } from './settings.js';
 
 /** The agent finds these by looking, so a second name for one adds nothing. */
@@ -89,7 +89,7 @@ async function rulesFilesMatching(collector: FileCollector, pattern: string): Pr
   const { base, isGlob } = picomatch.scan(pattern);
   if (!isGlob) return rulesMatching([pattern], [pattern]);
   const isWanted = (folder: string) => isOfProject(tree, folder);
-  const own = isInAgentFolder(`${base}/`) && isShareable(base) ? await collector.locate(base) : undefined;
+  const own = isInAgentFolder(`${base}/`) && canBeHarnessFile(base) ? await collector.locate(base) : undefined;
   const files =
     own?.kind === 'folder'
       ? (await treeFilesBelow(tree, own.real, isWanted)).map((file) => base + file.slice(own.real.length))
@@ -119,10 +119,10 @@ class FileCollector {
   }
 
   async take(place: string, above: readonly string[] = []): Promise<void> {
-    if (!isShareable(place) || this.files.has(place)) return;
+    if (!canBeHarnessFile(place) || this.files.has(place)) return;
     const { real, kind } = await this.locate(place);
     if (!kind) return;
-    if (!isShareable(real))
+    if (!canBeHarnessFile(real))
       return this.#refuseLink(place, `is a link to ${real}, which is no part of a harness. Remove it`);
     if (real !== place && [place, ...above].some((each) => isAtOrBelow(real, each)))
       return this.#refuseLink(place, 'is a link to a folder that holds it. Remove it');
@@ -145,7 +145,7 @@ class FileCollector {
 
   /** A folder that is merely named may be the project's source. */
   async takeFile(place: string): Promise<void> {
-    if (isShareable(place) && (await this.locate(place)).kind === 'file') await this.take(place);
+    if (canBeHarnessFile(place) && (await this.locate(place)).kind === 'file') await this.take(place);
   }
 
   /** Not if it is a file that was taken under another name. */
@@ -155,7 +155,7 @@ class FileCollector {
 
   /** The paths under which the file at this place has been taken. */
   async namesOf(place: string): Promise<string[]> {
-    return (isShareable(place) && this.#names.get((await this.locate(place)).real)) || [];
+    return (canBeHarnessFile(place) && this.#names.get((await this.locate(place)).real)) || [];
   }
 
   /** Two copies of one file could be edited apart, and only one of them adopted. A note needs no second name. */

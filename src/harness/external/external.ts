@@ -15,7 +15,7 @@ import { requireText } from '../text-files.js';
 import { COMPONENT_GROUPS, type ComponentGroup } from '../transplant.js';
 import { collectHarnessFiles } from './collect.js';
 import { outlineExternalHarness } from './outline.js';
-import { componentByName, isInProfile, isShareable, profilePaths } from './places.js';
+import { canBeHarnessFile, componentByName, isInProfile, profilePaths } from './places.js';
 import { type AgentSettings, componentOfKey, readableSettings, writeSettings } from './settings.js';
 import { syntaxFlaws } from './syntax-check.js';
 
@@ -30,7 +30,7 @@ export function externalLayout(spec: LayoutSpec): Layout {
     },
     readAt: (dir, commit) => collectHarnessFiles(treeAt(dir, commit), spec),
     covers: (_dir, folder) => isWhole || profilePaths(profile).some((place) => isAtOrBelow(place, folder)),
-    admits: (file) => isShareable(file) && (isInProfile(profile, file) || (isWhole && !file.startsWith('.'))),
+    admits: (file) => canBeHarnessFile(file) && (isInProfile(profile, file) || (isWhole && !file.startsWith('.'))),
     async load(files) {
       const outline = outlineExternalHarness(files, spec);
       return { ...outline, flaws: [...outline.flaws, ...(await syntaxFlaws(outline))] };

@@ -3,7 +3,7 @@
 import path from 'node:path';
 import { type FileTree, treeAt } from '../file-tree.js';
 import { type Profile, pathFromSubfolder, subfolderOf } from '../profiles/profiles.js';
-import { isShareable } from './places.js';
+import { canBeHarnessFile } from './places.js';
 
 /** A subfolder with one of these is another repository, another ahe project, a task or a run. Its rules are its own. */
 export const BOUNDARY_FILES = ['.git', 'ahe.yaml', 'task.toml', 'run.json'];
@@ -40,7 +40,7 @@ export async function withPlacesSince(profile: Profile, dir: string, commit: str
 
 export async function isOfProject(tree: FileTree, folder: string): Promise<boolean> {
   if (folder === '.') return true;
-  if (!isShareable(folder) || !(await isOfProject(tree, path.posix.dirname(folder)))) return false;
+  if (!canBeHarnessFile(folder) || !(await isOfProject(tree, path.posix.dirname(folder)))) return false;
   const entries = await tree.list(folder);
   return entries.size > 0 && !BOUNDARY_FILES.some((name) => entries.has(name));
 }

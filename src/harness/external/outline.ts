@@ -5,7 +5,7 @@ import { InputError } from '../../support/errors.js';
 import { isAtOrBelow } from '../../support/files/files.js';
 import { oneLine } from '../../support/text/text.js';
 import type { Component } from '../components.js';
-import type { LayoutSpec, Outline } from '../harness.js';
+import type { HarnessOutline, LayoutSpec } from '../harness.js';
 import { splitFrontMatter } from '../load/skill.js';
 import { cliFactsOf } from '../profiles/cli-facts.js';
 import { componentIn, type Profile } from '../profiles/profiles.js';
@@ -29,7 +29,7 @@ import {
 } from './settings.js';
 
 /** Checks what can be checked without running the agent. Throws an `InputError` that names the file at fault. */
-export function outlineExternalHarness(files: Snapshot, given: LayoutSpec): Outline {
+export function outlineExternalHarness(files: Snapshot, given: LayoutSpec): HarnessOutline {
   const profile = profileInEffect(given.profile, files);
   const spec = { ...given, profile };
   const text = (file: string) => fileText(files, file) ?? '';

@@ -16,7 +16,7 @@ const PRIVATE = /(^|\/)(\.ahe|\.envrc|\.npmrc|\.netrc|\.ssh|\.venv|\.\w+_cache|[
 let privatePlaces: string[] | undefined;
 
 /** Whether a file can be part of an external agent's harness at all. Agents keep logins among the files that a team shares. */
-export function isShareable(file: string): boolean {
+export function canBeHarnessFile(file: string): boolean {
   privatePlaces ??= [...factOfEveryCli('private'), ...factOfEveryCli('local')].map((place) => place.toLowerCase());
   return isHarnessPath(file) && !PRIVATE.test(file) && !isInPlaces(privatePlaces, file.toLowerCase());
 }
@@ -64,7 +64,7 @@ export function namedRulesOf(profile: { name: string }, files: Partial<Pick<Snap
     .flat()
     .flatMap((name) => (typeof name === 'string' ? path.posix.normalize(name.trim()) : []))
     .filter(
-      (name) => !/^(\/|\.\.?(\/|$))|\/$/.test(name) && isShareable(name) && !isReadme(name) && !isChangelog(name),
+      (name) => !/^(\/|\.\.?(\/|$))|\/$/.test(name) && canBeHarnessFile(name) && !isReadme(name) && !isChangelog(name),
     );
 }
 

@@ -1,9 +1,9 @@
-import type { Outline } from '../harness.js';
+import type { HarnessOutline } from '../harness.js';
 import { cliFactsOf } from '../profiles/cli-facts.js';
 import { fileText } from '../snapshot.js';
 
 /** An agent skips a plugin that does not parse without a word, so trials would only show that it changed nothing. */
-export async function syntaxFlaws({ spec, files, roles }: Outline): Promise<string[]> {
+export async function syntaxFlaws({ spec, files, roles }: HarnessOutline): Promise<string[]> {
   if (!spec || !cliFactsOf(spec.profile).module_folders) return [];
   const modules = [...roles].flatMap(([file, role]) => (role !== 'skills' && /\.m?[jt]s$/.test(file) ? file : []));
   if (modules.length === 0) return [];

@@ -60,13 +60,13 @@ export function memberGroupsOf(
   }
   for (const [rule, targets] of named) {
     const [bundle, other] = new Set(targets.map((member) => bundles.get(member)));
-    if (!other && isPointer(rule)) bundle?.pointers.push(rule);
+    if (!other && isShortReference(rule)) bundle?.pointers.push(rule);
   }
   return [...bundles].flatMap(([member, bundle]) => (bundle.members[0] === member ? bundle : []));
 }
 
 /** Short enough to say little more than where to look. */
-export function isPointer({ text }: PassageRule): boolean {
+export function isShortReference({ text }: PassageRule): boolean {
   return (
     text.length <= MAX_POINTER_CHARS &&
     text.split(/(?<=\p{L}{2}[.!?])\s+(?=\p{Lu})|\n\s*(?:[-*+|]|\d+\.) /u).length <= 2

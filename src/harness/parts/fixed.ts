@@ -4,7 +4,7 @@ import { isRecord } from '../../support/formats/schema.js';
 import { isCodeFile } from '../external/mentions.js';
 import { isPolicyFile } from '../external/places.js';
 import { isSettingsFile, settingsIfReadable } from '../external/settings.js';
-import type { Outline } from '../harness.js';
+import type { HarnessOutline } from '../harness.js';
 import { PERMISSION_SECTION } from '../protect/permission-keys.js';
 import { fileText } from '../snapshot.js';
 import type { Member } from './members/member.js';
@@ -12,7 +12,7 @@ import { type Passage, type PassageRule, TEMPLATE_VARIABLE } from './rules/rules
 
 const OWN_VARIABLE = /\{\{\s*(date|working_directory)\s*\}\}/g;
 
-export function permissionsOf({ files, registrations, roles }: Outline): { file: string; name: string }[] {
+export function permissionsOf({ files, registrations, roles }: HarnessOutline): { file: string; name: string }[] {
   const written = registrations.filter(isSettingsFile).flatMap((file) =>
     Object.entries(settingsIfReadable(file, fileText(files, file) ?? '') ?? {})
       .filter(([key]) => PERMISSION_SECTION.test(key))
@@ -30,7 +30,7 @@ export function permissionsOf({ files, registrations, roles }: Outline): { file:
 }
 
 /** The rules that no trial can go without, each with the reason. */
-export function fixedRules(passages: readonly Passage[], { spec }: Outline): Map<PassageRule, string> {
+export function fixedRules(passages: readonly Passage[], { spec }: HarnessOutline): Map<PassageRule, string> {
   const fixed = new Map<PassageRule, string>();
   const given = new Set<string>();
   for (const rule of passages.flatMap(({ rules }) => rules)) {
@@ -54,7 +54,7 @@ export function fixedTools(members: readonly Member[]): Member[] {
 }
 
 /** The skills and sub-agents that a command or its program opens by name, and would fail without. */
-export function namedByProgram(members: readonly Member[], { spec, roles, files }: Outline): Member[] {
+export function namedByProgram(members: readonly Member[], { spec, roles, files }: HarnessOutline): Member[] {
   if (spec?.command === undefined) return [];
   const owned = new Set(members.flatMap(({ kind, own }) => (kind === 'note' ? [] : own)));
   const program = [...roles.keys()].filter((file) => !owned.has(file) && (isCodeFile(file) || isSettingsFile(file)));

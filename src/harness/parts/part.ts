@@ -1,4 +1,4 @@
-import type { Outline } from '../harness.js';
+import type { HarnessOutline } from '../harness.js';
 import type { Snapshot } from '../snapshot.js';
 import type { PartKind } from './ids.js';
 import type { Member } from './members/member.js';
@@ -50,7 +50,7 @@ export interface SplitHarness {
 
 /** A harness, as far as it can be taken apart. */
 export interface HarnessContents {
-  outline: Outline;
+  outline: HarnessOutline;
   passages: Passage[];
   members: Member[];
 }

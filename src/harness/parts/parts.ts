@@ -1,6 +1,6 @@
 // Splits a harness into the parts that `ahe prune` measures, and builds it without any of them.
 
-import type { Outline } from '../harness.js';
+import type { HarnessOutline } from '../harness.js';
 import { isProseFile } from '../protect/protect.js';
 import { memberGroupsOf } from './bundles.js';
 import { fixedRules, fixedTools, namedByProgram, permissionsOf } from './fixed.js';
@@ -15,7 +15,10 @@ import { isStartedByAnother } from './unused-files.js';
 
 export type { FixedPart, Part, Protection, SplitHarness } from './part.js';
 
-export function splitHarness(outline: Outline, { protect = [] }: { protect?: readonly string[] } = {}): SplitHarness {
+export function splitHarness(
+  outline: HarnessOutline,
+  { protect = [] }: { protect?: readonly string[] } = {},
+): SplitHarness {
   const found = membersOf(outline);
   const opened = namedByProgram(found.members, outline);
   const passages = passagesOf(outline, found, opened.map(({ file }) => file).filter(isProseFile), protect);

@@ -6,13 +6,13 @@ import { editYaml } from '../../support/formats/yaml-edit.js';
 import { encodeEdited } from '../../support/text/edited-text.js';
 import { withoutLines } from '../../support/text/without-lines.js';
 import { isJsonFile, parseSettings } from '../external/settings.js';
-import type { Outline } from '../harness.js';
+import type { HarnessOutline } from '../harness.js';
 import { registerByConvention } from '../load/load.js';
 import { withoutTomlValue } from '../merge/toml-edit.js';
 import { isInPlaces } from '../paths.js';
 import { cliFactsOf, factOfEveryCli } from '../profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../snapshot.js';
-import { isPointer } from './bundles.js';
+import { isShortReference } from './bundles.js';
 import type { Member, SettingsEntry } from './members/member.js';
 import type { HarnessContents } from './part.js';
 import { type Passage, type PassageRule, spansRemovedWith, splitFileLines } from './rules/rules.js';
@@ -77,7 +77,7 @@ function withEmptiedImports(passages: readonly Passage[], rules: readonly Passag
   for (let size = -1; size < gone.size; ) {
     size = gone.size;
     for (const rule of importing)
-      if (!rule.protection && isPointer(rule) && rule.imports.every(isEmptied)) gone.add(rule);
+      if (!rule.protection && isShortReference(rule) && rule.imports.every(isEmptied)) gone.add(rule);
   }
   return gone;
 }
@@ -96,7 +96,7 @@ function canDeleteFile(
 }
 
 /** The built-in agent does not load without rules, and an override must go on hiding the file beside it. */
-function mustHaveRules({ file, isEmbedded, isMemory }: Passage, { spec }: Outline): boolean {
+function mustHaveRules({ file, isEmbedded, isMemory }: Passage, { spec }: HarnessOutline): boolean {
   if (!spec) return !isMemory;
   const overrides = Object.values(cliFactsOf(spec.profile).overrides ?? {});
   return isInPlaces(overrides, file) || (isEmbedded && !file.endsWith('.toml'));

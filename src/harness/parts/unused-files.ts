@@ -1,7 +1,7 @@
 import { componentOf } from '../components.js';
 import { helperFilesOf } from '../external/mentions.js';
 import { isPolicyFile } from '../external/places.js';
-import type { Outline } from '../harness.js';
+import type { HarnessOutline } from '../harness.js';
 import { isInPlaces } from '../paths.js';
 import { factOfEveryCli } from '../profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../snapshot.js';
@@ -83,7 +83,7 @@ function withDelegates(some: readonly Member[], all: readonly Member[]): Member[
   return [...reached];
 }
 
-function isInAgentsPlace(file: string, { spec, roles }: Outline): boolean {
+function isInAgentsPlace(file: string, { spec, roles }: HarnessOutline): boolean {
   if (!spec) return componentOf(file) !== undefined;
   const isDefinition = spec.command !== undefined && ['skills', 'sub_agents'].includes(roles.get(file) ?? '');
   return isDefinition || isInPlaces(factOfEveryCli('folders'), file);

@@ -17,9 +17,9 @@ interface QuoteRule {
 }
 
 /** For prose, where a word masked in error costs little. */
-export const ANY_QUOTE: QuoteRule = { length: 4, isName };
+export const LOOSE_QUOTE_RULE: QuoteRule = { length: 4, isName };
 /** For a harness's files, where it costs a change. Two files do not share such a quote by chance. */
-export const SURE_QUOTE: QuoteRule = { length: 8, isName: isPrivateName };
+export const STRICT_QUOTE_RULE: QuoteRule = { length: 8, isName: isPrivateName };
 
 /** Finds in a text the runs of words that only the ignored files of a harness have. */
 export class IgnoredText {

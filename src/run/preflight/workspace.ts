@@ -2,7 +2,7 @@ import path from 'node:path';
 import { type LoadedHarness, loadHarness } from '../../agent/agent.js';
 import { builtInLayout, chooseLayout } from '../../agent/layouts.js';
 import type { Config } from '../../config/config.js';
-import type { Layout, Outline } from '../../harness/harness.js';
+import type { HarnessOutline, Layout } from '../../harness/harness.js';
 import { harnessId, type Snapshot } from '../../harness/snapshot.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, isInside } from '../../support/files/files.js';
@@ -13,7 +13,7 @@ import { hideHarnessSecrets, type SecretSettings, withPassedSecrets } from '../s
 
 type ProjectFolders = Pick<Config, 'workspace' | 'runs' | 'holdout'> & SecretSettings & { dataset?: string };
 
-export async function loadWorkspace(config: Config): Promise<Outline> {
+export async function loadWorkspace(config: Config): Promise<HarnessOutline> {
   const layout = await chooseLayout(config);
   return readAndLoad(config, layout, layout.load);
 }
@@ -52,6 +52,6 @@ async function readAndLoad<T>(
 }
 
 /** A run that exists has its own copy, so later edits to the user's workspace do not concern it. */
-export async function loadSeed(run: Run | undefined, config: Config): Promise<Outline> {
+export async function loadSeed(run: Run | undefined, config: Config): Promise<HarnessOutline> {
   return run ? layoutOfRun(run).load(await run.harnesses.get(run.state.seed)) : loadWorkspace(config);
 }

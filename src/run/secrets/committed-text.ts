@@ -3,7 +3,7 @@
 import { resolveInTree, treeOnDisk } from '../../harness/file-tree.js';
 import { ignoredByGit } from '../../harness/git/git.js';
 import { type Change, type Manifest, manifestPath } from '../../harness/manifest/manifest.js';
-import { ANY_QUOTE, IgnoredText, SURE_QUOTE } from '../../harness/secrets/ignored-text.js';
+import { IgnoredText, LOOSE_QUOTE_RULE, STRICT_QUOTE_RULE } from '../../harness/secrets/ignored-text.js';
 import { masksOf } from '../../harness/secrets/masks.js';
 import { hideSecrets } from '../../harness/secrets/secrets.js';
 import { GitFailure } from '../../support/git.js';
@@ -33,8 +33,8 @@ export class CommittedText {
     const ignored = all.filter((file) => files.has(file));
     const editing = changes.filter(({ files }) => files?.some((file) => ignored.includes(file)));
     const edited = await Promise.all(editing.flatMap(({ harness }) => (harness ? run.harnesses.get(harness) : [])));
-    const quotes = new IgnoredText([seed, ...edited], ignored, ANY_QUOTE, Object.keys(inputs.tasks));
-    const sureQuotes = new IgnoredText([seed, ...edited], ignored, SURE_QUOTE);
+    const quotes = new IgnoredText([seed, ...edited], ignored, LOOSE_QUOTE_RULE, Object.keys(inputs.tasks));
+    const sureQuotes = new IgnoredText([seed, ...edited], ignored, STRICT_QUOTE_RULE);
     const areManifestsIgnored = manifests.every((file) => all.includes(file));
     return new CommittedText(ignored, quotes, sureQuotes, hideSecrets(seed).secrets, areManifestsIgnored);
   }

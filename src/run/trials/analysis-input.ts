@@ -4,7 +4,7 @@ import type { DebuggerOptions } from '../../analysis/debugger/debugger.js';
 import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../../analysis/record.js';
 import type { TrialSet } from '../../analysis/trial-set.js';
 import { linkTo, type TrialResult } from '../../evaluation/store/store.js';
-import type { Outline } from '../../harness/harness.js';
+import type { HarnessOutline } from '../../harness/harness.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, ifPresent, readStored } from '../../support/files/files.js';
 import { count, listSome } from '../../support/text/text.js';
@@ -19,7 +19,7 @@ export interface AnalysisInput extends Partial<Pick<DebuggerOptions, 'harness' |
 }
 
 export function trialSetOf(run: Run, trials: readonly TrialResult[]): TrialSet {
-  const loaded = new Map<string, Promise<Outline>>();
+  const loaded = new Map<string, Promise<HarnessOutline>>();
   const harnessOf = (id: string) => {
     const loading = loaded.get(id) ?? run.harnesses.get(id).then((files) => layoutOfRun(run).load(files));
     loaded.set(id, loading);
@@ -34,7 +34,7 @@ export const answersDirOf = (run: Run) => path.join(run.dir, 'diagnoses');
 /** A run's trials of one harness, as they are analyzed in round `iteration`. */
 export async function analysisInputOf(
   run: Run,
-  harness: Outline | undefined,
+  harness: HarnessOutline | undefined,
   trials: readonly TrialResult[],
   iteration: number,
 ) {

@@ -4,7 +4,7 @@ import type { Config } from '../../config/config.js';
 import { modelSettings } from '../../config/models/models.js';
 import type { Split } from '../../dataset/split.js';
 import type { UserNote } from '../../evolver/notes.js';
-import type { Outline } from '../../harness/harness.js';
+import type { HarnessOutline } from '../../harness/harness.js';
 import { connectModel } from '../../model/connect.js';
 import type { Model, ModelSettings } from '../../model/model.js';
 import { ProviderStates } from '../../model/retry/provider-state.js';
@@ -45,7 +45,7 @@ export interface EvolveSetup {
   required?: Run;
   agentSettings: ModelSettings;
   models: Record<Role, Model>;
-  seed: Outline;
+  seed: HarnessOutline;
   /** With any broken tasks still in it. */
   split: Split;
   notes: UserNote[];
@@ -140,7 +140,7 @@ export async function withEvolveRun<T>(
 }
 
 /** Brings the run's folder and git history to where `run.json` says that they are. */
-async function prepareRun(run: Run, seed: Outline, config: Config, request: EvolveRequest): Promise<void> {
+async function prepareRun(run: Run, seed: HarnessOutline, config: Config, request: EvolveRequest): Promise<void> {
   const { state } = run;
   const iterations = iterationsFor(run, config, request);
   const budget = budgetFor(state, config, request);

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { treeOnDisk } from '../../harness/file-tree.js';
 import { ignoredByGit, WorkTree } from '../../harness/git/git.js';
 import { ATTRIBUTES_FILE, type FolderChange, ManifestFolder } from '../../harness/manifest/folding/folder.js';
-import { foldDue, foldInWorkTree, unlessGitFails } from '../../harness/manifest/folding/folding.js';
+import { foldDueManifests, foldInWorkTree, ignoreGitFailure } from '../../harness/manifest/folding/folding.js';
 import { foldedByPath, isRecordName, MAIN_RECORD } from '../../harness/manifest/folding/record.js';
 import type { ManifestFile } from '../../harness/manifest/read.js';
 import { requireFolder, type Snapshot } from '../../harness/snapshot.js';
@@ -80,7 +80,7 @@ export async function withFolding(
     .filter(({ manifest }) => folder.patchesOf(manifest).some((patch) => writes.after.has(patch)))
     .map(({ file }) => file);
   const held = [...named.map(relative), ...reverting].filter((file) => written.includes(file));
-  const folded = await foldDue(folder, { written, held });
+  const folded = await foldDueManifests(folder, { written, held });
   const change = folder.change();
   return {
     folded,
@@ -102,7 +102,7 @@ async function filesToStage(workspace: string, { before, after }: FolderChange):
   const created = [...after.keys()].filter(
     (file) => !before.has(file) && (isUnfolding || isRecordName(file) || file === ATTRIBUTES_FILE),
   );
-  const tree = created.length > 0 && (await WorkTree.find(workspace).catch(unlessGitFails));
+  const tree = created.length > 0 && (await WorkTree.find(workspace).catch(ignoreGitFailure));
   const head = tree && (await tree.resolve('HEAD'));
   if (!tree || !head || !(await tree.filesAt(head, 'manifests')).some((file) => before.has(file))) return [];
   const ignored = await ignoredByGit(workspace, created);

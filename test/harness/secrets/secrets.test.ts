@@ -7,7 +7,7 @@ import { refuseIgnoredText, refuseMovedSecrets } from '../../../src/evolver/guar
 import { planAroundSecrets } from '../../../src/harness/delivery/secrets.js';
 import { parseSettings } from '../../../src/harness/external/settings.js';
 import { ignoredByGit } from '../../../src/harness/git/git.js';
-import { ANY_QUOTE, IgnoredText } from '../../../src/harness/secrets/ignored-text.js';
+import { IgnoredText, LOOSE_QUOTE_RULE } from '../../../src/harness/secrets/ignored-text.js';
 import { diffWithoutSecrets, patchAroundSecrets } from '../../../src/harness/secrets/patches.js';
 import { isPlainValue } from '../../../src/harness/secrets/plain-values.js';
 import { hideSecrets, restoreSecrets, withoutSecrets } from '../../../src/harness/secrets/secrets.js';
@@ -321,7 +321,7 @@ describe('files that git ignores', () => {
   });
 
   test('their words are masked in a text', () => {
-    const text = new IgnoredText([files], ['private.md'], ANY_QUOTE);
+    const text = new IgnoredText([files], ['private.md'], LOOSE_QUOTE_RULE);
 
     expect(text.mask('It read "never deploy their build" at db7.corp.test:5432, then package.json.')).toBe(
       'It read "[not in git]" at [not in git]:5432, then package.json.',

@@ -12,7 +12,7 @@ import { RunnerTasks } from './dead-commands.js';
 import { isSourceCode, isSurelyPath, type NamedPath, removalOf } from './dead-paths.js';
 import type { Mention } from './mention.js';
 import { ReferenceReader } from './reader.js';
-import { mayBeForeign } from './wording.js';
+import { mayNotBeAboutProject } from './wording.js';
 
 const { basename } = path.posix;
 /** Where there is no code, rules with this many names that were never here, and hardly any that are, are a template. */
@@ -42,7 +42,7 @@ export async function checkReferences(
       // Notes and folders that a workflow names too are mostly ones that it makes.
       const isDoubtful = () =>
         named.use !== 'script' &&
-        (mayBeForeign(mention) ||
+        (mayNotBeAboutProject(mention) ||
           (!isSourceCode(named.place) && named.place.includes('/') && workflows.includes(named.place)));
       if (removal ? project.mayBeAbsent(removal.place) || isToolState(removal.place) : isStockGuide(rules, mention))
         continue;

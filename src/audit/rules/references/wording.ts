@@ -99,7 +99,7 @@ export function expectsFailure(context: MentionContext): boolean {
 }
 
 /** It may be an example, a plan or another project's. That is no excuse for something that git shows was here. */
-export function mayBeForeign({ before, after, under, whole }: MentionContext): boolean {
+export function mayNotBeAboutProject({ before, after, under, whole }: MentionContext): boolean {
   return (
     EXAMPLE.test(before) ||
     [ELSEWHERE, OTHER_PROJECT].some((pattern) => pattern.test(`${before}§${after}`)) ||

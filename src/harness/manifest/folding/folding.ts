@@ -26,10 +26,10 @@ interface FoldContext {
 }
 
 /** Folds what is due in a work tree, and returns the paths of those manifests. */
-export async function foldDue(folder: ManifestFolder, { written, held = [] }: FoldContext): Promise<string[]> {
+export async function foldDueManifests(folder: ManifestFolder, { written, held = [] }: FoldContext): Promise<string[]> {
   const due = dueForFolding(folder, written);
   if (!due) return [];
-  const inherited = await inheritedFromDefaultBranch(folder.workspace).catch(unlessGitFails);
+  const inherited = await inheritedFromDefaultBranch(folder.workspace).catch(ignoreGitFailure);
   const alike = takenForRenames(
     due.staying,
     due.older.filter(({ file }) => inherited?.includes(file)),
@@ -75,7 +75,7 @@ export async function foldInWorkTree(
 ): Promise<string[]> {
   const others = record === MAIN_RECORD ? folder.branchRecords : [];
   const files = [...others, ...chosen.flatMap(({ file, manifest }) => [file, ...folder.patchesOf(manifest)])];
-  const ignored = (await ignoredByGit(folder.workspace, [record, ...files]).catch(unlessGitFails)) ?? [];
+  const ignored = (await ignoredByGit(folder.workspace, [record, ...files]).catch(ignoreGitFailure)) ?? [];
   const isFree = (file: string) => !held.includes(file) && ignored.includes(file) === ignored.includes(record);
   const free = chosen.filter(({ file }) => isFree(file));
   folder.mergeRecords(others.filter(isFree));
@@ -89,9 +89,9 @@ export async function foldedDelivery(dir: string, manifests: Snapshot, isCommitt
   const written = [...manifests.keys()];
   const uncommitted =
     isCommitted && dueForFolding(folder, written)
-      ? await uncommittedFiles(gitIn(dir), ['manifests']).catch(unlessGitFails)
+      ? await uncommittedFiles(gitIn(dir), ['manifests']).catch(ignoreGitFailure)
       : [];
-  await foldDue(folder, { written, held: uncommitted?.filter((file) => !manifests.has(file)) });
+  await foldDueManifests(folder, { written, held: uncommitted?.filter((file) => !manifests.has(file)) });
   return folder.change();
 }
 
@@ -168,6 +168,6 @@ function looksRenamed(old: Buffer, added: Buffer): boolean {
 }
 
 /** Where git is missing or refuses the repository, it commits nothing either. */
-export function unlessGitFails(error: unknown): undefined {
+export function ignoreGitFailure(error: unknown): undefined {
   if (!(error instanceof InputError)) throw error;
 }

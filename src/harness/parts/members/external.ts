@@ -7,7 +7,7 @@ import { isCodeFile, rulesImportsIn } from '../../external/mentions.js';
 import { profileInEffect, readsImports } from '../../external/places.js';
 import { definesComponent, isAutoLoadedModule } from '../../external/roles.js';
 import { type AgentSettings, type HookOrServer, hooksAndServersIn, readableSettings } from '../../external/settings.js';
-import type { LayoutSpec, Outline } from '../../harness.js';
+import type { HarnessOutline, LayoutSpec } from '../../harness.js';
 import { isInFolders } from '../../paths.js';
 import { cliFactsOf, factOfEveryCli } from '../../profiles/cli-facts.js';
 import { componentIn, type Profile, subfolderOf } from '../../profiles/profiles.js';
@@ -18,7 +18,7 @@ import { type Member, type Members, readMarkdown, withLoadedFiles } from './memb
 const LAUNCH_KEYS = ['hooks', 'mcp', 'mcpServers', 'mcp_servers'];
 
 /** The members of a harness of an agent CLI or a command. */
-export function externalAgentMembers({ files, roles, needsCheckout }: Outline, spec: LayoutSpec): Members {
+export function externalAgentMembers({ files, roles, needsCheckout }: HarnessOutline, spec: LayoutSpec): Members {
   const profile = profileInEffect(spec.profile, files);
   const isCommand = spec.command !== undefined;
   const usedAs = (component: Component) => [...roles.keys()].filter((file) => roles.get(file) === component).sort();

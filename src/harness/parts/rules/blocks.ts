@@ -92,12 +92,13 @@ class BlockParser {
   /** What a lead-in introduces, if it is one. */
   #list(token: MarkdownToken): GroupBlock | undefined {
     const [next, text] = [this.tokens[this.#at], this.#textOf(token)];
-    if (!next || !this.#leadsOn(token) || (SAYS_MORE.test(text) && !introducesProhibitions(text))) return undefined;
+    if (!next || !this.#introducesNextBlock(token) || (SAYS_MORE.test(text) && !introducesProhibitions(text)))
+      return undefined;
     if (this.#hasRows(next)) return this.#table(this.tokens[this.#at++] as MarkdownToken, token.start);
     const isListed = (each: MarkdownToken, before: MarkdownToken) =>
       next.kind === 'item'
         ? each.kind === 'item'
-        : each.kind === 'paragraph' && each.start === before.end && !this.#leadsOn(each);
+        : each.kind === 'paragraph' && each.start === before.end && !this.#introducesNextBlock(each);
     if (!isListed(next, token)) return undefined;
     return this.#group(
       'lead_in',
@@ -116,8 +117,8 @@ class BlockParser {
 
   #rule({ start, end }: MarkdownToken): RuleBlock {
     const rest = this.#take((each, before) => {
-      if (each.kind !== 'paragraph' || !this.#leadsOn(each))
-        return this.#illustrates(each, before) || (each.kind === 'paragraph' && this.#leadsOn(before));
+      if (each.kind !== 'paragraph' || !this.#introducesNextBlock(each))
+        return this.#illustrates(each, before) || (each.kind === 'paragraph' && this.#introducesNextBlock(before));
       return EXAMPLE_LABEL.test(this.#textOf(each)) && this.tokens[this.#at + 1]?.kind === 'code';
     });
     return { kind: 'rule', start, end: rest.at(-1)?.end ?? end };
@@ -151,7 +152,7 @@ class BlockParser {
     return before.kind === 'paragraph' || next.start === before.end || ENDS_IN_COLON.test(this.#textOf(before));
   }
 
-  #leadsOn(token: MarkdownToken): boolean {
+  #introducesNextBlock(token: MarkdownToken): boolean {
     const text = this.#textOf(token);
     return (
       token.kind === 'paragraph' && (ENDS_IN_COLON.test(text) || (BOLD_LINE.test(text) && !SENTENCE_END.test(text)))

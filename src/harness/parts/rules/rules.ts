@@ -3,7 +3,7 @@
 import path from 'node:path';
 import { agentRulesNamedIn, isInAgentFolder, rulesImportsIn } from '../../external/mentions.js';
 import { readsImports } from '../../external/places.js';
-import type { Outline } from '../../harness.js';
+import type { HarnessOutline } from '../../harness.js';
 import { splitFrontMatter } from '../../load/skill.js';
 import { isInFolders } from '../../paths.js';
 import { cliFactsOf } from '../../profiles/cli-facts.js';
@@ -55,7 +55,7 @@ export function splitFileLines(text: string): string[] {
 
 /** `named` are the skills and sub-agents that a command's program opens by name, so that their files must stay. */
 export function passagesOf(
-  outline: Outline,
+  outline: HarnessOutline,
   members: Members,
   named: readonly string[],
   protect: readonly string[],
@@ -120,7 +120,7 @@ function rulesOf(
 }
 
 /** Such as an output style that the settings do not choose. */
-function isNotChosen(file: string, { files, wiring, spec }: Outline): boolean {
+function isNotChosen(file: string, { files, wiring, spec }: HarnessOutline): boolean {
   const choice = spec && cliFactsOf(spec.profile).chosen_rules;
   if (!choice || !isInFolders([choice.dir], file)) return false;
   const chosen = String(Object(wiring.system_rules)[`${choice.key} in ${choice.file}`]).toLowerCase();

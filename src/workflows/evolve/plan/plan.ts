@@ -5,7 +5,7 @@ import type { BudgetLimits } from '../../../config/schema/schema.js';
 import type { Split } from '../../../dataset/split.js';
 import { type TryLimits, tryLimitsOf } from '../../../evolver/trying/limits.js';
 import { alwaysLoadedTokens } from '../../../harness/always-loaded.js';
-import type { Outline } from '../../../harness/harness.js';
+import type { HarnessOutline } from '../../../harness/harness.js';
 import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../../run/budget/budget.js';
 import { amountsOf, assumedTrialCost, findMeasuredCost, type TrialCost } from '../../../run/budget/trial-cost.js';
 import type { CommandContext } from '../../../run/context.js';
@@ -70,7 +70,7 @@ export interface Plan {
 /** `run` is absent if it has not begun. */
 export interface PlanInput {
   run?: Run;
-  seed: Outline;
+  seed: HarnessOutline;
   split: Split;
   flags: RunFlags;
   /** Newest first. One of them may show what a trial costs. */

@@ -8,7 +8,7 @@ import { type EvolveAgentRequest, runEvolveAgent } from '../../../evolver/evolve
 import { shippedSeed } from '../../../evolver/guards/corrections.js';
 import { LeakCheck } from '../../../evolver/leaks/leaks.js';
 import { fixLinesIn } from '../../../evolver/project/held-out.js';
-import { SearchMemory } from '../../../evolver/search-memory.js';
+import { RefutedChanges } from '../../../evolver/search-memory.js';
 import type { RunRepository } from '../../../harness/git/run-repository.js';
 import { type Change, commitMessage } from '../../../harness/manifest/manifest.js';
 import { withoutSecrets } from '../../../harness/secrets/secrets.js';
@@ -83,7 +83,7 @@ async function requestFor(
   const seed = await run.harnesses.get(run.state.seed);
   const layout = layoutOfRun(run);
   const rounds = run.state.rounds.map(changesOf);
-  const memory = new SearchMemory(rounds);
+  const memory = new RefutedChanges(rounds);
   const isForCost = config.goal === 'cost';
   const judging = describeJudging(policy, config);
   return {

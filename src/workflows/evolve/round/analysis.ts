@@ -5,7 +5,7 @@ import { renderCostOverview } from '../../../analysis/digest/cost-overview.js';
 import { writeDigests } from '../../../analysis/digest/digest.js';
 import { equalTrialsPerTask, resultsOf } from '../../../evaluation/store/results.js';
 import { describeLimits } from '../../../evaluation/trial/limits.js';
-import type { Outline } from '../../../harness/harness.js';
+import type { HarnessOutline } from '../../../harness/harness.js';
 import { roundName } from '../../../run/state.js';
 import { analysisDirOf, analysisInputOf, answersDirOf } from '../../../run/trials/analysis-input.js';
 import { renderPrompt } from '../../../support/assets.js';
@@ -15,7 +15,7 @@ import type { RoundStart } from './start.js';
 
 export function debuggerOptionsOf(
   { run, config, debugger: assistant }: EvolveContext,
-  harness: Outline,
+  harness: HarnessOutline,
 ): DebuggerOptions {
   const mixtures = run.state.rounds.at(-1)?.open ? `\n\n${renderPrompt('debugger/mixtures')}` : '';
   const trialLimits = describeLimits(config.limits) + mixtures;

@@ -2,7 +2,7 @@
 
 import { trialRequestsFor } from '../../../evaluation/evaluation.js';
 import type { TrialResult } from '../../../evaluation/store/store.js';
-import type { Outline } from '../../../harness/harness.js';
+import type { HarnessOutline } from '../../../harness/harness.js';
 import { mixturesBefore, readMixtureTrials } from '../../../run/judging/mixture-lab.js';
 import { changesOf, keptChangesOf } from '../../../run/state.js';
 import { solverOf } from '../../../run/trials/solver.js';
@@ -12,7 +12,7 @@ import { reachedGoal, stopReasonFromState } from '../stopping.js';
 import { earlyDiagnoses } from './early-diagnoses.js';
 import type { AnalyzedTrials } from './start.js';
 
-export async function trialsToAnalyze(context: EvolveContext, harness: Outline): Promise<AnalyzedTrials> {
+export async function trialsToAnalyze(context: EvolveContext, harness: HarnessOutline): Promise<AnalyzedTrials> {
   const { run, tasks, config, policy, budget } = context;
   const { rounds } = run.state;
   if (!rounds.at(-1)?.open) return { trials: await trialsOfHarness(context, harness), untried: new Map() };
@@ -41,7 +41,7 @@ async function nearestMixtures({ run, config }: EvolveContext): Promise<Analyzed
 }
 
 /** A pooled policy has run every task already. More trials are bought only to be sure that the work is done. */
-async function trialsOfHarness(context: EvolveContext, harness: Outline): Promise<TrialResult[]> {
+async function trialsOfHarness(context: EvolveContext, harness: HarnessOutline): Promise<TrialResult[]> {
   const { run, tasks, config, policy, budget } = context;
   const isBaseline = run.state.rounds.length === 0;
   const stored = policy.isPooled && !isBaseline ? await run.firstTrialsOf(harness.id) : undefined;
@@ -49,7 +49,7 @@ async function trialsOfHarness(context: EvolveContext, harness: Outline): Promis
   return runEveryTask(context, harness, isBaseline ? 'Baseline' : 'Current harness');
 }
 
-async function runEveryTask(context: EvolveContext, harness: Outline, label: string): Promise<TrialResult[]> {
+async function runEveryTask(context: EvolveContext, harness: HarnessOutline, label: string): Promise<TrialResult[]> {
   const { tasks, config, evaluator, model } = context;
   const orders = trialRequestsFor(await solverOf(config, harness.files, model), tasks, config.k);
   const meanwhile = await earlyDiagnoses(context, harness);

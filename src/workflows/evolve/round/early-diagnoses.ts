@@ -4,7 +4,7 @@ import { diagnoseAhead } from '../../../analysis/analysis.js';
 import type { BatchOptions } from '../../../evaluation/evaluation.js';
 import { byTask } from '../../../evaluation/store/results.js';
 import type { TrialResult } from '../../../evaluation/store/store.js';
-import type { Outline } from '../../../harness/harness.js';
+import type { HarnessOutline } from '../../../harness/harness.js';
 import { analysisDirOf, trialSetOf } from '../../../run/trials/analysis-input.js';
 import type { EvolveContext } from '../context.js';
 import { finalTrialsToCome } from '../final-comparison.js';
@@ -16,7 +16,10 @@ import { debuggerOptionsOf } from './analysis.js';
  * The analysis then finds the answers stored. Nothing is asked unless that analysis is sure to take place, as
  * otherwise the diagnoses would be paid for and never read.
  */
-export async function earlyDiagnoses(context: EvolveContext, harness: Outline): Promise<BatchOptions['meanwhile']> {
+export async function earlyDiagnoses(
+  context: EvolveContext,
+  harness: HarnessOutline,
+): Promise<BatchOptions['meanwhile']> {
   const { run, tasks, config, policy, budget } = context;
   const { k, target_pass_rate: target = Number.POSITIVE_INFINITY, secrets } = config;
   const isAnalyzed = existsSync(path.join(analysisDirOf(run, run.state.rounds.length + 1), 'overview.md'));

@@ -1,4 +1,4 @@
-import type { SearchMemory } from '../../../evolver/search-memory.js';
+import type { RefutedChanges } from '../../../evolver/search-memory.js';
 import type { Change } from '../../../harness/manifest/manifest.js';
 import { changesOf, cutShortChanges, type RoundState, type RunState, roundName } from '../../../run/state.js';
 import { renderPrompt } from '../../../support/assets.js';
@@ -24,7 +24,7 @@ export function renderHistory({ rounds }: RunState): string {
 /** The history within a fixed size, for a prompt: the last two rounds whole, and older changes a line each. */
 export function renderBriefHistory(
   { rounds }: RunState,
-  memory: SearchMemory,
+  memory: RefutedChanges,
   untried: AnalyzedTrials['untried'],
 ): string {
   if (rounds.length === 0) return 'No change has been tried yet.';
@@ -35,7 +35,9 @@ export function renderBriefHistory(
   const standings = newestThatFit(open, (change) => standingLine(change, rounds.at(-1), untried), BRIEF_CHARS.open);
   const lines = newestThatFit(older, briefLine, BRIEF_CHARS.older);
   const oldest = older.slice(0, older.length - lines.length);
-  const deadEnds = [...memory.deadEnds].map(([component, tasks]) => `${component}: ${listSome(tasks, 30)}`);
+  const deadEnds = [...memory.exhaustedTasksByComponent].map(
+    ([component, tasks]) => `${component}: ${listSome(tasks, 30)}`,
+  );
   const { fixes, regressions } = predictionRecord(rounds.map(changesOf));
   return [
     ...(fixes.predicted + regressions.predicted + regressions.observed > 0

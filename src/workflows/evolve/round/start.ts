@@ -1,5 +1,5 @@
 import type { TrialResult } from '../../../evaluation/store/store.js';
-import type { Outline } from '../../../harness/harness.js';
+import type { HarnessOutline } from '../../../harness/harness.js';
 
 export interface AnalyzedTrials {
   trials: readonly TrialResult[];
@@ -10,5 +10,5 @@ export interface AnalyzedTrials {
 /** The harness that a round starts from, and up to `k` trials of each task with it or nearly so. */
 export interface RoundStart extends AnalyzedTrials {
   iteration: number;
-  harness: Outline;
+  harness: HarnessOutline;
 }

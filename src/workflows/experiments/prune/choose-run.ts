@@ -3,7 +3,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Config } from '../../../config/config.js';
 import type { Split } from '../../../dataset/split.js';
-import type { Outline } from '../../../harness/harness.js';
+import type { HarnessOutline } from '../../../harness/harness.js';
 import type { ModelSettings } from '../../../model/model.js';
 import type { CommandContext } from '../../../run/context.js';
 import type { RunFinder } from '../../../run/finder.js';
@@ -21,7 +21,7 @@ interface Setting {
   runs: RunFinder;
   /** The run that must be continued, if there is one. */
   required?: Run;
-  seed: Outline;
+  seed: HarnessOutline;
   split: Split;
   sandbox: string;
   model: ModelSettings;

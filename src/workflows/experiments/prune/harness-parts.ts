@@ -2,7 +2,7 @@ import { warnThrough } from '../../../support/events.js';
 // A harness as `ahe prune` sees it, and what can be refused of a request by that alone.
 
 import { canLoad } from '../../../agent/layouts.js';
-import type { Layout, Outline } from '../../../harness/harness.js';
+import type { HarnessOutline, Layout } from '../../../harness/harness.js';
 import type { Part, Protection, SplitHarness } from '../../../harness/parts/part.js';
 import { splitHarness } from '../../../harness/parts/parts.js';
 import { unmatchedProtectEntries } from '../../../harness/protect/protect.js';
@@ -16,7 +16,7 @@ import type { PruneRequest } from './request.js';
 
 export interface HarnessParts extends SplitHarness {
   layout: Layout;
-  outline: Outline;
+  outline: HarnessOutline;
   /** By id, with the rules of each section. */
   all: ReadonlyMap<string, Part>;
   /** The same as `parts`, with the protection that they had when the run began. */

@@ -5,7 +5,7 @@ import type { Config } from '../../../../config/config.js';
 import type { BudgetLimits } from '../../../../config/schema/schema.js';
 import type { Split } from '../../../../dataset/split.js';
 import { alwaysLoadedTokens } from '../../../../harness/always-loaded.js';
-import type { Outline } from '../../../../harness/harness.js';
+import type { HarnessOutline } from '../../../../harness/harness.js';
 import type { Part } from '../../../../harness/parts/part.js';
 import { type BudgetUnit, remainingLimits, tightestUnit, trialsAffordable } from '../../../../run/budget/budget.js';
 import { amountsOf, assumedTrialCost, findMeasuredCost, type TrialCost } from '../../../../run/budget/trial-cost.js';
@@ -91,7 +91,7 @@ export async function planPrune(given: CommandContext, request: PruneRequest = {
 async function runToContinue(
   command: CommandContext,
   runs: RunFinder,
-  seed: Outline,
+  seed: HarnessOutline,
   split: Split,
   request: PruneRequest,
 ) {
