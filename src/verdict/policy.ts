@@ -147,15 +147,15 @@ export function revertWithoutTrials(id: string, outcome: VerdictOutcome, reason:
   return { id, verdict: 'revert', outcome, reason, ...nothing };
 }
 
-export const CANNOT_STAND = 'It cannot stand without an earlier change that was reverted.';
+export const DEPENDS_ON_REVERTED = 'It cannot stand without an earlier change that was reverted.';
 export const OUT_OF_BUDGET = 'Unproven: the budget ran out before it could be judged.';
 
 /** The part of a judgement that reverts a change with an earlier one that it needs. */
-export const CANNOT_STAND_VERDICT = {
+export const DEPENDS_ON_REVERTED_VERDICT = {
   verdict: 'revert',
   outcome: 'unproven',
   cause: 'cannot_stand',
-  reason: CANNOT_STAND,
+  reason: DEPENDS_ON_REVERTED,
 } as const;
 
 export function outOfBudgetJudgement(id: string): Judgement {

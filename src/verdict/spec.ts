@@ -1,6 +1,6 @@
 import { listSome } from '../support/text/text.js';
 import {
-  CANNOT_STAND_VERDICT,
+  DEPENDS_ON_REVERTED_VERDICT,
   idsOf,
   type Judgement,
   type Lab,
@@ -51,7 +51,7 @@ export const specPolicy: ShippedPolicy<'spec'> = {
       const standing = await lab.compatibleAmong(idsOf(judged.filter(({ verdict }) => verdict !== 'revert')));
       for (const each of judged) {
         const hasFallen = each.verdict !== 'revert' && !standing.includes(each.id);
-        judgements.set(each.id, hasFallen ? { ...each, ...CANNOT_STAND_VERDICT } : each);
+        judgements.set(each.id, hasFallen ? { ...each, ...DEPENDS_ON_REVERTED_VERDICT } : each);
       }
       if (standing.length === remaining.length) break;
       remaining = remaining.filter(({ id }) => standing.includes(id));

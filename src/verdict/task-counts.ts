@@ -75,13 +75,17 @@ function chanceOfRiseByLuck(before: Tally, after: Tally): number {
     before.failures + after.failures,
     scoredCount(after),
   ];
-  const deals = logChoices(passes + failures, dealt);
+  const deals = logBinomialCoefficient(passes + failures, dealt);
   const asHigh = Array.from({ length: Math.min(passes, dealt) - after.passes + 1 }, (_, more) => after.passes + more);
-  return sum(asHigh.map((won) => Math.exp(logChoices(passes, won) + logChoices(failures, dealt - won) - deals)));
+  return sum(
+    asHigh.map((won) =>
+      Math.exp(logBinomialCoefficient(passes, won) + logBinomialCoefficient(failures, dealt - won) - deals),
+    ),
+  );
 }
 
 /** The logarithm of the number of ways to choose. */
-export function logChoices(among: number, chosen: number): number {
+export function logBinomialCoefficient(among: number, chosen: number): number {
   return sum(Array.from({ length: chosen }, (_, index) => Math.log((among - index) / (index + 1))));
 }
 

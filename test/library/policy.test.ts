@@ -10,7 +10,7 @@ import {
   specPolicy,
   verifyRun,
 } from '../../src/library/index.js';
-import { CANNOT_STAND } from '../../src/verdict/policy.js';
+import { DEPENDS_ON_REVERTED } from '../../src/verdict/policy.js';
 import { readPolicy } from '../../src/workflows/evolve/own-policy/own-policy.js';
 import { Project } from '../cli/project.js';
 import { addRule, loopScript, roleOf } from '../cli/scripts.js';
@@ -164,7 +164,7 @@ test.each([
 test('a kept change goes with a reverted one that it needs', async () => {
   const { judgements } = await judged(() => [keep('A', { verdict: 'revert' }), keep('B')]);
 
-  expect(judgements).toMatchObject([{ outcome: 'unproven' }, { verdict: 'revert', reason: CANNOT_STAND }]);
+  expect(judgements).toMatchObject([{ outcome: 'unproven' }, { verdict: 'revert', reason: DEPENDS_ON_REVERTED }]);
 });
 
 test('when the budget runs out under runTrials, the changes are unproven', async () => {

@@ -19,7 +19,7 @@ const MOVE_COUNT = 9;
 const MOVES_EVERY = 3;
 
 /** Its state is one guess at every level and effect, and each sweep draws them all again. */
-export class Chain {
+export class GibbsChain {
   readonly #levels: Float64Array;
   readonly #shifts: Uint8Array;
   readonly #kinds: Uint8Array;

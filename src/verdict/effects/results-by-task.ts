@@ -30,7 +30,7 @@ export class ResultsByTask {
   }
 
   /** It has passed, or been given a partial reward, so it has something to lose. */
-  hasEarned(task: string): boolean {
+  hasHadReward(task: string): boolean {
     return this.rewardsOf(task).some((reward) => reward > 0);
   }
 }

@@ -1,7 +1,7 @@
 // Fits one model to all trials, by Gibbs sampling. A trial's expected reward is the logistic function of its task's
 // level, plus a shift and a move for each change that it carried. docs/internals/verdicts.md explains it.
 
-import { Chain, type PosteriorDraw } from './chain.js';
+import { GibbsChain, type PosteriorDraw } from './chain.js';
 import { seededRandom } from './random.js';
 import type { SamplerInput } from './sampler-input.js';
 
@@ -22,7 +22,7 @@ export function samplePosterior(
   const random = seededRandom(evidence.rewards.length);
   const draws = Math.min(sweeps, Math.ceil(mostDraws / chains));
   return Array.from({ length: chains }, () => {
-    const chain = new Chain(evidence, random);
+    const chain = new GibbsChain(evidence, random);
     for (let sweep = 0; sweep < BURN_IN.least + BURN_IN.share * sweeps; sweep += 1) chain.sweep();
     return Array.from({ length: draws }, () => {
       for (let sweep = 0; sweep < sweeps / draws; sweep += 1) chain.sweep();

@@ -4,7 +4,7 @@ import { type Random, seededRandom, shuffled } from '../effects/random.js';
 import { sum } from '../intervals.js';
 import type { Lab, Order, Trial } from '../policy.js';
 import { MOST_ERRORS } from './open-changes.js';
-import type { ChangeStanding, Standings } from './standings.js';
+import type { CandidateChange, ChangeSelection } from './standings.js';
 
 /** Each is a harness to build and to store, and a prompt for the server to cache. */
 const MOST_MIXTURES = 16;
@@ -20,12 +20,12 @@ const WORTH = { passing: 0.02, variance: 0.6, critical: 0.25 };
 
 /** An open change, with the share of the mixtures that is to carry it. */
 interface Planned {
-  change: ChangeStanding;
+  change: CandidateChange;
   share: number;
 }
 
 export async function planChangeBatch(
-  standings: Standings,
+  standings: ChangeSelection,
   lab: Pick<Lab, 'trials' | 'compatibleAmong'>,
   size: number,
 ): Promise<Order[]> {
@@ -40,8 +40,8 @@ export async function planChangeBatch(
   return assign(shuffled([...trialsByTask(standings, lab, size, random)], random), mixtures, planned);
 }
 
-function withShares(open: readonly ChangeStanding[]): Planned[] {
-  const moves = ({ alone: { estimate } }: ChangeStanding) =>
+function withShares(open: readonly CandidateChange[]): Planned[] {
+  const moves = ({ alone: { estimate } }: CandidateChange) =>
     sum([...estimate.rose, ...estimate.fell]) / estimate.rose.length;
   const isCrowded = open.length > FEW_CHANGES;
   const usual = Math.min(CARRIED.unsettled, Math.max(CARRIED.suspect, MOVES_A_TASK / sum(open.map(moves))));
@@ -54,7 +54,7 @@ function withShares(open: readonly ChangeStanding[]): Planned[] {
 }
 
 /** Each change goes in its share of the rows, placed so as to go with no other change more often than by chance. */
-function rowsFor(planned: readonly Planned[], trials: number, random: Random): ChangeStanding[][] {
+function rowsFor(planned: readonly Planned[], trials: number, random: Random): CandidateChange[][] {
   const length = Math.max(2, Math.min(MOST_MIXTURES, 2 ** (planned.length + 1), trials));
   const columns: number[][] = [];
   for (const { share } of planned) {
@@ -116,14 +116,14 @@ function leadOf({ change: { record }, share }: Planned, task: string): number {
 const dot = (one: readonly number[], other: readonly number[]) => sum(one.map((value, at) => value * (other[at] ?? 0)));
 
 function trialsByTask(
-  standings: Standings,
+  standings: ChangeSelection,
   lab: Pick<Lab, 'trials'>,
   size: number,
   random: Random,
 ): Map<string, number> {
   const { tasks, criticalTasks } = standings.fit.round;
   const unsettled = standings.all.filter(({ isUnsettled }) => isUnsettled);
-  const givenUp = tasksGivenUp(lab.trials);
+  const givenUp = tasksWithOnlyRecentErrors(lab.trials);
   const worths = standings.fit.base.rates().map(({ rate, noise }, task) => {
     const name = tasks[task] ?? '';
     if (givenUp.has(name)) return 0;
@@ -135,7 +135,7 @@ function trialsByTask(
 }
 
 /** Those whose latest trials have all ended in errors. */
-export function tasksGivenUp(trials: readonly Trial[]): Set<string> {
+export function tasksWithOnlyRecentErrors(trials: readonly Trial[]): Set<string> {
   const errorsInARow = new Map<string, number>();
   for (const { task, status } of trials)
     errorsInARow.set(task, status === 'error' ? (errorsInARow.get(task) ?? 0) + 1 : 0);

@@ -3,7 +3,7 @@
 import { FEW_TASKS } from '../effects/effects.js';
 import { sum } from '../intervals.js';
 import { type Round, type Tally, type Trial, tallyOf } from '../policy.js';
-import { logChoices } from '../task-counts.js';
+import { logBinomialCoefficient } from '../task-counts.js';
 
 /** A task is broken by a pair when its reward is always this low with both, and this high on average with either. */
 const REWARD = { both: 0.25, either: 0.7 };
@@ -40,7 +40,8 @@ export function findClashes(
     });
     const critical = broken.filter(({ task }) => criticalTasks.includes(task));
     const isClear = (found: typeof broken, among: number) =>
-      sum(found.map(({ surprise }) => surprise)) >= Math.log(ODDS * pairs.length) + logChoices(among, found.length);
+      sum(found.map(({ surprise }) => surprise)) >=
+      Math.log(ODDS * pairs.length) + logBinomialCoefficient(among, found.length);
     const isClash =
       (broken.length >= FEW_TASKS && isClear(broken, tasks.length)) ||
       (critical.length > 0 && isClear(critical, criticalTasks.length));
@@ -65,7 +66,7 @@ function clashEvidence(rewards: readonly number[], one: readonly boolean[], othe
   };
   if (both === 0 || !isFineAlone(one, other) || !isFineAlone(other, one)) return 0;
   const failures = rewards.filter((reward) => reward <= REWARD.both).length;
-  return logChoices(rewards.length, both) - logChoices(failures, both);
+  return logBinomialCoefficient(rewards.length, both) - logBinomialCoefficient(failures, both);
 }
 
 /** Less those that a clash explains. */

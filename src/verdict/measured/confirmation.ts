@@ -67,7 +67,7 @@ export class ConfirmationRuns {
     const [before, after] = [this.#resultsOf(this.#kept), this.#resultsOf(changes)];
     return after.tasks.flatMap((task) => {
       const own = after.rewardsOf(task);
-      const isCritical = this.round.criticalTasks.includes(task) && this.#overall.hasEarned(task);
+      const isCritical = this.round.criticalTasks.includes(task) && this.#overall.hasHadReward(task);
       const isSurprise = isFarBelow(own, before.rewardsOf(task));
       const wanted =
         (isCritical || isSurprise) && after.tallyOf(task).errors < MOST_ERRORS_A_TASK ? REPEAT_TRIALS - own.length : 0;
@@ -103,7 +103,7 @@ export class ConfirmationRuns {
   }
 
   /** The latest trials have been nothing but such runs, and this harness would be yet another. */
-  isOneTooMany(changes: readonly string[]): boolean {
+  exceedsConfirmationLimit(changes: readonly string[]): boolean {
     const latest = this.trials.slice(-MOST_RUNS * this.round.tasks.length).map((trial) => keyOf(trial.changes));
     const harnesses = new Set(latest);
     return (
@@ -117,7 +117,7 @@ export class ConfirmationRuns {
 
   #failingToRun(changes: readonly string[]): string[] {
     const results = this.#resultsOf(changes);
-    return results.tasks.filter((task) => results.rewardsOf(task).length === 0 && this.#overall.hasEarned(task));
+    return results.tasks.filter((task) => results.rewardsOf(task).length === 0 && this.#overall.hasHadReward(task));
   }
 
   #isScoredSince(changes: readonly string[], task: string): boolean {

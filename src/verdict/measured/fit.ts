@@ -27,7 +27,7 @@ export class RoundFit {
   readonly #costs: CostModel;
   readonly #clashes: Clash[];
   /** The open changes of each harness that was run on every task, and did worse than the base. */
-  readonly #overloads: string[][];
+  readonly #failedCombinations: string[][];
 
   constructor(
     readonly round: Round,
@@ -47,7 +47,7 @@ export class RoundFit {
     const seed = HarnessModel.of(evidence, samplePosterior(evidence, { sweeps, chains }), round.criticalTasks);
     this.base = seed.with(kept.map(([index]) => index));
     this.#costs = new CostModel(idsOf(round.changes), trials);
-    this.#overloads = confirmation.tried().flatMap((ids) => {
+    this.#failedCombinations = confirmation.tried().flatMap((ids) => {
       const changes = openChanges.filter(({ id }) => ids.includes(id));
       // One that had a change which has since been reverted may have fallen short because of it.
       const isShort =
@@ -76,8 +76,8 @@ export class RoundFit {
   }
 
   /** Nothing says which of such a harness's changes are too many, so at most half of them may stay. */
-  isOverloaded(changes: readonly OpenChange[]): boolean {
-    return this.#overloads.some((ids) => 2 * changes.filter(({ id }) => ids.includes(id)).length > ids.length);
+  holdsTooMuchOfFailedCombination(changes: readonly OpenChange[]): boolean {
+    return this.#failedCombinations.some((ids) => 2 * changes.filter(({ id }) => ids.includes(id)).length > ids.length);
   }
 
   /** Several changes may each be too doubtful a cause to be suspected. */

@@ -5,9 +5,9 @@ import { count, listSome } from '../../support/text/text.js';
 import { costEffectInterval } from '../effects/costs.js';
 import { mixtureInterval, mixtureMean } from '../effects/effects.js';
 import {
-  CANNOT_STAND,
-  CANNOT_STAND_VERDICT,
   type ChangeEffect,
+  DEPENDS_ON_REVERTED,
+  DEPENDS_ON_REVERTED_VERDICT,
   idsOf,
   type Judgement,
   outOfBudgetJudgement,
@@ -15,7 +15,7 @@ import {
   scoredCount,
 } from '../policy.js';
 import { type ChangeGrade, REGRESSED_CHANCE, type Refutation } from './grade.js';
-import type { ChangeStanding, Standings } from './standings.js';
+import type { CandidateChange, ChangeSelection } from './standings.js';
 
 /** The chance from which a task is said to have moved, if that was predicted and if not; to have stayed put; and to be worth showing. */
 const NAMING = { predicted: 0.5, unforeseen: REGRESSED_CHANCE, unmoved: 0.15, suspected: 0.25 };
@@ -46,10 +46,10 @@ type Decision = Pick<
 >;
 
 /** With no `finalStep`, later trials may revise the verdict. */
-export function toJudgement(standing: ChangeStanding, standings: Standings, finalStep?: FinalStep): Judgement {
+export function toJudgement(standing: CandidateChange, standings: ChangeSelection, finalStep?: FinalStep): Judgement {
   const { id, exit, record, expectedFixes, atRisk, isForCost } = standing;
   if (record.with.tasks.length === 0 && exit)
-    return { ...revertWithoutTrials(id, 'unproven', CANNOT_STAND), ...CANNOT_STAND_VERDICT };
+    return { ...revertWithoutTrials(id, 'unproven', DEPENDS_ON_REVERTED), ...DEPENDS_ON_REVERTED_VERDICT };
   if (record.with.tasks.length === 0 && finalStep) return outOfBudgetJudgement(id);
 
   const isOutdone = finalStep && !standing.isChosen && standing.conflicts.length > 0;
@@ -91,8 +91,8 @@ export function toJudgement(standing: ChangeStanding, standings: Standings, fina
 }
 
 function decide(
-  standing: ChangeStanding,
-  { all, chosen, fit: { round } }: Standings,
+  standing: CandidateChange,
+  { all, chosen, fit: { round } }: ChangeSelection,
   { regressions, suspected }: Record<'regressions' | 'suspected', string[]>,
   finalStep?: FinalStep,
 ): Decision {
@@ -112,7 +112,7 @@ function decide(
     const reason = grade.isChosen && finalStep?.wasChosen !== false ? `${claim}.` : `${claim} as a part of ${part}.`;
     return { verdict: 'keep', outcome: 'kept', confidence, reason };
   }
-  if (exit === 'unsupported') return CANNOT_STAND_VERDICT;
+  if (exit === 'unsupported') return DEPENDS_ON_REVERTED_VERDICT;
   if (exit === 'errors') return blocked(record.hidden);
   if (exit === 'refuted' && alone.refutation) {
     if (isForCost && alone.refutation === 'no_gain') return revert('refuted', 'Refuted: it does not cost less.');
@@ -165,7 +165,7 @@ function whyUnproven({ estimate, chance, worth, isChosen, isPromising }: ChangeG
   return keep === 'proven' && isPromising ? 'only a proven change is kept' : 'it is not likely enough to help';
 }
 
-function effectOf({ record }: ChangeStanding, { estimate, cost, chance }: ChangeGrade): ChangeEffect {
+function effectOf({ record }: CandidateChange, { estimate, cost, chance }: ChangeGrade): ChangeEffect {
   return {
     score: mixtureInterval(estimate.score),
     cost: cost && costEffectInterval(cost),

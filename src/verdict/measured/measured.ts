@@ -7,7 +7,7 @@ import { ConfirmationRuns } from './confirmation.js';
 import { RoundFit, SWEEPS } from './fit.js';
 import { toJudgement } from './judgement.js';
 import { describeOpenChanges } from './open-changes.js';
-import { type ChangeStanding, Standings } from './standings.js';
+import { type CandidateChange, ChangeSelection } from './standings.js';
 import { batchSize, leastTrials, planTrials, trialsForRound } from './trial-budget.js';
 
 /** Every trial carries a mixture of the open changes, and one model reads them all. docs/internals/verdicts.md has the method. */
@@ -41,7 +41,7 @@ async function nextStep(round: Round, lab: Lab, hasBudget: boolean): Promise<Ord
     : 0;
 
   const standingsWith = (sweeps: number) =>
-    Standings.of(new RoundFit(round, openChanges, lab.trials, { sweeps, confirmation }), openChanges, lab);
+    ChangeSelection.of(new RoundFit(round, openChanges, lab.trials, { sweeps, confirmation }), openChanges, lab);
   const rough = size > 0 ? await standingsWith(SWEEPS.batch) : undefined;
   const standings = rough?.hasUnsettled ? rough : await standingsWith(isLast ? SWEEPS.final : SWEEPS.round);
   const batch = size > 0 && standings.hasUnsettled ? await planChangeBatch(standings, lab, size) : [];
@@ -70,21 +70,25 @@ async function nextStep(round: Round, lab: Lab, hasBudget: boolean): Promise<Ord
 }
 
 /** A run of another harness that errors left unfinished is finished first, so that there is one to fall back on. */
-function confirmationOrders(harness: readonly string[], standings: Standings, confirmation: ConfirmationRuns): Order[] {
-  if (confirmation.isOneTooMany(harness)) return [];
+function confirmationOrders(
+  harness: readonly string[],
+  standings: ChangeSelection,
+  confirmation: ConfirmationRuns,
+): Order[] {
+  if (confirmation.exceedsConfirmationLimit(harness)) return [];
   const begun = confirmation.tried().filter((changes) => standings.allows(changes));
   return [harness, ...begun].map((changes) => confirmation.missing(changes)).findLast(({ length }) => length > 0) ?? [];
 }
 
 /** `harness` is that of the chosen changes. */
-function finalRuling(standings: Standings, confirmation: ConfirmationRuns, harness: readonly string[]): Ruling {
+function finalRuling(standings: ChangeSelection, confirmation: ConfirmationRuns, harness: readonly string[]): Ruling {
   const { chosen } = standings;
   const [hidden, unscored] = [confirmation.hidden(harness), chosen.length > 0 ? confirmation.unscored(harness) : []];
   if (chosen.length > 0 && !confirmation.isComplete(harness)) {
     const isFit = (changes: readonly string[]) => standings.allows(changes) && confirmation.isComplete(changes);
-    standings.settleForBestOf(confirmation.tried().filter(isFit));
+    standings.chooseBestTested(confirmation.tried().filter(isFit));
   }
-  const ending = (each: ChangeStanding) => ({ wasChosen: chosen.includes(each), hidden, unscored });
+  const ending = (each: CandidateChange) => ({ wasChosen: chosen.includes(each), hidden, unscored });
   return {
     judgements: standings.all.map((each) => toJudgement(each, standings, ending(each))),
     isFinal: true,

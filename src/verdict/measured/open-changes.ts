@@ -70,7 +70,7 @@ function trialRecordOf({ id, expectedFixes }: Prediction, trials: readonly Trial
     expectedFixes.every((task) => carried.rewardsOf(task).length >= NEVER_FIRED_TRIALS.named);
   const hidden = tasksWhere((own) => own.length === 0)
     .filter((task) => carried.tallyOf(task).errors >= MOST_ERRORS)
-    .filter((task) => others.hasEarned(task) || expectedFixes.includes(task))
+    .filter((task) => others.hasHadReward(task) || expectedFixes.includes(task))
     .filter((task) => isScoredSince(trials, task, ({ changes }) => changes.includes(id)));
   return {
     ...{ with: carried, without: others, age, hidden },

@@ -12,7 +12,7 @@ import { MOST_TRIALS_A_TASK } from './trial-budget.js';
 const LEAST_TRIALS_A_TASK = 6;
 const USUAL_NOISE = 0.08;
 
-export interface ChangeStanding extends OpenChange {
+export interface CandidateChange extends OpenChange {
   /** With just what it needs; and beside the changes that are chosen. */
   alone: ChangeGrade;
   grade: ChangeGrade;
@@ -29,8 +29,8 @@ export interface ChangeStanding extends OpenChange {
   isUnsettled: boolean;
 }
 
-export class Standings {
-  readonly all: ChangeStanding[];
+export class ChangeSelection {
+  readonly all: CandidateChange[];
 
   private constructor(
     readonly fit: RoundFit,
@@ -48,20 +48,20 @@ export class Standings {
     fit: RoundFit,
     openChanges: readonly OpenChange[],
     lab: Pick<Lab, 'compatibleAmong'>,
-  ): Promise<Standings> {
-    const standings = new Standings(fit, openChanges, lab);
-    standings.#findExits();
+  ): Promise<ChangeSelection> {
+    const standings = new ChangeSelection(fit, openChanges, lab);
+    standings.#findReasonsToRevert();
     await standings.#choose();
     standings.#findUnsettled();
     return standings;
   }
 
-  get chosen(): ChangeStanding[] {
+  get chosen(): CandidateChange[] {
     return this.all.filter(({ isChosen }) => isChosen);
   }
 
   /** The unsettled ones that are untried, or more likely to help than not. */
-  get promising(): ChangeStanding[] {
+  get promising(): CandidateChange[] {
     return this.all.filter(({ isUnsettled, record, grade }) => isUnsettled && (!record.isScored || grade.chance > 0.5));
   }
 
@@ -79,8 +79,8 @@ export class Standings {
    * Chooses the best of these harnesses that is likely to help as a whole, and against none of whose changes the trials
    * now speak; or else no change. One that has only slipped below the bar stays, as the rest have not run without it.
    */
-  settleForBestOf(harnesses: readonly (readonly string[])[]): void {
-    const [best] = harnesses.flatMap((ids) => this.#ifSound(ids) ?? []).sort((a, b) => b.worth - a.worth);
+  chooseBestTested(harnesses: readonly (readonly string[])[]): void {
+    const [best] = harnesses.flatMap((ids) => this.#gradeIfKeepable(ids) ?? []).sort((a, b) => b.worth - a.worth);
     for (const each of this.all) {
       const own = best?.members.find(({ member }) => member === each);
       each.isChosen = own !== undefined;
@@ -89,13 +89,13 @@ export class Standings {
     }
   }
 
-  #ifSound(ids: readonly string[]) {
+  #gradeIfKeepable(ids: readonly string[]) {
     const changes = this.all.filter(({ id }) => ids.includes(id));
     if (
       changes.length === 0 ||
       !changes.every(canBeKept) ||
       this.fit.clashAmong(changes) ||
-      this.fit.isOverloaded(changes)
+      this.fit.holdsTooMuchOfFailedCombination(changes)
     )
       return undefined;
     const { isPromising, worth } = this.fit.grade(changes);
@@ -109,9 +109,9 @@ export class Standings {
     return isSound && isPromising && !this.fit.harmsCritical(changes) ? { members, worth } : undefined;
   }
 
-  #findExits(): void {
+  #findReasonsToRevert(): void {
     const isNeeded = (id: string) => this.all.some(({ needs, alone }) => needs?.includes(id) && !alone.refutation);
-    const withNeeds = (change: ChangeStanding) => [...this.all.filter(({ id }) => change.needs?.includes(id)), change];
+    const withNeeds = (change: CandidateChange) => [...this.all.filter(({ id }) => change.needs?.includes(id)), change];
     const isFixedByDependant = (id: string) =>
       this.all.some((other) => other.needs?.includes(id) && this.fit.grade(withNeeds(other)).isChosen);
     for (const each of this.all) {
@@ -127,7 +127,7 @@ export class Standings {
   }
 
   /** Some task did better with it that no change chosen so far accounts for. Without one, only the priors favour it. */
-  #hasOwnGain({ record }: ChangeStanding): boolean {
+  #hasOwnGain({ record }: CandidateChange): boolean {
     const isTaken = (task: number) => this.chosen.some(({ grade }) => (grade.estimate.rose[task] ?? 0) >= 0.5);
     return this.fit.round.tasks.some((task, index) => record.gained.has(task) && !isTaken(index));
   }
@@ -145,7 +145,7 @@ export class Standings {
       each.conflicts = await this.#conflictsOf(joining);
       if (each.conflicts.length > 0 || !each.grade.isChosen) continue;
       if (!each.isForCost && !this.#hasOwnGain(each)) each.obstacle = 'no_own_gain';
-      else if (this.fit.isOverloaded([...this.chosen, ...joining])) each.obstacle = 'overload';
+      else if (this.fit.holdsTooMuchOfFailedCombination([...this.chosen, ...joining])) each.obstacle = 'overload';
       if (each.obstacle) continue;
       if (needs.length > 0 && !this.fit.grade(joining, context).isChosen) continue;
       each.clash = this.fit.clashAmong([...this.chosen, ...joining]);
@@ -186,6 +186,6 @@ export class Standings {
   }
 }
 
-function canBeKept({ exit, record }: ChangeStanding): boolean {
+function canBeKept({ exit, record }: CandidateChange): boolean {
   return !exit && record.isScored && record.fired?.trials !== 0;
 }

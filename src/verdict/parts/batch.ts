@@ -2,13 +2,13 @@
 
 import { type Random, seededRandom, shuffled } from '../effects/random.js';
 import { sum } from '../intervals.js';
-import { allocateTrials, tasksGivenUp } from '../measured/batch.js';
+import { allocateTrials, tasksWithOnlyRecentErrors } from '../measured/batch.js';
 import type { Lab, Order } from '../policy.js';
 import { BalancedDesign } from './balance.js';
 import type { PartsFit } from './fit.js';
-import { harmfulThatCanGo } from './removal.js';
+import { removableHarmfulUnits } from './removal.js';
 import { loadableAmong, type PartGroup, partIdsIn } from './units.js';
-import { hasSureEffect, onlyErrsWithout } from './unsettled.js';
+import { hasOnlyErrorsWhenLeftOut, hasSureEffect } from './unsettled.js';
 
 /** A batch has this many mixtures, or one for each unit if that is more. Each is a harness to build. */
 const MIXTURES = 32;
@@ -60,11 +60,11 @@ export async function planPartsBatch(
 
 function sharesOf(fit: PartsFit, stuck: readonly PartGroup[]): number[] {
   const passing = Math.max(1, sum(fit.ratesWithout(fit.harmful).map(({ rate }) => rate)));
-  const going = harmfulThatCanGo(fit);
+  const going = removableHarmfulUnits(fit);
   const standings = fit.units.map((unit) => {
     const { rose, fell } = fit.effectOfRemoving([unit]);
     const [fixed, broken] = [sum([...rose]), sum([...fell])];
-    if (stuck.includes(unit) || onlyErrsWithout(fit, unit)) return { share: 0, broken };
+    if (stuck.includes(unit) || hasOnlyErrorsWhenLeftOut(fit, unit)) return { share: 0, broken };
     if (!hasSureEffect(fit, unit) || Math.max(fixed, broken) < MOVES_A_TASK) return { broken };
     // A part that harms and may have to stay is part of the harness that the others are judged in.
     if (fixed > broken && (broken >= MOVES_A_TASK || !going.includes(unit))) return { share: LEFT_OUT.usual, broken };
@@ -85,7 +85,7 @@ function tasksFor(
   random: Random,
 ): number[] {
   const { tasks, criticalTasks } = fit.request;
-  const givenUp = tasksGivenUp(fit.trials);
+  const givenUp = tasksWithOnlyRecentErrors(fit.trials);
   const variances = unsettled.map((unit) => fit.effectOfRemoving([unit]).variance);
   const worths = fit.ratesWithout(fit.harmful).map(({ rate }, task) => {
     const noise = noises[task] ?? 0;

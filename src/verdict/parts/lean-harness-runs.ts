@@ -3,7 +3,7 @@
 import { BROKEN_REWARD_FALL } from '../effects/effects.js';
 import { ResultsByTask } from '../effects/results-by-task.js';
 import { average, sum } from '../intervals.js';
-import { tasksGivenUp } from '../measured/batch.js';
+import { tasksWithOnlyRecentErrors } from '../measured/batch.js';
 import { MOST_ERRORS } from '../measured/open-changes.js';
 import type { Order, Trial } from '../policy.js';
 
@@ -30,7 +30,7 @@ export class LeanHarnessRuns {
     private readonly request: { tasks: readonly string[]; criticalTasks: readonly string[] },
     private readonly trials: readonly Trial[],
   ) {
-    this.#givenUp = tasksGivenUp(trials);
+    this.#givenUp = tasksWithOnlyRecentErrors(trials);
     for (const [at, trial] of trials.entries()) {
       const run = this.#runs.get(keyOf(trial.changes)) ?? {
         changes: trial.changes,

@@ -89,7 +89,7 @@ export function reasonToKeep(
   if (errsMore(record.without.total, record.with.total)) return 'errors';
   // The run of the lean harness is what may first show a critical task passing without it.
   const isUnproven = (task: string) =>
-    risk <= REMOVAL_RISK.removed && record.with.hasEarned(task) && !record.without.hasEarned(task);
+    risk <= REMOVAL_RISK.removed && record.with.hasHadReward(task) && !record.without.hasHadReward(task);
   const mayBeNeeded =
     fit.request.criticalTasks.length > 0 &&
     (fit.request.criticalTasks.some(isUnproven) || fit.effectOfRemoving([group], others).breaksCritical >= risk);
@@ -97,7 +97,7 @@ export function reasonToKeep(
 }
 
 /** The harmful units that nothing keeps. The others stay in the harness that every removal is judged in. */
-export function harmfulThatCanGo(fit: PartsFit): PartGroup[] {
+export function removableHarmfulUnits(fit: PartsFit): PartGroup[] {
   return fit.harmful.filter((unit) => !reasonToKeep(fit, unit, fit.harmful, REMOVAL_RISK.tried));
 }
 

@@ -1,10 +1,10 @@
 // What more trials could still change: which units are unsettled, and which sections are worth splitting.
 
 import { chanceAbove } from '../effects/effects.js';
-import { tasksGivenUp } from '../measured/batch.js';
+import { tasksWithOnlyRecentErrors } from '../measured/batch.js';
 import { scoredCount } from '../policy.js';
 import type { PartsFit } from './fit.js';
-import { harmfulThatCanGo, LOSS_BOUND } from './removal.js';
+import { LOSS_BOUND, removableHarmfulUnits } from './removal.js';
 import { canSplit, type PartGroup } from './units.js';
 
 /** The chance of an effect from which more trials would not undo it, and from which a section is split. */
@@ -25,18 +25,18 @@ function certaintyOf(fit: PartsFit, unit: PartGroup): number {
 
 export const hasSureEffect = (fit: PartsFit, unit: PartGroup) => certaintyOf(fit, unit) >= SURE.settled;
 
-export function onlyErrsWithout(fit: PartsFit, unit: PartGroup): boolean {
+export function hasOnlyErrorsWhenLeftOut(fit: PartsFit, unit: PartGroup): boolean {
   const { total } = fit.recordOf(unit).without;
   return scoredCount(total) === 0 && total.errors >= MOST_ERRORS;
 }
 
 /** `stuck` are the units that the harness does not load without. */
 export function unsettledUnits(fit: PartsFit, stuck: readonly PartGroup[]): PartGroup[] {
-  const givenUp = tasksGivenUp(fit.trials);
+  const givenUp = tasksWithOnlyRecentErrors(fit.trials);
   const tasks = fit.request.tasks.filter((task) => !givenUp.has(task));
-  const open = fit.units.filter((unit) => !stuck.includes(unit) && !onlyErrsWithout(fit, unit));
+  const open = fit.units.filter((unit) => !stuck.includes(unit) && !hasOnlyErrorsWhenLeftOut(fit, unit));
   if (fit.trials.length < LEAST_TRIALS.task * tasks.length + LEAST_TRIALS.unit * open.length) return open;
-  const going = harmfulThatCanGo(fit);
+  const going = removableHarmfulUnits(fit);
   return open.filter((unit) => {
     if (hasSureEffect(fit, unit)) return false;
     const record = fit.recordOf(unit);

@@ -28,7 +28,7 @@ import {
 import type { ManifestChange } from '../../manifests/revert/shared-diff.js';
 import type { Verdict } from '../../support/events.js';
 import { count, listSome } from '../../support/text/text.js';
-import { CANNOT_STAND } from '../../verdict/policy.js';
+import { DEPENDS_ON_REVERTED } from '../../verdict/policy.js';
 import { gradesOf } from '../words/verdicts.js';
 import { withFolding } from './fold.js';
 
@@ -85,7 +85,11 @@ export interface VerifyReport {
 }
 
 /** For a change that does not load once a refuted one is gone. */
-const DEPENDENT_CHANGE_VERDICT = { verdict: 'revert', outcome: 'unproven', verdict_reason: CANNOT_STAND } as const;
+const DEPENDENT_CHANGE_VERDICT = {
+  verdict: 'revert',
+  outcome: 'unproven',
+  verdict_reason: DEPENDS_ON_REVERTED,
+} as const;
 
 const NO_REVERTS = { reversals: [], index: { wholly: [], partly: [] } };
 

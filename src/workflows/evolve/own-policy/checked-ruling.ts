@@ -6,7 +6,7 @@ import type { Verdict, VerdictOutcome } from '../../../support/events.js';
 import { isRecord, Schema } from '../../../support/formats/schema.js';
 import { listSome } from '../../../support/text/text.js';
 import {
-  CANNOT_STAND_VERDICT,
+  DEPENDS_ON_REVERTED_VERDICT,
   idsOf,
   type Judgement,
   type Lab,
@@ -74,7 +74,7 @@ export async function checkedRuling(answer: unknown, setting: Setting): Promise<
     given.judgements.filter(({ id }) => id === change.id).map((own) => withDefaults(own, change, round, lab.trials)),
   );
   const standing = await lab.compatibleAmong(idsOf(judgements.filter(isKept)));
-  const asReverted = { ...CANNOT_STAND_VERDICT, confidence: undefined };
+  const asReverted = { ...DEPENDS_ON_REVERTED_VERDICT, confidence: undefined };
   const mustRevert = (each: Judgement) => isFinal && isKept(each) && !standing.includes(each.id);
   return {
     judgements: judgements.map((each) => (mustRevert(each) ? { ...each, ...asReverted } : each)),
