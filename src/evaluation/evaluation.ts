@@ -12,7 +12,7 @@ import { OutageWatch } from './scheduler/outage.js';
 import { ImagePrebuilder } from './scheduler/prebuild-images.js';
 import { TrialPriorities } from './scheduler/priorities.js';
 import { type RetryContext, runWithRetries, type TrialRequest } from './scheduler/retries.js';
-import { fillSlots, type SpareWork } from './scheduler/scheduler.js';
+import { fillSlots, type IdleSlotWork } from './scheduler/scheduler.js';
 import type { Solver } from './solvers.js';
 import { scoreOf } from './store/results.js';
 import { linkTo, type TrialResult, type TrialStore } from './store/store.js';
@@ -42,7 +42,7 @@ export interface BatchOptions {
   /** The batch is a few trials picked by a policy, so neither its score nor its errors say much. */
   isPartial?: boolean;
   /** For slots that the batch's last trials leave idle. It is shown the trials that are in. */
-  meanwhile?(finished: readonly TrialResult[]): ReturnType<SpareWork>;
+  meanwhile?(finished: readonly TrialResult[]): ReturnType<IdleSlotWork>;
 }
 
 /** One trial of a batch, however often it was asked for. */
@@ -124,7 +124,7 @@ export class Evaluator {
     });
   }
 
-  async #runAll(label: string, entries: readonly Entry[], spareWork: SpareWork): Promise<void> {
+  async #runAll(label: string, entries: readonly Entry[], spareWork: IdleSlotWork): Promise<void> {
     const { backend, concurrency, spendingLimit, emit } = this.context;
     const verifiers = this.#verifiers;
     const priorities = await this.#prioritiesOf(entries);

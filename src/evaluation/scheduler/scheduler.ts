@@ -4,7 +4,7 @@
 import { setMaxListeners } from 'node:events';
 
 /** Gives something to do with a slot that would otherwise stand idle, if there is anything. */
-export type SpareWork = () => ((signal: AbortSignal) => Promise<void>) | undefined;
+export type IdleSlotWork = () => ((signal: AbortSignal) => Promise<void>) | undefined;
 
 export interface SlotPlan<Item> {
   concurrency: number;
@@ -16,7 +16,7 @@ export interface SlotPlan<Item> {
   /** Asked just before an item begins. After a refusal no more begin, and those under way are finished. */
   admit?(): boolean;
   /** Asked only between the start of the last item and the end of the slowest. */
-  spareWork?: SpareWork;
+  spareWork?: IdleSlotWork;
 }
 
 /**
@@ -39,7 +39,7 @@ export async function fillSlots<Item>(
   let busy = 0;
   let wake = () => {};
 
-  const nextJob: SpareWork = () => {
+  const nextJob: IdleSlotWork = () => {
     if (waiting.size === 0) return unfinished > 0 ? plan.spareWork?.() : undefined;
     const item = highest(waiting, (each) => (ready.has(each) ? priority(each) : Number.NEGATIVE_INFINITY));
     if (item === undefined) return undefined;

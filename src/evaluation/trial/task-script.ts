@@ -1,5 +1,5 @@
 import type { Sandbox, SandboxExecOptions, SandboxExecResult } from '../../sandbox/sandbox.js';
-import { runFileScript, SYSTEM_FIRST } from '../../sandbox/shell/scripts.js';
+import { runFileScript, SYSTEM_PATH_FIRST } from '../../sandbox/shell/scripts.js';
 import { oneLine, shellQuote } from '../../support/text/text.js';
 
 export const AS_ROOT = { timeoutMs: 120_000, user: 'root', cwd: '/' };
@@ -26,10 +26,10 @@ export async function runTaskScript(
   const quoted = shellQuote(script);
   const run = `exec 2>&1; ${runFileScript(script)}`;
   // Most users can do this themselves, which saves a round trip. The script cannot write to this stderr.
-  const allow = `[ -x ${quoted} ] || ${SYSTEM_FIRST} chmod +x ${quoted} 2>/dev/null || { echo ${NEEDS_ROOT} >&2; exit 1; }`;
+  const allow = `[ -x ${quoted} ] || ${SYSTEM_PATH_FIRST} chmod +x ${quoted} 2>/dev/null || { echo ${NEEDS_ROOT} >&2; exit 1; }`;
   const result = await sandbox.exec(`${allow}; ${run}`, options);
   if (!result.stderr.includes(NEEDS_ROOT)) return result;
-  await sandbox.exec(`${SYSTEM_FIRST} chmod +x ${quoted}`, { ...AS_ROOT, signal: options.signal });
+  await sandbox.exec(`${SYSTEM_PATH_FIRST} chmod +x ${quoted}`, { ...AS_ROOT, signal: options.signal });
   return sandbox.exec(run, options);
 }
 
@@ -43,7 +43,7 @@ export async function mergeIntoFolder(
   const staging = `${sandbox.paths.logs}/.incoming`;
   await sandbox.upload(hostDir, staging);
   const [from, to] = [staging, folder].map(shellQuote);
-  const copy = `${SYSTEM_FIRST}; umask 022; mkdir -p ${to} && cp -RPf ${from}/. ${to} && rm -rf ${from}`;
+  const copy = `${SYSTEM_PATH_FIRST}; umask 022; mkdir -p ${to} && cp -RPf ${from}/. ${to} && rm -rf ${from}`;
   const { exitCode, stderr } = await sandbox.exec(copy, { ...AS_ROOT, signal });
   if (exitCode !== 0)
     throw new SetupError('copy_files', `files cannot be copied to ${folder}: ${oneLine(stderr, 300)}`);

@@ -11,7 +11,7 @@ import { type Network, type Sandbox, SandboxError, ServicesError } from '../sand
 import { ShellSandbox } from '../shell/shell-sandbox.js';
 import { BUNDLE_MOUNT, BUNDLE_PATHS } from './bundle/image.js';
 import { ComposeProject } from './compose/compose.js';
-import { canTraceProcesses, isExposed } from './compose/exposure.js';
+import { areTestsReachableByAgent, canTraceProcesses } from './compose/exposure.js';
 import type { ComposeFile } from './compose/files.js';
 import { MAIN_SERVICE } from './compose/model.js';
 import { bytesWrittenIn, ContainerMachine, OWNER_LABEL, removeContainer, TASK_LABEL } from './container/container.js';
@@ -53,7 +53,7 @@ export async function launchContainer(
   const main = compose?.model.services[MAIN_SERVICE];
   const defaultUser = main?.user ?? image.user;
   const machine = new ContainerMachine(container, defaultUser, remove);
-  if (compose) machine.background = async () => ((await isExposed(container)) ? 'essential' : undefined);
+  if (compose) machine.background = async () => ((await areTestsReachableByAgent(container)) ? 'essential' : undefined);
   machine.startSecond = (sharesProcesses) =>
     startSecondContainer(docker, container, {
       defaultUser,

@@ -4,7 +4,7 @@
 export type BackgroundProcesses = 'none' | 'some' | 'essential';
 
 /** The exit code of a shell that has ended every other process. */
-export const ENDED_ALL = 42;
+export const KILLED_ALL_EXIT_CODE = 42;
 
 /**
  * Prints the sandbox's `BackgroundProcesses`. ahe's own processes are `cat`s, or have `ahe_job` in their script. A process can
@@ -27,8 +27,8 @@ echo none`;
  * A shell's loop, for a container. Asked to, it ends all other processes with one signal, which none can outrun by
  * forking. The engine reports its exit code, so no process can answer in its place.
  */
-export function endingAllWhenAsked(loop: string): string {
-  return `${loop}\n[ "$ahe_status" != ${ENDED_ALL} ] || { kill -KILL -1; exit ${ENDED_ALL}; }`;
+export function withKillAllCommand(loop: string): string {
+  return `${loop}\n[ "$ahe_status" != ${KILLED_ALL_EXIT_CODE} ] || { kill -KILL -1; exit ${KILLED_ALL_EXIT_CODE}; }`;
 }
 
 /** Ends a second sandbox's other processes, where it shares its process numbers with the first. */

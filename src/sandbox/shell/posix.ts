@@ -1,5 +1,5 @@
 import { shellQuote } from '../../support/text/text.js';
-import { ENDED_ALL } from './background.js';
+import { KILLED_ALL_EXIT_CODE } from './background.js';
 import { writeMark } from './marks.js';
 import { MAX_ARGUMENT_BYTES, type ShellDialect, type ShellJob, splitVariables } from './scripts.js';
 
@@ -19,7 +19,7 @@ function loop(token: string): string {
     'exec 4>&2 2>/dev/null 3>&- 6>&-',
     writeMark(token, 'ready'),
     'read -r ahe_input || exit',
-    `[ "$ahe_input" != last ] || { echo ${ENDED_ALL} >&5; exit; }`,
+    `[ "$ahe_input" != last ] || { echo ${KILLED_ALL_EXIT_CODE} >&5; exit; }`,
     // Through a pipe, since /dev/stdin cannot be opened when it is a socket. Nothing waits for this `cat`.
     `if [ "$ahe_input" ]; then { exec 3<&0 4>&- 5>&-; cat <&3 & } | ${run}; else ${run}; fi`,
     'ahe_status=$?',

@@ -1,5 +1,5 @@
 import { shellQuote } from '../../support/text/text.js';
-import { ENDED_ALL } from './background.js';
+import { KILLED_ALL_EXIT_CODE } from './background.js';
 import { writeMark } from './marks.js';
 
 // `BASH` keeps to what bash 3.2 has, since that is the version on macOS. The other scripts suit any POSIX shell.
@@ -8,7 +8,7 @@ import { writeMark } from './marks.js';
 export const MAX_ARGUMENT_BYTES = 100_000;
 
 /** For ahe's own steps, so that they do not run what the agent has put earlier on the PATH. */
-export const SYSTEM_FIRST = 'PATH=/usr/bin:/bin:$PATH';
+export const SYSTEM_PATH_FIRST = 'PATH=/usr/bin:/bin:$PATH';
 
 export interface ShellJob {
   command: string;
@@ -26,7 +26,7 @@ export interface ShellDialect {
   loop(token: string): string;
   /** What to write to the loop's stdin. */
   job(token: string, job: ShellJob): string;
-  /** What to write so that the loop ends with `ENDED_ALL` in `ahe_status`. */
+  /** What to write so that the loop ends with `KILLED_ALL_EXIT_CODE` in `ahe_status`. */
   lastJob(token: string): string;
 }
 
@@ -35,7 +35,7 @@ export const BASH: ShellDialect = {
   countsInput: true,
   loop: loopScript,
   job: (token, job) => `${token}${jobScript(token, job)}\0`,
-  lastJob: (token) => `${token}exit ${ENDED_ALL}\0`,
+  lastJob: (token) => `${token}exit ${KILLED_ALL_EXIT_CODE}\0`,
 };
 
 /**
@@ -45,7 +45,7 @@ export const BASH: ShellDialect = {
  * the job's output. Until then such a child can write freely, and nothing it writes reaches a later job.
  */
 function loopScript(token: string): string {
-  const cat = `${SYSTEM_FIRST} cat`;
+  const cat = `${SYSTEM_PATH_FIRST} cat`;
   const relayed = `{ "$BASH" --norc -c ${shellQuote(takeJobScript(token))} 2>&1 >&3 3>&- | ${cat} >&2 3>&-; } 3>&1 | ${cat}`;
   return `set -o pipefail; while ${relayed}; ahe_status=$?; [ $ahe_status = 0 ]; do :; done`;
 }
@@ -99,7 +99,7 @@ function launchScript({ command, cwd, env, input }: ShellJob): string {
   const feed = input === 'rest' ? 'cat' : `head -c ${input} 5>&2`;
   return [
     // Through a pipe, since /dev/stdin cannot be opened when it is a socket.
-    input ? `exec < <(${SYSTEM_FIRST}; exec ${feed} 2>/dev/null)` : 'exec </dev/null',
+    input ? `exec < <(${SYSTEM_PATH_FIRST}; exec ${feed} 2>/dev/null)` : 'exec </dev/null',
     `cd -- ${shellQuote(cwd)} || exit 126`,
     ...exports,
     `exec ${bash} ${program}`,

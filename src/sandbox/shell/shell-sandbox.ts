@@ -19,7 +19,7 @@ import { type BackgroundProcesses, FIND_BACKGROUND } from './background.js';
 import { ImageTests } from './image-tests.js';
 import type { SandboxMachine } from './machine.js';
 import { ShellPool } from './pool.js';
-import { emptyFolderScript, killScript, SYSTEM_FIRST } from './scripts.js';
+import { emptyFolderScript, killScript, SYSTEM_PATH_FIRST } from './scripts.js';
 import { ANSWER_TIMEOUT_MS, type RunningJob, type Streams } from './shell.js';
 
 const CANNOT_EXECUTE = 126;
@@ -144,7 +144,7 @@ export class ShellSandbox implements Sandbox {
 
   /** Runs one of the backend's own commands, which has to succeed, and gives its output. */
   async runInternal(purpose: string, script: string, options: Partial<RunOptions> = {}): Promise<string> {
-    const result = await this.#run(`${SYSTEM_FIRST}; ${script}`, {
+    const result = await this.#run(`${SYSTEM_PATH_FIRST}; ${script}`, {
       timeoutMs: INTERNAL_TIMEOUT_MS,
       user: 'root',
       cwd: '/',

@@ -6,7 +6,7 @@ import type { Readable, Writable } from 'node:stream';
 import { deferred, finishesWithin } from '../../support/async/waiting.js';
 import { oneLine } from '../../support/text/text.js';
 import { SandboxError } from '../sandbox.js';
-import { ENDED_ALL } from './background.js';
+import { KILLED_ALL_EXIT_CODE } from './background.js';
 import { type MarkName, MarkReader } from './marks.js';
 import { BoundedOutput } from './output.js';
 import type { ShellDialect, ShellJob } from './scripts.js';
@@ -133,7 +133,7 @@ export class Shell {
     this.channel.stdin.write(this.dialect.lastJob(this.token));
     const hasEnded = await finishesWithin(this.#ended.promise, LAST_JOB_TIMEOUT_MS);
     this.close();
-    return hasEnded && (await this.channel.exitCode?.()) === ENDED_ALL;
+    return hasEnded && (await this.channel.exitCode?.()) === KILLED_ALL_EXIT_CODE;
   }
 
   close(): void {

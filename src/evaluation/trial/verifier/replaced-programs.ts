@@ -2,7 +2,7 @@
 // The search runs in the sandbox, before and after the tests. It misses a script that is gone at both moments, and a
 // bash or cat that was rewritten to deceive it.
 import type { Sandbox } from '../../../sandbox/sandbox.js';
-import { SYSTEM_FIRST } from '../../../sandbox/shell/scripts.js';
+import { SYSTEM_PATH_FIRST } from '../../../sandbox/shell/scripts.js';
 import { listSome, oneLine } from '../../../support/text/text.js';
 import { AS_ROOT } from '../task-script.js';
 
@@ -17,7 +17,7 @@ const LABEL = 'replaced ';
  * Prints each file on the PATH that has one of those names and is no binary, and the loader's list of libraries for
  * every program. It uses only what is built into a shell, where dash's `read` lacks `-n`.
  */
-const LIST = `(IFS=:; set -f; ${SYSTEM_FIRST}; seen=; limit=
+const LIST = `(IFS=:; set -f; ${SYSTEM_PATH_FIRST}; seen=; limit=
 read -r -n 1 first </dev/null; [ $? = 2 ] || limit=-n:4
 for folder in $PATH; do
   [ -d "$folder" ] || continue

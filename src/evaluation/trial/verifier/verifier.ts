@@ -3,7 +3,7 @@
 import type { TaskStep } from '../../../dataset/task/step.js';
 import { KILLED, type Sandbox, SandboxError } from '../../../sandbox/sandbox.js';
 import { FIND_BACKGROUND } from '../../../sandbox/shell/background.js';
-import { SYSTEM_FIRST } from '../../../sandbox/shell/scripts.js';
+import { SYSTEM_PATH_FIRST } from '../../../sandbox/shell/scripts.js';
 import { oneLine, shellQuote } from '../../../support/text/text.js';
 import { AS_ROOT, mergeIntoFolder, runTaskScript } from '../task-script.js';
 import type { ReplacedPrograms } from './replaced-programs.js';
@@ -13,7 +13,7 @@ export type Verification = { log: string } & Reward;
 
 /** The programs are looked at first, before one of them can run and put the real one back. */
 async function runAsRoot(sandbox: Sandbox, command: string, signal: AbortSignal, programs?: ReplacedPrograms) {
-  const result = await sandbox.exec(`${programs?.listing ?? ''}${SYSTEM_FIRST}; ${command}`, {
+  const result = await sandbox.exec(`${programs?.listing ?? ''}${SYSTEM_PATH_FIRST}; ${command}`, {
     ...AS_ROOT,
     signal,
   });

@@ -8,7 +8,7 @@ import type { ComposeModel } from './model.js';
  * Whether ending the processes of `main` would leave its tests or reward within the agent's reach: through a folder
  * that a sidecar may share, a health check that the engine goes on running, or a process that root may not kill.
  */
-export async function isExposed(main: Docker.Container): Promise<boolean> {
+export async function areTestsReachableByAgent(main: Docker.Container): Promise<boolean> {
   const { Config, HostConfig, Mounts } = await withEngineTimeout(() => main.inspect()).catch((error) => {
     throw engineFailure('inspect the sandbox', error);
   });

@@ -2,7 +2,7 @@
 
 import { PassThrough, type Readable } from 'node:stream';
 import type Docker from 'dockerode';
-import { endingAllWhenAsked } from '../../shell/background.js';
+import { withKillAllCommand } from '../../shell/background.js';
 import type { SandboxMachine } from '../../shell/machine.js';
 import type { ShellChannel } from '../../shell/shell.js';
 import { engineFailure, withEngineTimeout } from '../engine/engine.js';
@@ -41,11 +41,11 @@ export class ContainerMachine implements SandboxMachine {
   }
 
   runBash(script: string, account: string, bash = 'bash'): Promise<ShellChannel> {
-    return this.#run([bash, '--norc', '-c', endingAllWhenAsked(script)], account);
+    return this.#run([bash, '--norc', '-c', withKillAllCommand(script)], account);
   }
 
   runSh(script: string, account: string): Promise<ShellChannel> {
-    return this.#run(['sh', '-c', endingAllWhenAsked(script)], account);
+    return this.#run(['sh', '-c', withKillAllCommand(script)], account);
   }
 
   async #run(command: string[], account: string): Promise<ShellChannel> {

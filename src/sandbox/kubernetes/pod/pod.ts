@@ -3,7 +3,7 @@
 import { once } from 'node:events';
 import { finishesWithin } from '../../../support/async/waiting.js';
 import { KILLED, type Sandbox, SandboxError } from '../../sandbox.js';
-import { END_OWN_PROCESSES, endingAllWhenAsked } from '../../shell/background.js';
+import { END_OWN_PROCESSES, withKillAllCommand } from '../../shell/background.js';
 import type { SandboxMachine } from '../../shell/machine.js';
 import type { ShellChannel } from '../../shell/shell.js';
 import type { Cluster } from '../cluster/cluster.js';
@@ -47,11 +47,11 @@ export class PodMachine implements SandboxMachine {
   }
 
   runBash(script: string, account: string, bash = 'bash'): Promise<ShellChannel> {
-    return this.#run(asUser(account, [bash, '--norc', '-c', endingAllWhenAsked(script)]));
+    return this.#run(asUser(account, [bash, '--norc', '-c', withKillAllCommand(script)]));
   }
 
   runSh(script: string, account: string): Promise<ShellChannel> {
-    return this.#run(asUser(account, ['sh', '-c', endingAllWhenAsked(script)]));
+    return this.#run(asUser(account, ['sh', '-c', withKillAllCommand(script)]));
   }
 
   async #run(command: string[]): Promise<ShellChannel> {
