@@ -5,7 +5,7 @@ import { describeUsage, type Usage } from '../support/usage.js';
 import { labelledRow, verdictWithConfidence } from '../workflows/words/labels.js';
 import { reasonOfJsonChange } from '../workflows/words/reasons.js';
 import { describeRate } from '../workflows/words/scores.js';
-import { describeEarlier, gradesOf } from '../workflows/words/verdicts.js';
+import { describeEarlierVerdicts, verdictFiguresOf } from '../workflows/words/verdicts.js';
 import type { RunNotification } from './formats.js';
 
 export async function roundMessage(
@@ -23,7 +23,7 @@ export async function roundMessage(
     .filter(({ judged_in }) => judged_in === iteration);
   const changes = [...changesOf(round), ...rejudged].map((change) => {
     const { change_id, component, summary, verdict, outcome, verdict_reason: reason, result, counts } = change;
-    return { change_id, component, summary, verdict, outcome, reason, result, counts, ...gradesOf(change) };
+    return { change_id, component, summary, verdict, outcome, reason, result, counts, ...verdictFiguresOf(change) };
   });
   // A chat shortens a long message, so what was settled comes first.
   const ordered = changes.toSorted((a, b) => Number(a.outcome === 'open') - Number(b.outcome === 'open'));
@@ -31,7 +31,7 @@ export async function roundMessage(
     ...(changesOf(round).length === 0 ? ['No change was recorded.'] : []),
     ...ordered.flatMap((change) => {
       const { change_id, summary = '', component } = change;
-      const earlier = describeEarlier(change);
+      const earlier = describeEarlierVerdicts(change);
       return [
         `${change_id}  ${verdictWithConfidence(change)}  ${oneLine(summary)} (${component})`,
         `    ${oneLine(reasonOfJsonChange(change))}`,

@@ -9,7 +9,7 @@ import { labelledRow } from '../../workflows/words/labels.js';
 import { describeRate } from '../../workflows/words/scores.js';
 import { describeStageCount, describeStageTry } from '../../workflows/words/stage.js';
 import { describeStop } from '../../workflows/words/stops.js';
-import { describeEarlier, describeFigures } from '../../workflows/words/verdicts.js';
+import { describeEarlierVerdicts, describeFigures } from '../../workflows/words/verdicts.js';
 import { formatDuration, progressBar } from '../terminal/figures.js';
 import type { Line, Tone } from '../terminal/terminal.js';
 import { verdictLabel } from './verdict.js';
@@ -142,7 +142,7 @@ type ChangeStatus = Report['rounds'][number]['changes'][number];
 function renderChange(change: ChangeStatus, all: readonly ChangeStatus[]): Line[] {
   const { change_id, outcome, summary, component } = change;
   const why = outcome && outcome !== 'kept' && outcome !== 'open' ? `; ${outcome}` : '';
-  const [figures, earlier] = [describeFigures(change), describeEarlier(change)];
+  const [figures, earlier] = [describeFigures(change), describeEarlierVerdicts(change)];
   const details = [figures.slice(0, 2).join('; '), figures.slice(2).join('; '), earlier && `earlier: ${earlier}`];
   return [
     [

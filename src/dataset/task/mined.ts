@@ -4,7 +4,7 @@ import type { TaskToml } from './toml.js';
 export const ORIGINS = ['real', 'undone', 'injected'] as const;
 
 /** What `ahe tasks mine` records in a task's `[metadata]`. */
-export interface Mined {
+export interface MinedMetadata {
   origin: (typeof ORIGINS)[number];
   /** That of the fix, or for an injected bug the one that it was put into. */
   commit?: string;
@@ -16,7 +16,7 @@ export interface Mined {
   fixedFiles: string[];
 }
 
-export function minedIn(metadata: TaskToml['metadata'] = {}): Mined | undefined {
+export function minedIn(metadata: TaskToml['metadata'] = {}): MinedMetadata | undefined {
   const origin = ORIGINS.find((each) => each === metadata.origin);
   if (!origin || typeof metadata.position !== 'number') return undefined;
   const listOf = (value: unknown) => [value ?? []].flat().map(String);
@@ -30,8 +30,11 @@ export function minedIn(metadata: TaskToml['metadata'] = {}): Mined | undefined 
 }
 
 /** Whether a task's checkout is of a time when the project already had the fix of one of `others`. */
-export function startsAfterFixOf({ mined }: { mined?: Mined }, others: readonly { mined?: Mined }[]): boolean {
-  const isLater = (other: Mined) =>
+export function startsAfterFixOf(
+  { mined }: { mined?: MinedMetadata },
+  others: readonly { mined?: MinedMetadata }[],
+): boolean {
+  const isLater = (other: MinedMetadata) =>
     mined?.origin !== 'real' || other.origin === 'injected' || mined.position > other.position;
   return mined !== undefined && others.some((other) => other.mined && isLater(other.mined));
 }

@@ -7,7 +7,7 @@ import { displayPath, isInside } from '../../support/files/files.js';
 import { slugOf } from '../../support/files/slug.js';
 import { type Env, type HostVariables, requiredFile, TaskFolder } from '../task-folder/task-folder.js';
 import { healthCheckOf, longestWaitMs, mcpServersOf, readEnvironment, type TaskMcpServer } from './environment.js';
-import { type Mined, minedIn } from './mined.js';
+import { type MinedMetadata, minedIn } from './mined.js';
 import { readStep, type TaskStep } from './step.js';
 import { parseTaskToml, type TaskToml, unsupportedFeatures } from './toml.js';
 
@@ -30,7 +30,7 @@ export interface Task extends TaskStep {
   category?: string;
   /** Its working directory is a checkout of the project, so the harness under test takes the place of the checkout's. */
   isCheckout?: boolean;
-  mined?: Mined;
+  mined?: MinedMetadata;
   /** How long its author expects the work to take. */
   estimatedSeconds?: number;
   /** For every step. */

@@ -1,6 +1,6 @@
 import type { Change } from '../../harness/manifest/manifest.js';
 import { count, percent } from '../../support/text/text.js';
-import { describeStanding, type VerdictLabel } from '../../workflows/words/verdicts.js';
+import { describeVerdict, type VerdictLabel } from '../../workflows/words/verdicts.js';
 import type { GridColumn, ScoreWithInterval, TrialCellStatus } from '../data.js';
 
 export { count, percent };
@@ -49,7 +49,7 @@ export const changeTitle = ({ summary, targeted_fix }: Change) => summary ?? tar
 /** Only a refuted change was shown not to work. */
 export function verdictBadge(label: VerdictLabel): { word: string; tone: BadgeTone } {
   const { verdict, outcome } = label;
-  const word = describeStanding(label);
+  const word = describeVerdict(label);
   if (!verdict || outcome === 'open') return { word, tone: 'plain' };
   return { word, tone: verdict === 'keep' ? 'good' : outcome === 'refuted' ? 'bad' : 'warn' };
 }

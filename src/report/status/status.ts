@@ -27,8 +27,8 @@ import { sumUsage, type Usage } from '../../support/usage.js';
 import type { Warn } from '../../support/warning.js';
 import { readFindings } from '../../workflows/experiments/prune/findings/file.js';
 import { countConclusions } from '../../workflows/experiments/prune/findings/text.js';
-import type { Rated } from '../../workflows/words/scores.js';
-import { gradesOf } from '../../workflows/words/verdicts.js';
+import type { ScoreRates } from '../../workflows/words/scores.js';
+import { verdictFiguresOf } from '../../workflows/words/verdicts.js';
 
 const ERRORS_LISTED = 5;
 const resultsFormat = new Schema<Results>(resultsSchema);
@@ -64,7 +64,7 @@ export interface RunStatus extends RunOverview {
   /** Of `ahe prune`: what it was last asked to remove, and once the parts are measured, how many had each conclusion. */
   pruning?: Awaited<ReturnType<typeof pruningStatus>>;
   /** Of the harness that a finished run ends with, on the training tasks. */
-  score?: Rated;
+  score?: ScoreRates;
   errors: { trials: number; latest: ErroredTrial[] };
   retries: RunActivity['retries'];
   warnings: string[];
@@ -167,7 +167,7 @@ function roundStatus(round: RoundState, isMixed: boolean) {
     is_verified: round.result !== undefined,
     changes: changesOf(round).map((change) => {
       const { change_id, component, summary, verdict, outcome, interval } = change;
-      return { change_id, component, summary, verdict, outcome, interval, ...gradesOf(change) };
+      return { change_id, component, summary, verdict, outcome, interval, ...verdictFiguresOf(change) };
     }),
   };
 }

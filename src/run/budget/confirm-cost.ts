@@ -25,7 +25,7 @@ interface CostRequest extends Pick<RunFlags, 'budget'> {
 }
 
 /** The trials to come, and what each costs. `run` is absent if it has not begun. */
-type Project = (run?: Run) => Promise<{ rollouts: { total: number }; per_rollout: TrialCost }>;
+type ForecastCost = (run?: Run) => Promise<{ rollouts: { total: number }; per_rollout: TrialCost }>;
 
 export interface CostConfirmation {
   /** Records a yes in the run, which must be open by now, so that a resume does not ask again. */
@@ -39,7 +39,7 @@ export async function confirmCost(
   config: Config,
   { run, resumed }: { run: Run; resumed: boolean },
   request: CostRequest,
-  project: Project,
+  project: ForecastCost,
 ): Promise<CostConfirmation> {
   const saveIf = async (isConfirmed: boolean) => {
     if (isConfirmed) await run.save({ is_cost_confirmed: true });
@@ -52,7 +52,12 @@ export async function confirmCost(
 }
 
 /** True if this or an earlier answer was yes. False if there was no need to ask. */
-async function ask(config: Config, run: Run | undefined, request: CostRequest, project: Project): Promise<boolean> {
+async function ask(
+  config: Config,
+  run: Run | undefined,
+  request: CostRequest,
+  project: ForecastCost,
+): Promise<boolean> {
   const { askAboutCost } = request;
   if (run?.state.is_cost_confirmed) return true;
   if (!askAboutCost || budgetFor(run?.state, config, request)) return false;

@@ -16,7 +16,7 @@ const PRICING_TRIALS = 32;
 /** Before any, a round's batch risks only this share of a budget in dollars or minutes, or this many trials. */
 const UNPRICED_BATCH = { share: 1 / 8, least: 8 };
 
-export interface MixtureSetting {
+export interface MixtureLabOptions {
   run: Run;
   iteration: number;
   /** How many of the round's recorded mixtures have been judged. */
@@ -50,7 +50,7 @@ export class MixtureLab extends RoundLab {
   #tried?: ReadonlySet<string>;
 
   protected constructor(
-    private readonly setting: MixtureSetting,
+    private readonly setting: MixtureLabOptions,
     private readonly triggers: ReadonlyMap<string, Trigger>,
     ...rest: LabArguments
   ) {
@@ -58,7 +58,7 @@ export class MixtureLab extends RoundLab {
   }
 
   /** Reads the stored trials. Mixtures that were recorded and not judged are finished first, and errors tried again. */
-  static async open(setting: MixtureSetting, ...rest: LabArguments): Promise<MixtureLab> {
+  static async open(setting: MixtureLabOptions, ...rest: LabArguments): Promise<MixtureLab> {
     const [layout, series] = rest;
     const lab = new MixtureLab(setting, await triggersOf(layout, series), ...rest);
     await lab.loadStoredTrials();

@@ -2,7 +2,7 @@ import { isDeepStrictEqual as same } from 'node:util';
 import { diffArrays } from 'diff';
 import { type Node, parseTree } from 'jsonc-parser';
 import { interleave } from './interleave.js';
-import { meaningOf } from './json.js';
+import { valueOfNode } from './json.js';
 import { isRecord } from './schema.js';
 
 /** A member of an object or an item of an array. `was` is its place among those that the text has. */
@@ -21,16 +21,16 @@ export function editJson(text: string, wanted: unknown, donor = ''): string {
   const donated = containersIn(parseTree(donor));
 
   const fresh = (value: unknown, indent: string | undefined): string => {
-    const like = donated.find((node) => same(meaningOf(node), value));
+    const like = donated.find((node) => same(valueOfNode(node), value));
     const written = like && sourceOf(donor, like).replaceAll(`\n${indentAt(donor, like.offset)}`, '\n');
     if (indent === undefined) return written && !written.includes('\n') ? written : JSON.stringify(value);
     return (written ?? JSON.stringify(value, null, unit)).replaceAll('\n', `\n${indent}`);
   };
 
   const edit = (node: Node, value: unknown, indent: string | undefined): string => {
-    if (same(meaningOf(node), value)) return sourceOf(text, node);
+    if (same(valueOfNode(node), value)) return sourceOf(text, node);
     const { children = [] } = node;
-    const members = membersOf(meaningOf(node), children, value);
+    const members = membersOf(valueOfNode(node), children, value);
     const [first, last] = [children[0], children.at(-1)];
     if (!members?.length || !first || !last) return fresh(value, indent);
     const opening = text.slice(node.offset, first.offset);

@@ -43,11 +43,11 @@ export function parseJson(text: string, file: string, { withComments = false } =
     dialect,
   );
   const tree = withComments ? parseTree(text, [], dialect) : undefined;
-  return tree ? meaningOf(tree) : JSON.parse(text);
+  return tree ? valueOfNode(tree) : JSON.parse(text);
 }
 
 /** Of plain objects, as `JSON.parse` gives. */
-export function meaningOf(node: Node): unknown {
+export function valueOfNode(node: Node): unknown {
   return structuredClone(getNodeValue(node));
 }
 

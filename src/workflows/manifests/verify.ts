@@ -29,7 +29,7 @@ import type { ManifestChange } from '../../manifests/revert/shared-diff.js';
 import type { Verdict } from '../../support/events.js';
 import { count, listSome } from '../../support/text/text.js';
 import { DEPENDS_ON_REVERTED } from '../../verdict/policy.js';
-import { gradesOf } from '../words/verdicts.js';
+import { verdictFiguresOf } from '../words/verdicts.js';
 import { withFolding } from './fold.js';
 
 export interface VerifyOptions {
@@ -229,7 +229,7 @@ export function manifestVerdict(
       interval,
       result,
       counts: change.counts,
-      ...gradesOf(change),
+      ...verdictFiguresOf(change),
       ...undoing,
     };
   });

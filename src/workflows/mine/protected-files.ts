@@ -8,7 +8,7 @@ const RUNNER_SETTINGS = /(^|\/)((jest|vitest|vite)[.-][^/]*|\.mocharc[^/]*)$/;
 /** A Makefile or a runner's settings also name source files, which are the agent's to change. */
 const LIKE_TEST_SUPPORT = /^(\.?(scripts?|tools?|ci|config)\/|(?!(src|lib)\/).*(test|check))|setup|teardown|Makefile$/i;
 
-export function restoredBy(testCommand: string, tree: CommitFiles): (path: string) => boolean {
+export function protectedFileTest(testCommand: string, tree: CommitFiles): (path: string) => boolean {
   const paths = [...tree.keys()];
   const named = new Set(namedIn(testCommand, paths));
   const follow = (from: string, text: string) => {

@@ -91,12 +91,12 @@ export interface Rejected {
 }
 
 /** Digests of a task's entry and instruction when its folder last agreed with the list. They tell which was edited since. */
-export interface Written {
+export interface WrittenTaskDigests {
   entry: string;
   instruction: string;
 }
 
-const stateFormat = new Schema<{ rejected: Record<string, Rejected>; written?: Record<string, Written> }>({
+const stateFormat = new Schema<{ rejected: Record<string, Rejected>; written?: Record<string, WrittenTaskDigests> }>({
   type: 'object',
   required: ['format_version', 'rejected'],
   properties: {
@@ -128,7 +128,7 @@ export class MiningRecord {
     readonly out: string,
     readonly list: TaskList,
     readonly rejected: Record<string, Rejected>,
-    readonly written: Record<string, Written>,
+    readonly written: Record<string, WrittenTaskDigests>,
   ) {}
 
   static async open(out: string): Promise<MiningRecord> {
@@ -163,6 +163,6 @@ export function stateFile(out: string): string {
   return path.join(stateFolder(out), 'state.json');
 }
 
-export function digestsOf(task: MinedTask): Written {
+export function digestsOf(task: MinedTask): WrittenTaskDigests {
   return { entry: sha256(JSON.stringify(task)), instruction: sha256(task.instruction.trim()) };
 }

@@ -5,7 +5,7 @@ import { DEPENDENCIES_FOLDER, INSTALL_MARK } from '../../sandbox/install/install
 import { readAsset } from '../../support/assets.js';
 import { withDownloadFolder } from '../../support/files/cache.js';
 import type { FixTrees } from './candidates/candidates.js';
-import { restoredBy } from './protected-files.js';
+import { protectedFileTest } from './protected-files.js';
 import { ignoreInGit, type MinedTask, stateFolder } from './record.js';
 import { DELETED_PATTERNS, isRules, isSource, isTest } from './repository/path-kinds.js';
 import { archiveOf, type CommitFiles, changedFilesOf, filterTree, patchOf } from './repository/tree.js';
@@ -64,12 +64,12 @@ export async function testFiles(testCommand: string, after: CommitFiles, files: 
     'command.sh': `${testCommand}\n`,
     'files.txt': lines(files),
     'protected.txt': lines(DELETED_PATTERNS),
-    'tests.tar.gz': await archiveOf(filterTree(after, restoredBy(testCommand, after))),
+    'tests.tar.gz': await archiveOf(filterTree(after, protectedFileTest(testCommand, after))),
   };
 }
 
 export async function solutionFiles(testCommand: string, { before, after }: FixTrees): Promise<Files> {
-  const isRestored = restoredBy(testCommand, after);
+  const isRestored = protectedFileTest(testCommand, after);
   const changed = changedFilesOf(before, after).filter((file) => !isRestored(file) && !isRules(file));
   return {
     ...templates('solution', 'solve.sh'),

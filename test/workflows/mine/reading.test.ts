@@ -9,7 +9,7 @@ import { readFix } from '../../../src/workflows/mine/fix/fix.js';
 import { refuseCopyInCheckout, refuseFixInRules } from '../../../src/workflows/mine/fix/leaks.js';
 import { areRelated } from '../../../src/workflows/mine/fix/related.js';
 import { fromMessage } from '../../../src/workflows/mine/instruction/from-message.js';
-import { restoredBy } from '../../../src/workflows/mine/protected-files.js';
+import { protectedFileTest } from '../../../src/workflows/mine/protected-files.js';
 import { filterTree, textFile, textInTree } from '../../../src/workflows/mine/repository/tree.js';
 import { dependencyFiles, detectToolchain } from '../../../src/workflows/mine/toolchain/toolchain.js';
 import { testsFor } from '../../../src/workflows/mine/validation/test-selection.js';
@@ -157,7 +157,7 @@ test("the verifier restores what the command and the runner's settings name, but
       ['main.c', 'greet.sh', 'tools/env.js', 'src/index.js', 'src/spec/limits.js'].map((path) => [path, '']),
     ),
   });
-  expect([...tree.keys()].filter(restoredBy('make test', tree))).toEqual([
+  expect([...tree.keys()].filter(protectedFileTest('make test', tree))).toEqual([
     'Makefile',
     'scripts/run.sh',
     'jest.config.js',

@@ -1,7 +1,7 @@
 import type { BudgetLimits } from '../../../config/schema/schema.js';
 import { count } from '../../../support/text/text.js';
 import type { Advice } from '../../../workflows/evolve/plan/advice.js';
-import type { Detectable } from '../../../workflows/evolve/plan/forecast.js';
+import type { DetectableEffects } from '../../../workflows/evolve/plan/forecast.js';
 import type { Plan } from '../../../workflows/evolve/plan/plan.js';
 
 export function describeEffect(effect: number, goal: string): string {
@@ -35,7 +35,7 @@ export function describeAdvice(advice: Advice, plan: Plan): string {
   }
 }
 
-function describeDetectable(detectable: Detectable, goal: string, keep: Plan['keep']): string {
+function describeDetectable(detectable: DetectableEffects, goal: string, keep: Plan['keep']): string {
   const { [keep]: kept, comparison } = detectable;
   const parts = [
     kept !== null && `keeps a change with ${describeEffect(kept, goal)}`,

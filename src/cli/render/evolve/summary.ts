@@ -13,7 +13,7 @@ import { reasonOfJsonChange } from '../../../workflows/words/reasons.js';
 import { measureOf } from '../../../workflows/words/scores.js';
 import { describeStop } from '../../../workflows/words/stops.js';
 import { shortenTrialReason } from '../../../workflows/words/trials.js';
-import { describeEarlier } from '../../../workflows/words/verdicts.js';
+import { describeEarlierVerdicts } from '../../../workflows/words/verdicts.js';
 import type { Line } from '../../terminal/terminal.js';
 import { describeScore, intervalRows } from '../score.js';
 import { verdictLabel } from '../verdict.js';
@@ -86,7 +86,7 @@ export function renderRunSummary(summary: RunSummary): Line[] {
 /** The figures are left to the reason, which has them in words. */
 function renderChange(change: RunSummary['changes'][number], all: RunSummary['changes']): Line[] {
   const { change_id: id, summary = '', component } = change;
-  const earlier = describeEarlier(change);
+  const earlier = describeEarlierVerdicts(change);
   const below = (text: string): Line => [{ text: `${' '.repeat(id.length + 2)}${text}`, tone: 'dim' }];
   return [
     [`${id}  `, verdictLabel(change, all), `  ${oneLine(summary)} (${component})`],

@@ -7,7 +7,7 @@ import { amountsOf } from '../../../run/budget/trial-cost.js';
 import { getPolicy } from '../../../verdict/registry.js';
 import { newCap } from './cap.js';
 import {
-  type Detectable,
+  type DetectableEffects,
   detectableInComparison,
   detectablePerChange,
   detectableWith,
@@ -30,7 +30,7 @@ const MAX_HELD_OUT_PER_TASK = 3;
 const MAX_TASKS = 1000;
 
 /** `detectable` is what the plan would show with this one piece of advice taken. */
-export type Advice = { detectable: Detectable } & (
+export type Advice = { detectable: DetectableEffects } & (
   | {
       kind: 'more_tasks';
       add: number;

@@ -19,7 +19,7 @@ export interface RunDesign extends Pick<Config, 'policy' | 'goal' | 'k' | 'keep'
 }
 
 /** The smallest effects that show four times in five: gains in pass rate or, for a cost goal, savings. From 0 to 1. */
-export interface Detectable {
+export interface DetectableEffects {
   /** What one change needs for each confidence. Null if no effect would do, and with `spec`, which gives none. */
   likely: number | null;
   proven: number | null;
@@ -38,12 +38,12 @@ export function trialPlanOf(design: Pick<RunDesign, 'policy' | 'tasks' | 'k' | '
 
 export const totalTrialsOf = ({ rounds, perRound, closing }: TrialPlan) => rounds * perRound + closing;
 
-export function detectableWith(design: RunDesign, room: number): Detectable {
+export function detectableWith(design: RunDesign, room: number): DetectableEffects {
   return { ...detectablePerChange(design, room), comparison: detectableInComparison(design) };
 }
 
 /** Of a change that is made half-way through the run. */
-export function detectablePerChange(design: RunDesign, room: number): Omit<Detectable, 'comparison'> {
+export function detectablePerChange(design: RunDesign, room: number): Omit<DetectableEffects, 'comparison'> {
   const { policy, goal, tasks, noise } = design;
   const { rounds, perRound, closing } = trialPlanOf(design, room);
   if (rounds === 0 || !getPolicy(policy).isPooled) return { likely: null, proven: null };

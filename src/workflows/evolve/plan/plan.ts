@@ -28,7 +28,7 @@ import { type Advice, adviceOn } from './advice.js';
 import { capFor, newCap } from './cap.js';
 import { fixedTrialsToCome } from './fixed-trials.js';
 import {
-  type Detectable,
+  type DetectableEffects,
   detectableInComparison,
   detectableWith,
   type RunDesign,
@@ -62,7 +62,7 @@ export interface Plan {
   limited_by?: BudgetUnit;
   /** In pass rate, from 0 to 1. Null when the tasks are too few to show any gain. */
   smallest_detectable_gain: number | null;
-  detectable: Detectable;
+  detectable: DetectableEffects;
   scope: IntervalScope;
   advice: Advice[];
 }

@@ -24,7 +24,7 @@ import { describeJudging } from '../own-policy/prompt.js';
 import { renderBriefHistory } from '../round/history.js';
 import type { RoundStart } from '../round/start.js';
 import { isProjectScript } from './project-scripts.js';
-import { type LeaksOf, triesFor } from './tries.js';
+import { type LeakCheckBuilder, triesFor } from './tries.js';
 
 const STRATEGIES = ['code', 'prose', 'tools', 'overlooked'];
 
@@ -96,7 +96,7 @@ async function requestFor(
     brief: `${judging}\n\n${describeLimits(config.limits)}`,
     folders: await context.readOnlyFoldersOf(iteration),
     leaksOf: ((trials, store) =>
-      LeakCheck.of({ tasks, heldOut: context.heldOut, seed, trials, store })) satisfies LeaksOf,
+      LeakCheck.of({ tasks, heldOut: context.heldOut, seed, trials, store })) satisfies LeakCheckBuilder,
     unseenLines: await fixLinesIn(seed, layout, context.heldOut),
     // A workspace that has been moved is no reason to stop the run.
     ignored: await ignoredAmong(run.userWorkspace, [...harness.files.keys()]).catch(() => []),

@@ -30,10 +30,13 @@ const CLOCK_CHECK_MS = 500;
 const MIN_COMMAND_MINUTES = 5 / 60;
 
 /** Builds the leak guard from these trials' verifier logs. */
-export type LeaksOf = (trials: readonly TrialResult[], store: Pick<TrialStore, 'verifierLog'>) => Promise<LeakCheck>;
+export type LeakCheckBuilder = (
+  trials: readonly TrialResult[],
+  store: Pick<TrialStore, 'verifierLog'>,
+) => Promise<LeakCheck>;
 
 /** What one Evolve Agent needs to try its edits, with traces and a leak guard that take in its own tries. */
-export async function triesFor(context: EvolveContext, start: RoundStart, leaksOf: LeaksOf, variant?: string) {
+export async function triesFor(context: EvolveContext, start: RoundStart, leaksOf: LeakCheckBuilder, variant?: string) {
   const { run, triesStore } = context;
   const tried: TrialResult[] = [];
   // A try that a rival has made, or that a resume has yet to replay, would make a reply depend on timing.

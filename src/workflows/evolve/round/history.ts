@@ -5,7 +5,7 @@ import { renderPrompt } from '../../../support/assets.js';
 import { bullets, count, listSome, oneLine, percent } from '../../../support/text/text.js';
 import { describeTaskCounts } from '../../../verdict/task-counts.js';
 import { describeNamedTasks, withBoundedCosts } from '../../words/reasons.js';
-import { describeEarlier, describeFigures, describeStanding, verdictWord } from '../../words/verdicts.js';
+import { describeEarlierVerdicts, describeFigures, describeVerdict, verdictWord } from '../../words/verdicts.js';
 import { describeAccuracy, predictionRecord } from '../summary/predictions.js';
 import type { AnalyzedTrials } from './start.js';
 
@@ -76,7 +76,7 @@ function standingLine(change: Change, last: RoundState | undefined, untried: Ana
     ({ before, after }) => before && before.passes > before.failures && after.failures > after.passes,
   );
   const notes = [
-    describeStanding(change),
+    describeVerdict(change),
     ...describeFigures(change),
     ...(broken.length > 0
       ? [`it may break ${listSome(broken.map((each) => `${each.task} (${describeTaskCounts(each)})`))}`]
@@ -115,7 +115,7 @@ function renderRound(round: RoundState): string[] {
 
 function renderChange(change: Change): string[] {
   const { expected_fixes: fixes, at_risk_regressions: risks } = change.predicted_impact;
-  const [earlier, tasks] = [describeEarlier(change), describeNamedTasks(change)];
+  const [earlier, tasks] = [describeEarlierVerdicts(change), describeNamedTasks(change)];
   const facts = [
     `Verdict: ${change.verdict ? `${verdictWord(change)}. ${withBoundedCosts(change.verdict_reason ?? '')}` : 'pending'}`,
     ...(tasks ? [`By task: ${tasks}`] : []),

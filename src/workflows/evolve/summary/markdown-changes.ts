@@ -19,7 +19,7 @@ import { findLinks, formatLink, replaceLinks, type TraceLink } from '../../../tr
 import { renderStep } from '../../../trace/render.js';
 import type { Step } from '../../../trace/trace.js';
 import { describeNamedTasks, withBoundedCosts } from '../../words/reasons.js';
-import { describeEarlier, describeFigures, verdictWord } from '../../words/verdicts.js';
+import { describeEarlierVerdicts, describeFigures, verdictWord } from '../../words/verdicts.js';
 
 const MAX_QUOTES = 3;
 const FULL_LIMITS = { prose: 1200, step: 1400, verifier: 500, diff: 3000 };
@@ -120,7 +120,7 @@ function renderChange(
   const links = linksOf(change);
   const prose = (words: string) => text.span(withCitations(words, links), limits.prose);
   const commit = commits[change.change_id];
-  const [figures, earlier] = [describeFigures(change).join('; '), describeEarlier(change)];
+  const [figures, earlier] = [describeFigures(change).join('; '), describeEarlierVerdicts(change)];
   const [reason, tasks] = [withBoundedCosts(change.verdict_reason ?? ''), describeNamedTasks(change)];
   // A reason ends with the same figures, unless it is cut.
   const isReasonWhole = reason !== '' && reason.length <= limits.prose;

@@ -11,7 +11,7 @@ import type { Judgement, Policy } from '../../../verdict/policy.js';
 import { getPolicy } from '../../../verdict/registry.js';
 import type { RunVerification } from '../../manifests/run-verification.js';
 import { manifestVerdict } from '../../manifests/verify.js';
-import { describeStanding } from '../../words/verdicts.js';
+import { describeVerdict } from '../../words/verdicts.js';
 import { mixtureLabOf, policyRoundOf, roundLabOf } from './policy-input.js';
 
 /**
@@ -37,7 +37,7 @@ export async function rejudgeEvolveRun(run: Run, given?: Policy): Promise<RunVer
       const judgement = latest.get(recorded.change_id);
       const change = judgement ? withVerdict(recorded, [judgement]) : recorded;
       report.refuted ||= change.verdict === 'revert';
-      const [was, is] = [recorded, change].map((each) => (judgings ? describeStanding(each) : each.verdict));
+      const [was, is] = [recorded, change].map((each) => (judgings ? describeVerdict(each) : each.verdict));
       if (is === was) return change;
       report.agrees = false;
       report.notes.push(`The run recorded ${was} for ${change.change_id}, but its stored trials give ${is}.`);

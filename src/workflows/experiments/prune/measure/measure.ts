@@ -7,7 +7,7 @@ import { linkTo } from '../../../../evaluation/store/store.js';
 import type { Part } from '../../../../harness/parts/part.js';
 import { isAboutSafety } from '../../../../harness/protect/prohibitions.js';
 import { limitsOfRun } from '../../../../run/flags.js';
-import type { MixtureSetting } from '../../../../run/judging/mixture-lab.js';
+import type { MixtureLabOptions } from '../../../../run/judging/mixture-lab.js';
 import { readSpending } from '../../../../run/log/log.js';
 import { paidTrials, storedTrials, type TrialSource } from '../../../../run/trials/trials.js';
 import { BudgetSpent } from '../../../../support/errors.js';
@@ -48,7 +48,7 @@ export function storedMeasurement(subject: MeasuredRun): Promise<PartsMeasuremen
 
 async function runMeasurement(
   { run, harness, config }: MeasuredRun,
-  setting: Pick<MixtureSetting, 'judged' | 'budget'>,
+  setting: Pick<MixtureLabOptions, 'judged' | 'budget'>,
   source: TrialSource,
 ): Promise<PartsMeasurement> {
   const triggers = triggersOfParts(harness.outline, harness.parts);

@@ -1,6 +1,6 @@
 import { canLoad } from '../../../../agent/layouts.js';
 import type { Trigger } from '../../../../evaluation/firing/firing.js';
-import { MixtureLab, type MixtureSetting } from '../../../../run/judging/mixture-lab.js';
+import { MixtureLab, type MixtureLabOptions } from '../../../../run/judging/mixture-lab.js';
 import type { TrialSource } from '../../../../run/trials/trials.js';
 import { partAndItsRules } from '../../../../verdict/parts/units.js';
 import type { Trial } from '../../../../verdict/policy.js';
@@ -16,7 +16,7 @@ export class PartsLab extends MixtureLab {
 
   private constructor(
     private readonly harness: HarnessParts,
-    ...[setting, triggers, source]: [MixtureSetting, ReadonlyMap<string, Trigger>, TrialSource]
+    ...[setting, triggers, source]: [MixtureLabOptions, ReadonlyMap<string, Trigger>, TrialSource]
   ) {
     const changes = [...harness.all.keys()].map((id) => ({
       id,
@@ -29,7 +29,7 @@ export class PartsLab extends MixtureLab {
       for (const { id } of partAndItsRules(part)) this.#holders.set(id, [...(this.#holders.get(id) ?? []), part.id]);
   }
 
-  static async of(...given: [HarnessParts, MixtureSetting, ReadonlyMap<string, Trigger>, TrialSource]) {
+  static async of(...given: [HarnessParts, MixtureLabOptions, ReadonlyMap<string, Trigger>, TrialSource]) {
     const lab = new PartsLab(...given);
     await lab.loadStoredTrials();
     return lab;
