@@ -1,6 +1,10 @@
 // The package's entry point. Each function checks its options and calls the workflow that its command calls.
 // Nothing here prints or exits: results are returned, and failures are thrown.
 
+export type { AgentReport, ComponentReport } from '../audit/agent.js';
+export type { AuditOptions, AuditReport } from '../audit/audit.js';
+export type { Finding } from '../audit/finding.js';
+export type { FileTokens } from '../audit/tokens.js';
 export type { ConfigFile } from '../config/schema/schema.js';
 export type { Component } from '../harness/components.js';
 export type { Change, Manifest } from '../harness/manifest/manifest.js';
@@ -10,15 +14,7 @@ export { measuredPolicy } from '../verdict/measured/measured.js';
 export type { Lab, Order, Prediction, Round, Trial } from '../verdict/policy.js';
 export { specPolicy } from '../verdict/spec.js';
 export type { AnalysisReport } from '../workflows/analyze/analyze.js';
-export {
-  type AgentReport,
-  type AuditOptions,
-  type AuditReport,
-  audit,
-  type ComponentReport,
-  type FileTokens,
-  type Finding,
-} from '../workflows/audit/audit.js';
+export { audit } from '../workflows/audit/audit.js';
 export { type ValidateOptions, type ValidationReport, validate } from '../workflows/audit/validate.js';
 export type { EvalSummary } from '../workflows/eval/eval.js';
 export { meanReward, runTrials } from '../workflows/evolve/own-policy/helpers.js';
