@@ -2,8 +2,8 @@
 
 import type { HarnessOutline } from '../harness.js';
 import { isProseFile } from '../protect/protect.js';
-import { memberGroupsOf } from './bundles.js';
 import { fixedRules, fixedTools, namedByProgram, permissionsOf } from './fixed.js';
+import { memberGroupsOf } from './member-groups.js';
 import type { Member } from './members/member.js';
 import { membersOf } from './members/members.js';
 import type { FixedPart, SplitHarness } from './part.js';

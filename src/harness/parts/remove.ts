@@ -12,7 +12,7 @@ import { withoutTomlValue } from '../merge/toml-edit.js';
 import { isInPlaces } from '../paths.js';
 import { cliFactsOf, factOfEveryCli } from '../profiles/cli-facts.js';
 import { fileText, type Snapshot } from '../snapshot.js';
-import { isShortReference } from './bundles.js';
+import { isShortReference } from './member-groups.js';
 import type { Member, SettingsEntry } from './members/member.js';
 import type { HarnessContents } from './part.js';
 import { type Passage, type PassageRule, spansRemovedWith, splitFileLines } from './rules/rules.js';
