@@ -7,22 +7,22 @@ import { placeInCheckout } from './checkout/checkout.js';
 import { builtInPlacement } from './checkout/placement.js';
 import type { CompiledCode } from './isolate/bundle.js';
 import { loadCode, startCode } from './isolate/load.js';
-import { type AgentLimits, LimitTracker } from './loop/allowance.js';
 import { type AgentEnding, AgentStop } from './loop/ending.js';
+import { type AgentLimits, LimitTracker } from './loop/limit-tracker.js';
 import { type AgentSetup, runAgent } from './loop/loop.js';
 import { type AgentMachine, machineAccess } from './machine.js';
 import { serverLaunchCommand } from './mcp/launch.js';
-import type { UserControls } from './operator.js';
 import { PermissionEnforcer } from './permissions/permissions.js';
 import type { PlacedHarness } from './placed-harness.js';
 import { type OpenTaskExtras, openTaskExtras, type TaskExtras } from './task-extras.js';
 import { loadableTaskSkill } from './task-skills.js';
-import type { AgentAdditions } from './tools/agent-parts.js';
+import type { AgentAdditions } from './tools/agent-additions.js';
 import { delegationParts, type RunSubAgent } from './tools/delegate.js';
 import { memoryParts } from './tools/memory.js';
 import { harnessSkill, skillParts } from './tools/skills.js';
 import { ToolError } from './tools/tools.js';
 import { uploadFiles, uploadHarnessIfUsed } from './upload.js';
+import type { UserControls } from './user-controls.js';
 
 /** A harness whose code has been bundled, and has loaded once. */
 export interface LoadedHarness extends Harness {

@@ -1,10 +1,10 @@
 import { type LoadedHarness, placeBuiltInAgent, runBuiltInAgent, type TrialAgentSetup } from '../agent/agent.js';
-import type { AgentLimits, LimitUsage } from '../agent/loop/allowance.js';
 import type { AgentEnding } from '../agent/loop/ending.js';
+import type { AgentLimits, LimitUsage } from '../agent/loop/limit-tracker.js';
 import type { AgentMachine } from '../agent/machine.js';
-import type { UserControls } from '../agent/operator.js';
 import type { PlacedHarness } from '../agent/placed-harness.js';
 import { bundleNeededFor } from '../agent/task-extras.js';
+import type { UserControls } from '../agent/user-controls.js';
 import type { ExternalAgent } from '../config/agent.js';
 import { DEFAULT_SECONDS, type Task } from '../dataset/task/task.js';
 import { agentBundleFor, versionOf } from '../external/bundle.js';

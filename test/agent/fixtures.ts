@@ -1,8 +1,8 @@
 import { parse, stringify } from 'yaml';
 import { type LoadedHarness, loadHarness, runBuiltInAgent } from '../../src/agent/agent.js';
-import type { AgentLimits } from '../../src/agent/loop/allowance.js';
-import type { UserControls } from '../../src/agent/operator.js';
+import type { AgentLimits } from '../../src/agent/loop/limit-tracker.js';
 import type { TaskExtras } from '../../src/agent/task-extras.js';
+import type { UserControls } from '../../src/agent/user-controls.js';
 import { fileText, type Snapshot } from '../../src/harness/snapshot.js';
 import type { AssistantMessage, CallOptions, CompletionRequest, Model, ModelReply } from '../../src/model/model.js';
 import type { Sandbox } from '../../src/sandbox/sandbox.js';

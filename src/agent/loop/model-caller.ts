@@ -5,8 +5,8 @@ import { count } from '../../support/text/text.js';
 import { CallSpans } from '../../telemetry/span-attributes.js';
 import type { Recorder } from '../../trace/recorder.js';
 import type { CallChoice } from '../api.js';
-import type { LimitTracker } from './allowance.js';
 import { AgentStop, RecoverableError } from './ending.js';
+import type { LimitTracker } from './limit-tracker.js';
 
 export interface ModelCallerSetup {
   role: Role;

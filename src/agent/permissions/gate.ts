@@ -2,8 +2,8 @@ import { renderPrompt } from '../../support/assets.js';
 import { listSome, oneLine } from '../../support/text/text.js';
 import type { Recorder } from '../../trace/recorder.js';
 import type { ExecResult, RunContext } from '../api.js';
-import type { LimitTracker } from '../loop/allowance.js';
 import { RecoverableError } from '../loop/ending.js';
+import type { LimitTracker } from '../loop/limit-tracker.js';
 import { type AgentAction, isFileAccess } from './access.js';
 import { asScript, commandAction, fileAction } from './actions.js';
 import {

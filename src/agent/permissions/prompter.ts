@@ -1,6 +1,6 @@
 import pLimit from 'p-limit';
-import type { LimitTracker } from '../loop/allowance.js';
-import type { PermissionQuestion, UserControls } from '../operator.js';
+import type { LimitTracker } from '../loop/limit-tracker.js';
+import type { PermissionQuestion, UserControls } from '../user-controls.js';
 
 type Ask = NonNullable<UserControls['ask']>;
 export type PermissionAnswer = Awaited<ReturnType<Ask>> | 'earlier';

@@ -2,7 +2,7 @@ import type { SubAgentDefinition } from '../../harness/load/load.js';
 import { renderPrompt } from '../../support/assets.js';
 import { bullets, oneLine } from '../../support/text/text.js';
 import { type AgentEnding, AgentStop } from '../loop/ending.js';
-import type { AgentAdditions } from './agent-parts.js';
+import type { AgentAdditions } from './agent-additions.js';
 import type { AgentTool, CallScope } from './tools.js';
 
 export type RunSubAgent = (

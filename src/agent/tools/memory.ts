@@ -2,7 +2,7 @@ import type { Harness } from '../../harness/load/load.js';
 import { fileText } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';
 import { didYouMean, listSome } from '../../support/text/text.js';
-import type { AgentAdditions } from './agent-parts.js';
+import type { AgentAdditions } from './agent-additions.js';
 import { hostTool, ToolError } from './tools.js';
 
 const MOST_TOPICS_LISTED = 100;

@@ -5,7 +5,7 @@ import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';
 import { InputError } from '../../support/errors.js';
 import { bullets, didYouMean, listSome } from '../../support/text/text.js';
-import type { AgentAdditions } from './agent-parts.js';
+import type { AgentAdditions } from './agent-additions.js';
 import { hostTool, ToolError } from './tools.js';
 
 const MOST_FILES_LISTED = 50;

@@ -4,8 +4,8 @@ import { Schema } from '../../support/formats/schema.js';
 import { bullets, didYouMean } from '../../support/text/text.js';
 import type { RunContext, ToolCall, ToolDefinition, ToolResult } from '../api.js';
 import { TrialThread } from '../isolate/worker/trial-thread.js';
-import type { LimitTracker } from '../loop/allowance.js';
 import { AgentStop } from '../loop/ending.js';
+import type { LimitTracker } from '../loop/limit-tracker.js';
 
 /** Only these can make a check take more than the schema's size times the arguments'. */
 const MAY_NOT_END = /"(pattern|patternProperties|format|uniqueItems|\$\w*[rR]ef)"/;

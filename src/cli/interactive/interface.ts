@@ -1,4 +1,4 @@
-import type { UserControls } from '../../agent/operator.js';
+import type { UserControls } from '../../agent/user-controls.js';
 import type { ConversationEvent } from '../../workflows/interactive/events.js';
 
 /** The side of `ahe run` that faces whoever started it: a person or a program. */

@@ -1,5 +1,5 @@
 import { createInterface, type Interface } from 'node:readline';
-import type { PermissionQuestion } from '../../agent/operator.js';
+import type { PermissionQuestion } from '../../agent/user-controls.js';
 import { deferred, unlessAborted } from '../../support/async/waiting.js';
 import { oneLine } from '../../support/text/text.js';
 import type { ConversationEvent } from '../../workflows/interactive/events.js';

@@ -1,4 +1,4 @@
-import type { PermissionQuestion } from '../../agent/operator.js';
+import type { PermissionQuestion } from '../../agent/user-controls.js';
 import { askToChoose } from '../terminal/ask.js';
 import { type Line, type Terminal, unicodeEscape } from '../terminal/terminal.js';
 import type { PermissionReply } from './interface.js';

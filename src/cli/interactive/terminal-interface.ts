@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import pLimit from 'p-limit';
-import type { PermissionQuestion } from '../../agent/operator.js';
+import type { PermissionQuestion } from '../../agent/user-controls.js';
 import { addUsage, describeUsage, NO_USAGE, totalTokens } from '../../support/usage.js';
 import { newWarningFilter } from '../../support/warning.js';
 import { CONVERSATION_FILE } from '../../workflows/interactive/conversation.js';

@@ -1,5 +1,5 @@
-import type { AgentLimits, LimitUsage } from '../../agent/loop/allowance.js';
 import type { AgentEnding } from '../../agent/loop/ending.js';
+import type { AgentLimits, LimitUsage } from '../../agent/loop/limit-tracker.js';
 import { DEFAULT_SECONDS } from '../../dataset/task/task.js';
 import { renderPrompt } from '../../support/assets.js';
 import { count } from '../../support/text/text.js';

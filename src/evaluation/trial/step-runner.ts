@@ -1,4 +1,4 @@
-import type { LimitUsage } from '../../agent/loop/allowance.js';
+import type { LimitUsage } from '../../agent/loop/limit-tracker.js';
 import type { TaskStep, TaskVerifier } from '../../dataset/task/step.js';
 import { stepsOf, type Task } from '../../dataset/task/task.js';
 import type { SandboxBackend } from '../../sandbox/backend.js';

@@ -1,8 +1,8 @@
 // `ahe run`: the built-in agent works on a folder of the user's, and the conversation is stored so that it can go on.
 
 import { type LoadedHarness, runBuiltInAgent } from '../../agent/agent.js';
-import type { UserControls } from '../../agent/operator.js';
 import { skillPrompt } from '../../agent/tools/skills.js';
+import type { UserControls } from '../../agent/user-controls.js';
 import { hasHarness } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
 import { isFolder } from '../../config/file.js';

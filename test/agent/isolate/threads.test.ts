@@ -2,7 +2,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { loadHarness } from '../../../src/agent/agent.js';
 import { startCode } from '../../../src/agent/isolate/load.js';
 import { MOST_THREADS } from '../../../src/agent/isolate/worker/trial-thread.js';
-import { LimitTracker } from '../../../src/agent/loop/allowance.js';
+import { LimitTracker } from '../../../src/agent/loop/limit-tracker.js';
 import { argumentProblems } from '../../../src/agent/tools/tools.js';
 import { withMiddleware } from '../fixtures.js';
 

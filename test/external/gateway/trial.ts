@@ -1,7 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:net';
 import { Duplex } from 'node:stream';
-import { LimitTracker } from '../../../src/agent/loop/allowance.js';
+import { LimitTracker } from '../../../src/agent/loop/limit-tracker.js';
 import { openGateway } from '../../../src/external/gateway/gateway.js';
 import { Recorder } from '../../../src/trace/recorder.js';
 import { trajectoryFormat } from '../../../src/trace/trace.js';

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
 import pLimit, { type LimitFunction } from 'p-limit';
-import type { LimitTracker } from '../../loop/allowance.js';
+import type { LimitTracker } from '../../loop/limit-tracker.js';
 import { CPU_SECONDS, cpuLimitMessage, LONGEST_ENTRY_SECONDS } from '../limits.js';
 import type { GuestRunResult, WorkerJobs } from './jobs.js';
 import { type GuestCallHandler, WorkerThread } from './thread.js';
