@@ -17,8 +17,8 @@ import {
   type Snapshot,
   withEdits,
 } from '../harness/snapshot.js';
+import { withComponentsFrom } from '../harness/swap-components.js';
 import { requireText } from '../harness/text-files.js';
-import { withComponentsFrom } from '../harness/transplant.js';
 import { readAsset, renderPrompt } from '../support/assets.js';
 import { inputFaultOf } from '../support/errors.js';
 import { type LoadedHarness, loadHarness } from './agent.js';

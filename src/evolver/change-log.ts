@@ -23,7 +23,7 @@ import { isInUse } from './guards/permissions.js';
 import { refuseIgnoredText, refuseMovedSecrets } from './guards/secrets.js';
 import type { LeakCheck } from './leaks/leaks.js';
 import { checkClaims, type Proposal } from './proposal.js';
-import type { RefutedChanges } from './search-memory.js';
+import type { RefutedChanges } from './refuted-changes.js';
 
 export const MAX_CHANGES_PER_ROUND = 4;
 /** The right command may be longer than the wrong one, and still save the steps that were wasted on that. */

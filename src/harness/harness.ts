@@ -5,7 +5,7 @@
 import type { Component } from './components.js';
 import type { Profile } from './profiles/profiles.js';
 import type { Snapshot } from './snapshot.js';
-import type { ComponentGroup } from './transplant.js';
+import type { ComponentGroup } from './swap-components.js';
 
 /** Where one kind of agent keeps its harness, and what it makes of those files. */
 export interface Layout {

@@ -8,7 +8,7 @@ import { filesOfChange, type ManifestFile } from '../harness/manifest/read.js';
 import { componentIn, isRegistration, type Profile } from '../harness/profiles/profiles.js';
 import { diffWithoutSecrets } from '../harness/secrets/patches.js';
 import { isHarnessPath, sameContent } from '../harness/snapshot.js';
-import { COMPONENT_GROUPS } from '../harness/transplant.js';
+import { COMPONENT_GROUPS } from '../harness/swap-components.js';
 import { isAtOrBelow } from '../support/files/files.js';
 import { decodeText } from '../support/text/encoding.js';
 import { type FileVersions, parsedPatch, withCheckoutLineEnds } from './revert/targets.js';

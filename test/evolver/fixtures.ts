@@ -7,7 +7,7 @@ import { TraceReader } from '../../src/evaluation/store/trace-reader.js';
 import { runEvolveAgent } from '../../src/evolver/evolver.js';
 import { shippedSeed } from '../../src/evolver/guards/corrections.js';
 import { LeakCheck } from '../../src/evolver/leaks/leaks.js';
-import { RefutedChanges } from '../../src/evolver/search-memory.js';
+import { RefutedChanges } from '../../src/evolver/refuted-changes.js';
 import { fileText } from '../../src/harness/snapshot.js';
 import { NO_USAGE } from '../../src/support/usage.js';
 import { Recorder } from '../../src/trace/recorder.js';

@@ -8,7 +8,7 @@ import { type EvolveAgentRequest, runEvolveAgent } from '../../../evolver/evolve
 import { shippedSeed } from '../../../evolver/guards/corrections.js';
 import { LeakCheck } from '../../../evolver/leaks/leaks.js';
 import { fixLinesIn } from '../../../evolver/project/held-out.js';
-import { RefutedChanges } from '../../../evolver/search-memory.js';
+import { RefutedChanges } from '../../../evolver/refuted-changes.js';
 import type { RunRepository } from '../../../harness/git/run-repository.js';
 import { type Change, commitMessage } from '../../../harness/manifest/manifest.js';
 import { withoutSecrets } from '../../../harness/secrets/secrets.js';

@@ -1,4 +1,4 @@
-import type { RefutedChanges } from '../../../evolver/search-memory.js';
+import type { RefutedChanges } from '../../../evolver/refuted-changes.js';
 import type { Change } from '../../../harness/manifest/manifest.js';
 import { changesOf, cutShortChanges, type RoundState, type RunState, roundName } from '../../../run/state.js';
 import { renderPrompt } from '../../../support/assets.js';

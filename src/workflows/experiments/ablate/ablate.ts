@@ -2,7 +2,7 @@
 
 import { canLoad, chooseLayout } from '../../../agent/layouts.js';
 import { harnessId, type Snapshot } from '../../../harness/snapshot.js';
-import { COMPONENT_GROUPS, type ComponentGroup } from '../../../harness/transplant.js';
+import { COMPONENT_GROUPS, type ComponentGroup } from '../../../harness/swap-components.js';
 import type { CommandContext } from '../../../run/context.js';
 import { InputError } from '../../../support/errors.js';
 import { compareHarnesses, type HarnessComparison } from '../comparison/comparison.js';

@@ -1,6 +1,6 @@
 import { createPatch } from 'diff';
 import { expect, test } from 'vitest';
-import { RefutedChanges } from '../../src/evolver/search-memory.js';
+import { RefutedChanges } from '../../src/evolver/refuted-changes.js';
 import { renderBriefHistory } from '../../src/workflows/evolve/round/history.js';
 import { predictionRecord } from '../../src/workflows/evolve/summary/predictions.js';
 

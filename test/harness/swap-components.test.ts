@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { readHarness } from '../../src/harness/load/load.js';
 import { changedFiles } from '../../src/harness/snapshot.js';
-import { type ComponentGroup, withComponentsFrom } from '../../src/harness/transplant.js';
+import { type ComponentGroup, withComponentsFrom } from '../../src/harness/swap-components.js';
 
 function harnessOf(files: Record<string, string>) {
   const all = { 'systemprompt.md': 'Work.', 'code_agent.yaml': 'name: agent\n', ...files };
