@@ -3,7 +3,7 @@
 
 import type { Interval } from '../../support/text/intervals.js';
 import { sum } from '../intervals.js';
-import type { PosteriorDraw } from './chain.js';
+import type { PosteriorDraw } from './gibbs-chain.js';
 import { isSmallMove } from './priors.js';
 import { EXPECTED_FIX, type SamplerInput } from './sampler-input.js';
 

@@ -1,7 +1,7 @@
 // Fits one model to all trials, by Gibbs sampling. A trial's expected reward is the logistic function of its task's
 // level, plus a shift and a move for each change that it carried. docs/internals/verdicts.md explains it.
 
-import { GibbsChain, type PosteriorDraw } from './chain.js';
+import { GibbsChain, type PosteriorDraw } from './gibbs-chain.js';
 import { seededRandom } from './random.js';
 import type { SamplerInput } from './sampler-input.js';
 

@@ -4,7 +4,7 @@ import { type Random, seededRandom, shuffled } from '../effects/random.js';
 import { sum } from '../intervals.js';
 import type { Lab, Order, Trial } from '../policy.js';
 import { MOST_ERRORS } from './open-changes.js';
-import type { CandidateChange, ChangeSelection } from './standings.js';
+import type { CandidateChange, ChangeSelection } from './selection.js';
 
 /** Each is a harness to build and to store, and a prompt for the server to cache. */
 const MOST_MIXTURES = 16;

@@ -15,7 +15,7 @@ import {
   scoredCount,
 } from '../policy.js';
 import { type ChangeGrade, REGRESSED_CHANCE, type Refutation } from './grade.js';
-import type { CandidateChange, ChangeSelection } from './standings.js';
+import type { CandidateChange, ChangeSelection } from './selection.js';
 
 /** The chance from which a task is said to have moved, if that was predicted and if not; to have stayed put; and to be worth showing. */
 const NAMING = { predicted: 0.5, unforeseen: REGRESSED_CHANCE, unmoved: 0.15, suspected: 0.25 };

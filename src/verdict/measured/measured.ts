@@ -7,7 +7,7 @@ import { ConfirmationRuns } from './confirmation.js';
 import { RoundFit, SWEEPS } from './fit.js';
 import { toJudgement } from './judgement.js';
 import { describeOpenChanges } from './open-changes.js';
-import { type CandidateChange, ChangeSelection } from './standings.js';
+import { type CandidateChange, ChangeSelection } from './selection.js';
 import { batchSize, leastTrials, planTrials, trialsForRound } from './trial-budget.js';
 
 /** Every trial carries a mixture of the open changes, and one model reads them all. docs/internals/verdicts.md has the method. */

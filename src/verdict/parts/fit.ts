@@ -1,7 +1,6 @@
 // The pooled model, fitted to the trials of `measureParts`. Its "changes" are the units that a trial left out.
 
 import type { Interval } from '../../support/text/intervals.js';
-import type { PosteriorDraw } from '../effects/chain.js';
 import { type CostEffect, CostModel } from '../effects/costs.js';
 import {
   chanceAbove,
@@ -10,6 +9,7 @@ import {
   mixtureInterval,
   type NormalMixture,
 } from '../effects/effects.js';
+import type { PosteriorDraw } from '../effects/gibbs-chain.js';
 import { ResultsByTask } from '../effects/results-by-task.js';
 import { samplePosterior } from '../effects/sampler.js';
 import { buildSamplerInput } from '../effects/sampler-input.js';
