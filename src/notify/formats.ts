@@ -1,4 +1,5 @@
 import type { NotifyConfig } from '../config/schema/schema.js';
+import { tryParseJson } from '../support/formats/lenient-json.js';
 import { isRecord } from '../support/formats/schema.js';
 import { clip, oneLine } from '../support/text/text.js';
 
@@ -77,10 +78,6 @@ function inSections(lines: readonly string[]): string[] {
 }
 
 function fieldsOf(reply: string): Record<string, unknown> {
-  try {
-    const parsed: unknown = JSON.parse(reply);
-    return isRecord(parsed) ? parsed : {};
-  } catch {
-    return {};
-  }
+  const parsed = tryParseJson(reply);
+  return isRecord(parsed) ? parsed : {};
 }

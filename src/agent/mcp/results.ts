@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CallToolResult, ContentBlock } from '@modelcontextprotocol/sdk/types.js';
+import { tryParseJson } from '../../support/formats/lenient-json.js';
 import type { Image, ToolResult } from '../api.js';
 
 const IMAGE_TYPES: readonly Image['mediaType'][] = ['image/png', 'image/jpeg', 'image/gif', 'image/webp'];
@@ -10,7 +11,7 @@ export function toToolResult({ content, structuredContent, isError = false }: Ca
   const texts = parts.filter((part) => typeof part === 'string');
   const images = parts.filter((part) => typeof part !== 'string');
   // Servers are asked to repeat their structured content as text, which need not be paid for twice.
-  if (structuredContent && !texts.some((text) => isJsonOf(text, structuredContent)))
+  if (structuredContent && !texts.some((text) => isDeepStrictEqual(tryParseJson(text), structuredContent)))
     texts.push(JSON.stringify(structuredContent));
   const silence = isError ? 'The tool failed, and gave no reason.' : 'The tool gave no text.';
   return { content: texts.join('\n') || silence, isError, ...(images.length > 0 && { images }) };
@@ -36,12 +37,4 @@ function partOf(block: ContentBlock): string | Image {
 function imageOf(mimeType: string | undefined, data: string): Image | undefined {
   const mediaType = IMAGE_TYPES.find((type) => type === mimeType);
   return mediaType && data ? { mediaType, data } : undefined;
-}
-
-function isJsonOf(text: string, value: unknown): boolean {
-  try {
-    return isDeepStrictEqual(JSON.parse(text), value);
-  } catch {
-    return false;
-  }
 }

@@ -1,4 +1,5 @@
 import { type AheEvent, ROLES, type Role, TRIAL_STATUSES } from '../../support/events.js';
+import { tryParseJson } from '../../support/formats/lenient-json.js';
 import { isRecord } from '../../support/formats/schema.js';
 import type { Usage } from '../../support/usage.js';
 
@@ -96,11 +97,6 @@ const hasTypeAndTime = hasFields({ type: text, time: (value) => typeof value ===
 
 /** Gives nothing for a line that a crash has torn or filled with zeros, or that is JSON but no event. */
 export function parseEvent(line: string): LoggedEvent | undefined {
-  let event: LoggedEvent;
-  try {
-    event = JSON.parse(line);
-  } catch {
-    return undefined;
-  }
+  const event = tryParseJson(line) as LoggedEvent;
   return hasTypeAndTime(event) && (CHECKS_BY_TYPE.get(event.type)?.(event) ?? true) ? event : undefined;
 }

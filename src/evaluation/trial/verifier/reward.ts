@@ -1,4 +1,5 @@
 import type { TaskVerifier } from '../../../dataset/task/step.js';
+import { tryParseJson } from '../../../support/formats/lenient-json.js';
 import { isRecord } from '../../../support/formats/schema.js';
 import { redact } from '../../../support/secrets.js';
 import { listSome, oneLine, shellQuote } from '../../../support/text/text.js';
@@ -94,10 +95,7 @@ function numberIn(content: string): number {
 }
 
 function rewardsInJson(content: string): Record<string, unknown> {
-  try {
-    const parsed: unknown = JSON.parse(content.trim());
-    return isRecord(parsed) ? parsed : { reward: parsed };
-  } catch {
-    return {};
-  }
+  const parsed = tryParseJson(content.trim());
+  if (parsed === undefined) return {};
+  return isRecord(parsed) ? parsed : { reward: parsed };
 }

@@ -10,6 +10,7 @@ import {
   type PropertyInstruction,
 } from 'dockerfile-ast';
 import { readSmallText } from '../../../support/files/files.js';
+import { tryParseJson } from '../../../support/formats/lenient-json.js';
 import { oneLine, shellQuote } from '../../../support/text/text.js';
 import { hasFiles } from '../../archive.js';
 import type { Environment } from '../../environment.js';
@@ -179,10 +180,6 @@ function extendedSyntax(instruction: JSONInstruction): string | undefined {
 }
 
 function jsonList(text: string): string[] | undefined {
-  try {
-    const value: unknown = JSON.parse(text);
-    return Array.isArray(value) ? value.map(String) : undefined;
-  } catch {
-    return undefined;
-  }
+  const value = tryParseJson(text);
+  return Array.isArray(value) ? value.map(String) : undefined;
 }

@@ -1,3 +1,4 @@
+import { tryParseJson } from '../../../support/formats/lenient-json.js';
 import { isRecord } from '../../../support/formats/schema.js';
 import { isTest } from '../repository/path-kinds.js';
 import { type CommitFiles, filterTree, type TreeFile, textFile, textInTree } from '../repository/tree.js';
@@ -124,12 +125,8 @@ export function nodePackageNames(tree: CommitFiles): string[] {
 }
 
 function manifestOf(tree: CommitFiles, path: string): Manifest | undefined {
-  try {
-    const manifest: unknown = JSON.parse(textInTree(tree, path));
-    return isRecord(manifest) ? manifest : undefined;
-  } catch {
-    return undefined;
-  }
+  const manifest = tryParseJson(textInTree(tree, path));
+  return isRecord(manifest) ? manifest : undefined;
 }
 
 function recordAt(manifest: Manifest | undefined, key: string): Manifest {
