@@ -1,4 +1,5 @@
 import type { Step } from '../../trace/trace.js';
+import { sum } from '../../verdict/intervals.js';
 import { outputEdges, type TraceAction } from '../actions/actions.js';
 import { awaitedAction, withShortLabel } from '../actions/labels.js';
 import type { TrialAnalysis } from '../record.js';
@@ -150,8 +151,4 @@ function labelsOf(some: readonly TraceAction[], actions: readonly TraceAction[])
 function toolSeconds({ calls, seconds }: StepSpan): number | undefined {
   const known = calls.map((call) => call.seconds).filter((each) => each !== undefined);
   return known.length > 0 ? Math.min(sum(known), seconds) : undefined;
-}
-
-function sum(seconds: readonly number[]): number {
-  return seconds.reduce((total, each) => total + each, 0);
 }

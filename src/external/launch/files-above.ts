@@ -3,12 +3,11 @@
 import { existsSync } from 'node:fs';
 import { posix } from 'node:path';
 import { BuildError } from '../../sandbox/sandbox.js';
+import { ancestorsOf } from '../../support/files/files.js';
 
 /** Nearest first. A sandbox with a file system of its own has none. */
 export function foldersAboveSandbox(workspace: string): string[] {
-  const folders: string[] = [];
-  for (let folder = posix.dirname(workspace); folder !== '/'; folders.push(folder)) folder = posix.dirname(folder);
-  return folders;
+  return ancestorsOf(posix.dirname(workspace));
 }
 
 /** For the files and folders that a CLI cannot be told to skip. */

@@ -131,3 +131,9 @@ export function isAtOrBelow(place: string, file: string): boolean {
     file.startsWith(place) && (place === '' || file === place || place.endsWith('/') || file[place.length] === '/')
   );
 }
+
+/** The folders that hold an absolute path, the nearest first and the root last. */
+export function ancestorsOf(file: string): string[] {
+  const folder = path.dirname(file);
+  return folder === file ? [] : [folder, ...ancestorsOf(folder)];
+}

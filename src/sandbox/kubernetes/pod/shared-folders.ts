@@ -1,7 +1,9 @@
 // Containers of a pod can share only volumes. So the folders where a server and its tests meet are volumes from the
 // start, and the second container gets a copy of whatever else has changed in the first.
+
 import { posix } from 'node:path';
 import type { V1Container, V1VolumeMount } from '@kubernetes/client-node';
+import { ancestorsOf } from '../../../support/files/files.js';
 import { shellQuote } from '../../../support/text/text.js';
 import { BUNDLE_MOUNT } from '../../docker/bundle/image.js';
 import { IMAGE_PATHS } from '../../image-sandbox.js';
@@ -76,6 +78,5 @@ function anyOf(paths: string[]): string {
 }
 
 function foldersAbove(place: string): string[] {
-  const parent = posix.dirname(place);
-  return parent === '/' ? [] : [parent, ...foldersAbove(parent)];
+  return ancestorsOf(place).slice(0, -1);
 }
