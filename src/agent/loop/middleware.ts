@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CodeOrigin } from '../../harness/load/bindings.js';
+import { ranInsteadNote } from '../../trace/call-notes.js';
 import type { Recorder } from '../../trace/recorder.js';
 import type { MiddlewareConduct } from '../../trace/trace.js';
 import type {
@@ -90,7 +91,7 @@ export class MiddlewareChain {
 
   wrapToolCall(call: ToolCall, run: (call: ToolCall) => Promise<ToolResult>): Promise<ToolResult> {
     const notes = {
-      input: (changed: ToolCall) => `ran ${changed.name} ${JSON.stringify(changed.arguments)} instead`,
+      input: (changed: ToolCall) => ranInsteadNote(changed.name, changed.arguments),
       skipped: `answered in place of ${call.name}`,
       output: (from: ToolResult, to: ToolResult) =>
         `changed the result of ${call.name} (${from.content.length} characters to ${to.content.length})`,

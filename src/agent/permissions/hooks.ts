@@ -1,6 +1,7 @@
 import { parseMatcher } from '../../config/permission-rules.js';
 import type { CommandHooks } from '../../config/schema/permissions.js';
 import { bullets, oneLine } from '../../support/text/text.js';
+import { changedArgumentsNote } from '../../trace/call-notes.js';
 import type { MiddlewareConduct } from '../../trace/trace.js';
 import type { RunContext, ToolResult } from '../api.js';
 import { AgentStop } from '../loop/ending.js';
@@ -65,7 +66,7 @@ export class CommandHookRunner {
         return { ...call, refusal: `A hook blocked this call: ${blockReason}` };
       }
       if (outcome.arguments) {
-        this.#note(entry, `changed the arguments of ${tool.name}`, JSON.stringify(outcome.arguments));
+        this.#note(entry, changedArgumentsNote(tool.name), JSON.stringify(outcome.arguments));
         call.args = outcome.arguments;
         call.allowedBy.clear();
       }
