@@ -8,7 +8,7 @@ import { formatVersionSchema } from '../support/files/files.js';
 import { Schema } from '../support/formats/schema.js';
 import { POLICY_NAMES } from '../verdict/registry.js';
 
-export const RUN_STOP_REASONS = ['iterations', 'target_pass_rate', 'nothing_to_fix', 'no_changes', 'budget'] as const;
+const RUN_STOP_REASONS = ['iterations', 'target_pass_rate', 'nothing_to_fix', 'no_changes', 'budget'] as const;
 export type RunStopReason = (typeof RUN_STOP_REASONS)[number];
 
 /** The model that `ahe demo` scripts. Its server lives only as long as that command. */

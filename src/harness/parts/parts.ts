@@ -13,8 +13,6 @@ import { passagesOf } from './rules/rules.js';
 import { groupRules } from './rules/sections.js';
 import { isStartedByAnother } from './unused-files.js';
 
-export type { FixedPart, Part, Protection, SplitHarness } from './part.js';
-
 export function splitHarness(
   outline: HarnessOutline,
   { protect = [] }: { protect?: readonly string[] } = {},

@@ -28,6 +28,7 @@ export function isGuard({ kind, hook, own, files: loaded }: Member, files: Snaps
   if (!isBeforeAction(event)) return ABOUT_LEAKS.test(`${command}\n${blocks ? source : ''}`);
   if (blocks || command === '' || FORWARDS_EXIT_CODE.test(source)) return true;
   if (own.length > 0) return scriptsInCommand(command).some((script) => !files.has(script));
+  // This split is crude on purpose: any shell syntax beyond a list of plain commands makes the hook a guard.
   return !command
     .replace(/"[^"]*"|'[^']*'/g, '')
     .split(/[;&|\n]+/)

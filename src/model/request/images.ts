@@ -6,7 +6,7 @@ export function imagesOf(message: ModelMessage): readonly ModelImage[] {
   return (message.role === 'tool' && message.images) || [];
 }
 
-export function hasImages({ messages }: CompletionRequest): boolean {
+function hasImages({ messages }: CompletionRequest): boolean {
   return messages.some((message) => imagesOf(message).length > 0);
 }
 

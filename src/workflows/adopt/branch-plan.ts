@@ -41,7 +41,7 @@ export interface BranchPlan {
   carried: string[];
 }
 
-export const appliesCleanly = ({ delivery, isLoadable }: BranchPlan) => isLoadable && delivery.conflicts.length === 0;
+const appliesCleanly = ({ delivery, isLoadable }: BranchPlan) => isLoadable && delivery.conflicts.length === 0;
 
 /**
  * The first of these that the kept changes fit: `tip`; `tip` with the edits that were uncommitted when the run began;

@@ -3,11 +3,6 @@ import { findUnrecordedEdits } from '../../audit/checks/coverage.js';
 import { sortFindings, warning } from '../../audit/finding.js';
 import { GitFailure } from '../../support/git.js';
 
-export type { AgentReport, ComponentReport } from '../../audit/agent.js';
-export type { AuditOptions, AuditReport } from '../../audit/audit.js';
-export type { Finding } from '../../audit/finding.js';
-export type { FileTokens } from '../../audit/tokens.js';
-
 /** Scores a workspace and lists its faults. It throws only when there is nothing to report on. */
 export async function audit(options: AuditOptions = {}): Promise<AuditReport> {
   const { report, scans, manifests } = await inspectWorkspace(options);

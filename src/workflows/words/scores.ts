@@ -12,7 +12,7 @@ export interface ScoreRates {
 export const formatReward = (reward: number) => reward.toFixed(3);
 
 /** The mean reward, if it says more than pass@1 does. */
-export function partialRewardOf({ passes, trials, mean_reward: reward }: ScoreRates): number | undefined {
+function partialRewardOf({ passes, trials, mean_reward: reward }: ScoreRates): number | undefined {
   return reward === passes / trials ? undefined : reward;
 }
 

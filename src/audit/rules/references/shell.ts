@@ -3,7 +3,7 @@
 import { forEachChild, parse, type SyntaxNode } from 'unbash';
 
 /** Stands for a word that the reader is to fill in, or the shell. */
-export const UNKNOWN_WORD = '*';
+const UNKNOWN_WORD = '*';
 const LONGEST_LINE = 1000;
 const WRAPPER = /^(sudo|time|env|exec|nohup|npx|bunx|corepack|cross-env|\w+=.*)$/;
 const RUNS_IN_ENVIRONMENT = /^(uv|poetry|pipenv|pdm|bundle) (run|exec)$/;

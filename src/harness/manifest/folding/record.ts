@@ -91,7 +91,7 @@ export function formatRecordLine(
   });
 }
 
-export function summarizeChange({ change_id, verdict, outcome, summary, targeted_fix }: Change): string {
+function summarizeChange({ change_id, verdict, outcome, summary, targeted_fix }: Change): string {
   const head = [change_id, outcome ?? verdict].filter(Boolean).join(' ');
   return `${head}: ${oneLine(summary ?? targeted_fix, SUMMARY_CHARS)}`;
 }

@@ -126,7 +126,7 @@ function ResultView({ result, within, draw }: { result: Result; within: Trajecto
   );
 }
 
-export function SubAgentSteps({ trajectory }: { trajectory: Trajectory }) {
+function SubAgentSteps({ trajectory }: { trajectory: Trajectory }) {
   const { agent, steps } = trajectory;
   return (
     <Disclosure

@@ -34,5 +34,3 @@ export function prune(command: CommandContext, request: PruneRequest = {}): Prom
     return pruneReportOf(context, findings, removal);
   });
 }
-
-export type { PrunePlan } from './plan/plan.js';

@@ -101,7 +101,7 @@ function withBuild(runner: Detection | undefined, scripts: Manifest): Detection 
   return runner && build ? { ...runner, test_command: `${build} && ${runner.test_command}` } : runner;
 }
 
-/** The commands that a script runs, with those of the scripts that it calls in their places. */
+/** The commands that a script runs, with those of the scripts that it calls in their places. Their text is kept as written, for a task's test command. */
 function commandsOfScript(scripts: Manifest, name: string, callers: string[] = []): string[] {
   if (typeof scripts[name] !== 'string' || callers.includes(name)) return [];
   return scripts[name].split(/&&|\|\||;/).flatMap((command) => {

@@ -39,7 +39,7 @@ export async function validateCandidate(
   return { ...tests, failureLog: printable(before[0]?.log ?? ''), slowestMs };
 }
 
-export function classifyTests(before: readonly TestRun[], after: readonly TestRun[]) {
+function classifyTests(before: readonly TestRun[], after: readonly TestRun[]) {
   const passes = (runs: readonly TestRun[], name: string) =>
     runs.filter(({ results }) => results.get(name) === 'pass').length;
   const isUnsteady = (runs: readonly TestRun[], name: string) => passes(runs, name) % runs.length !== 0;

@@ -24,7 +24,7 @@ export interface TaskContrast {
   gain: number;
 }
 
-export function contrastsOf(lab: PartsLab, id: string): TaskContrast[] {
+function contrastsOf(lab: PartsLab, id: string): TaskContrast[] {
   const scored = lab.trials.filter(({ status }) => status !== 'error');
   return [...new Set(scored.map(({ task }) => task))].map((task) => {
     const trials = scored.filter((trial) => trial.task === task);
@@ -35,7 +35,7 @@ export function contrastsOf(lab: PartsLab, id: string): TaskContrast[] {
 }
 
 /** The tasks that moved in a direction, the most surely first. */
-export function movedTasks(contrasts: readonly TaskContrast[], direction: 1 | -1): TaskContrast[] {
+function movedTasks(contrasts: readonly TaskContrast[], direction: 1 | -1): TaskContrast[] {
   const significance = ({ gain, present, absent }: TaskContrast) =>
     (direction * gain) / Math.sqrt(1 / present.length + 1 / absent.length);
   return contrasts.filter(({ gain }) => direction * gain > 0).sort((a, b) => significance(b) - significance(a));
