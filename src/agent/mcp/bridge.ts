@@ -23,7 +23,7 @@ export async function serverCommands(servers: readonly TaskMcpServer[], sandbox:
   const folder = `${harness}-mcp`;
   const commands = servers.map(({ name, command = '', args = [], ...address }) => {
     if (address.transport === 'stdio') return { name, command, args };
-    if (!bundle) throw new Error('A server at a URL needs a sandbox that was started with a kit.');
+    if (!bundle) throw new Error('A server at a URL needs a sandbox that was started with an agent bundle.');
     // The image's variables, such as NODE_OPTIONS, are not meant for this Node.
     return { name, command: 'env', args: ['-i', bundle.node, `${folder}/${FILE}`, JSON.stringify(address)] };
   });

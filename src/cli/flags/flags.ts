@@ -49,10 +49,7 @@ const SHARED_OPTIONS = {
     textOption('--agent-command <command>', 'a shell command that starts your own external agent in the sandbox'),
   model: () => textOption('--model <name>', 'the model, as its server names it (default: from ahe.yaml, or LLM_MODEL)'),
   baseUrl: () =>
-    textOption(
-      '--base-url <url>',
-      "the address of the model's OpenAI-compatible server (default: from ahe.yaml, or OPENAI_BASE_URL)",
-    ),
+    textOption('--base-url <url>', "the address of the model's server (default: from ahe.yaml, or OPENAI_BASE_URL)"),
   sandbox: () =>
     new Option(
       '--sandbox <name>',

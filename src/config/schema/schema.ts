@@ -44,7 +44,7 @@ const agent = {
 
 export const budgetSchema = {
   description:
-    "The most that one run may spend, over all its resumes. Without a budget, `ahe evolve` is capped at the trials that the paper's loop would use.",
+    'The most that one run may spend, over all its resumes. Without a budget, `ahe evolve` is capped at `k` trials of each task a round.',
   type: 'object',
   additionalProperties: false,
   properties: {

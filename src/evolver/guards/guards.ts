@@ -1,4 +1,4 @@
-// What the Evolve Agent's edits may not do. Each guard throws a `Refusal`, which the agent reads and can act on.
+// What the Evolve Agent's edits may not do. Each guard throws a `ToolError`, which the agent reads and can act on.
 
 import { isDeepStrictEqual } from 'node:util';
 import { ToolError } from '../../agent/tools/tools.js';

@@ -18,7 +18,7 @@ export async function loadWorkspace(config: Config): Promise<HarnessOutline> {
   return readAndLoad(config, layout, layout.load);
 }
 
-/** Ready for ahe's own agent to run. */
+/** Ready for the built-in agent to run. */
 export function loadOwnWorkspace(folders: ProjectFolders): Promise<LoadedHarness> {
   return readAndLoad(folders, builtInLayout, async (files) => ({
     ...(await loadHarness(withPassedSecrets(folders, files))),

@@ -25,7 +25,7 @@ export function mayHoldTraces(file: string): boolean {
   return TRACE_FILE.test(file) || unsupportedByName(file) !== undefined;
 }
 
-/** The traces in a file that `sniff` found to be of this format. The files that they name must be inside `root`. */
+/** The traces in a file that `sniffFile` found to be of this format. The files that they name must be inside `root`. */
 export function listTraces(file: string, formatName: string | undefined, root: string): ListedTrace[] {
   const format = findTraceFormat(formatName);
   // A line of UTF-16 cannot be read by its place in bytes, as it has no mark before it.

@@ -1,4 +1,4 @@
-// What leaving a part out may do, before any trial. Sizes are in logits, as in ../measured/priors.ts.
+// What leaving a part out may do, before any trial. Sizes are in logits, as in ../effects/priors.ts.
 
 import type { Priors } from '../effects/priors.js';
 import { sum } from '../intervals.js';

@@ -48,7 +48,9 @@ export async function removeUnusedBundles(docker: Docker): Promise<string[]> {
       docker.listVolumes({ filters: { name: [`^${BUNDLE_REPOSITORY}-[0-9a-f]{32}$`] } }),
     );
     for (const { Name, Labels } of Volumes ?? []) {
-      await remove(`volume ${Name} of ${Labels?.[BUNDLE_LABEL] ?? 'a kit'}`, () => docker.getVolume(Name).remove());
+      await remove(`volume ${Name} of ${Labels?.[BUNDLE_LABEL] ?? "an agent's programs"}`, () =>
+        docker.getVolume(Name).remove(),
+      );
     }
     // By label, since of two runs that made the same bundle at once, one is left with an image that has no name.
     for (const { Id, RepoTags } of await withEngineTimeout(() =>
@@ -60,7 +62,7 @@ export async function removeUnusedBundles(docker: Docker): Promise<string[]> {
       }
     }
   } catch (error) {
-    throw engineFailure('remove kits', error);
+    throw engineFailure("remove the agents' programs", error);
   }
   return removed;
 }

@@ -22,7 +22,7 @@ export function newCap(size: Size, iterations: number, final: number): TrialCap 
   return capOf(size, iterations, size.tasks * size.k + final);
 }
 
-/** A run keeps its cap over resumes, until its iterations change. Whatever it has spent, each round to come gets its share. */
+/** A run keeps its cap over resumes, until its number of rounds changes. Whatever it has spent, each round to come gets its share. */
 export async function capFor(run: Run, iterations: number): Promise<TrialCap> {
   const { inputs, rounds, cap: stored, iterations: before } = run.state;
   if (stored && iterations === before) return stored;

@@ -35,7 +35,7 @@ export function renderBriefHistory(
   const standings = newestThatFit(open, (change) => standingLine(change, rounds.at(-1), untried), BRIEF_CHARS.open);
   const lines = newestThatFit(older, briefLine, BRIEF_CHARS.older);
   const oldest = older.slice(0, older.length - lines.length);
-  const deadEnds = [...memory.exhaustedTasksByComponent].map(
+  const exhausted = [...memory.exhaustedTasksByComponent].map(
     ([component, tasks]) => `${component}: ${listSome(tasks, 30)}`,
   );
   const { fixes, regressions } = predictionRecord(rounds.map(changesOf));
@@ -43,11 +43,11 @@ export function renderBriefHistory(
     ...(fixes.predicted + regressions.predicted + regressions.observed > 0
       ? [`Your predictions so far. Fixes: ${describeAccuracy(fixes)}. Regressions: ${describeAccuracy(regressions)}.`]
       : []),
-    ...(deadEnds.length > 0
+    ...(exhausted.length > 0
       ? [
           '## Dead ends',
           'Two rounds have failed to fix these tasks through these components. Use another.',
-          bullets(deadEnds),
+          bullets(exhausted),
         ]
       : []),
     ...(open.length > 0 ? ['## Open changes', renderPrompt('evolver/open-changes'), bullets(standings)] : []),
