@@ -101,7 +101,7 @@ async function useIt(expect: ExpectStatic, ahe: string, dir: string): Promise<vo
 test('the tarball holds every file that ships, with its mode', async ({ expect }) => {
   const shipping = JSON.parse(readAsset('package.json')).files.filter((name) => !name.includes('dist'));
   const listed = (await git('ls-files', '--stage', '-z', '--', ...shipping)).split('\0').filter(Boolean);
-  const inPackage = packed.filter(({ path }) => shipping.includes(path.split('/')[0]));
+  const inPackage = packed.filter(({ path }) => shipping.includes(path) || shipping.includes(path.split('/')[0]));
 
   expect(inPackage.map(({ path, mode }) => `${mode & 0o100 ? '755' : '644'} ${path}`).sort()).toEqual(
     listed.map((line) => line.replace(/^100(\d+) .*?\t/, '$1 ')).sort(),
