@@ -92,7 +92,7 @@ export async function runEvolveAgent(request: EvolveAgentRequest): Promise<Evolv
   );
   if (shortfall && recorder.agentSteps === 0) {
     throw new InputError(
-      `The Evolve Agent's first request was refused: ${shortfall}\nMend its model settings, then run the same command.`,
+      `The Evolve Agent's first request was refused: ${shortfall}\nFix its model settings, then run the same command.`,
     );
   }
   const place = request.variant ? `${request.roundFolder}, variant ${request.variant}` : request.roundFolder;

@@ -216,7 +216,7 @@ describe('the check of a task of several steps', () => {
       toml: { b: 'verifier.environment_mode = "separate"' },
       files: { 'steps/b/tests/Dockerfile': 'FROM node:22-bookworm\nCOPY absent .' },
       problem: "its verifier's environment cannot be built",
-      fix: /COPY absent.*\nMend .*steps\/b\/tests\.$/,
+      fix: /COPY absent.*\nFix .*steps\/b\/tests\.$/,
     },
   ])('finds that $problem', async ({ toml, files, fix, ...found }) => {
     const check = await open().check(await twoSteps(toml, files));

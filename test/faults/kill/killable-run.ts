@@ -2,10 +2,10 @@ import { readdirSync } from 'node:fs';
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'vitest';
-import type { Point } from '../../../src/report/client/charts.js';
 import { Project } from '../../cli/project.js';
 import { addMiddleware, addRule, loopScript, roleOf, saying } from '../../cli/scripts.js';
 import { costless } from '../../support/faults.js';
+import type { Point } from './points.js';
 import { type Kill, nameOf } from './points.js';
 
 const [USELESS, USEFUL] = [addRule('Be nice.', 'needs-a'), addMiddleware('tutor', saying('Know a.'), 'needs-a')];
