@@ -54,7 +54,10 @@ export async function readTaskSkills(
     );
   if (files.length > MOST_SKILLS)
     warn(
-      skipped(stated, `The task's skills_dir ${oneLine(stated)} has over ${MOST_SKILLS} skills. The rest are skipped.`),
+      skipped(
+        `${stated}, past ${MOST_SKILLS}`,
+        `The task's skills_dir ${oneLine(stated)} has over ${MOST_SKILLS} skills. The rest are skipped.`,
+      ),
     );
 
   const skills: TaskSkill[] = [];

@@ -73,7 +73,7 @@ export class OutageWait {
         this.#outage = { since: performance.now(), probes: 0, reason, onOutage: options.onOutage };
         this.#outages += 1;
         options.onOutage?.(true);
-        options.onWarning?.(outageWarning('model_outage', reason, this.#outages, outageMessage(reason, wait)));
+        options.onWarning?.(outageWarning('model_outage', subject, this.#outages, outageMessage(reason, wait)));
       }
     } finally {
       this.#isProbing = false;

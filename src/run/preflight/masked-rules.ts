@@ -18,24 +18,29 @@ export async function warnOfMaskedRules(
 ): Promise<void> {
   const spec = await layoutSpecFor(config);
   if (!spec || spec.is_assumed) return;
-  const warn = (code: WarningCode, message: string) => emit({ type: 'warning', code, message });
+  const warn = (code: WarningCode, subject: string, message: string) =>
+    emit({ type: 'warning', code, subject, message });
   const optIn = 'set `checkout = true` under [metadata] in its task.toml';
   const setting = { backend, signal, cacheDir: checkCacheDir(config), concurrency: config.concurrency };
   const masked = await findTasksOwnRules(tasks, spec, setting);
   if (masked.length > 0) {
     const files = [...new Set(masked.flatMap((each) => each.files))];
+    const maskedTasks = listSome(masked.map(({ task }) => task));
     warn(
       'checkout_rules_loaded',
-      `The agent will load ${listSome(files)} from the folder of ${listSome(masked.map(({ task }) => task))}, beside the harness. ` +
+      `${listSome(files)} in ${maskedTasks}`,
+      `The agent will load ${listSome(files)} from the folder of ${maskedTasks}, beside the harness. ` +
         `That can mask a change: a rule that the harness drops may still apply. If a task is a checkout of this project, ${optIn}, ` +
         'and the harness replaces those files. If they are part of the task, set `checkout = false`.',
     );
   }
   const nested = harnesses.flatMap((files) => [...files.keys()]).filter((file) => subfolderOf(spec.profile, file));
   if (masked.length > 0 || nested.length === 0 || tasks.some(({ isCheckout }) => isCheckout)) return;
+  const unused = listSome([...new Set(nested)]);
   warn(
     'nested_rules_unused',
-    `No task is a checkout of this project, so the agent will not find ${listSome([...new Set(nested)])} in a subfolder. ` +
+    unused,
+    `No task is a checkout of this project, so the agent will not find ${unused} in a subfolder. ` +
       `Run \`ahe tasks mine\`, or if a task is one, ${optIn}.`,
   );
 }

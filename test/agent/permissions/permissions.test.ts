@@ -243,7 +243,7 @@ describe("an MCP server's start", () => {
     expect(no.events).toContainEqual({
       type: 'warning',
       code: 'mcp_server_refused',
-      subject: 'db',
+      subject: expect.stringMatching(/^db: /),
       message: expect.stringContaining('db was not started'),
     });
   });

@@ -2,6 +2,7 @@ import { afterEach, expect, test, vi } from 'vitest';
 import { connectModel } from '../../../src/model/connect.js';
 import { ProviderStates } from '../../../src/model/retry/provider-state.js';
 import { InfrastructureError } from '../../../src/support/errors.js';
+import { newWarningFilter } from '../../../src/support/warning.js';
 import { openServed, question } from '../../external/gateway/trial.js';
 import { answer, reset, serve, stream, TASK } from '../server.js';
 import { chatWire } from '../wires.js';
@@ -76,6 +77,19 @@ test('a later outage does not read like the first, as a repeated warning is not 
   await ask([TASK], { onWarning });
 
   expect(warnings).toEqual([expect.stringMatching(/clocks stopped\.$/), expect.stringContaining('This is outage 2.')]);
+});
+
+test("a second server's outage is not taken for a repeat of the first's", async (context) => {
+  const warnings = [];
+  for (const { ask, state } of [await proven(context), await proven(context)]) {
+    const onWarning = (warning) => {
+      warnings.push(warning);
+      state.reply = DONE;
+    };
+    await ask([TASK], { onWarning });
+  }
+
+  expect(warnings.map(newWarningFilter())).toEqual([true, true]);
 });
 
 test('past the limit, every waiting call stops the run', async (context) => {
