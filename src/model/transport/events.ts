@@ -36,7 +36,7 @@ export async function* readEvents(
     if (event === 'error') throw new ServerError(tryParseJson(data) ?? data, undefined, headers);
     // Some servers keep the connection open after this.
     if (data.startsWith('[DONE]')) return;
-    if (data.trim() && event !== 'ping') yield checked([tryParseJson(data)].flat()[0]);
+    if (data && event !== 'ping') yield checked([tryParseJson(data)].flat()[0]);
   }
   if (isStream || !plainBody.trim()) return;
   if (looksLikeWebPage(plainBody)) throw new ServerError(plainBody, status, headers);
@@ -51,15 +51,20 @@ export async function* readEvents(
 /** `onText` gets each piece of the body as it arrives, whether or not it belongs to an event. */
 async function* serverSentEvents(body: HttpReply['body'], onText: (text: string) => void) {
   const events: EventSourceMessage[] = [];
-  const parser = createParser({ onEvent: (event) => events.push(event) });
+  const parser = createParser({ onEvent: (event) => events.push({ ...event, data: event.data.trim() }) });
+  // The standard drops an event that has no data, but some servers send `event: ping` or `event: error` alone.
+  const feed = (lines: string) => parser.feed(lines.replace(/(?<=^|[\r\n])event:/g, 'data:\nevent:'));
+  let openLine = '';
   const decoder = new TextDecoder();
   for await (const bytes of body) {
     const text = decoder.decode(bytes, { stream: true });
     onText(text);
-    parser.feed(text);
+    const end = Math.max(text.lastIndexOf('\n'), text.lastIndexOf('\r')) + 1;
+    if (end > 0) feed(openLine + text.slice(0, end));
+    openLine = end > 0 ? text.slice(end) : openLine + text;
     yield* events.splice(0);
   }
   // Some servers leave out the blank line that ends the last event.
-  parser.feed('\n\n');
+  feed(`${openLine}\n\n`);
   yield* events;
 }
