@@ -78,6 +78,8 @@ function outputFiles(redirects: readonly Redirection[]): string[] {
 }
 
 function unquoted(word: Word): string {
+  // The backslashes of a Windows path are not escapes.
+  if (/^[^'"]*\\[\w.][^'"]*$/.test(word.text)) return word.text;
   return /['"\\]/.test(word.text) ? word.value : word.text;
 }
 

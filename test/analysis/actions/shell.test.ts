@@ -8,6 +8,7 @@ it.each([
   ['echo "a; pytest" 2> errors.txt', 'look', []],
   ['cat > "my file.py" <<EOF\n`pytest`\nEOF', 'edit', ['my file.py']],
   [`cat > a.py <<'EOF'\n${'x = 1\n'.repeat(8000)}EOF\nsudo timeout 5 pytest`, 'test', ['a.py']],
+  ['echo hi > C:\\tmp\\a.txt', 'edit', ['C:\\tmp\\a.txt']],
   ['exit()', 'run', []],
 ])('tells what script %# does', (script, effect, writes) => {
   expect(scriptBehaviour(script)).toMatchObject({ effect, writes });
