@@ -79,8 +79,8 @@ function outputFiles(redirects: readonly Redirection[]): string[] {
 
 function unquoted(word: Word): string {
   // The backslashes of a Windows path are not escapes.
-  if (/^[^'"]*\\[\w.][^'"]*$/.test(word.text)) return word.text;
-  return /['"\\]/.test(word.text) ? word.value : word.text;
+  const isWindowsPath = /\\[\w.]/.test(word.text);
+  return /['"]/.test(word.text) || (word.text.includes('\\') && !isWindowsPath) ? word.value : word.text;
 }
 
 /** A project's own `bin/test` is not the shell's `test`. */
