@@ -100,7 +100,8 @@ async function taskFolders(dir: string): Promise<string[]> {
   const hint = names ? await innerDataset(dir, names) : nameHint(dir);
   throw new InputError(
     `${displayPath(dir)} ${names ? 'holds no task (a folder with a task.toml)' : 'is not a folder'}. ` +
-      (hint ?? 'Pass --dataset with a folder of Harbor tasks, or start one with `ahe tasks new NAME`.'),
+      (hint ??
+        'Run `ahe tasks mine`, pass --dataset with a folder of Harbor tasks, or start one with `ahe tasks new NAME`.'),
   );
 }
 

@@ -119,7 +119,7 @@ function describeMovedTasks(
 function describeDecision(fit: PartsFit, plan: RemovalPlan, group: PartGroup): string | undefined {
   if (plan.saving.includes(group)) {
     const saving = (100 * savingOfGroup(fit, group)).toFixed(1);
-    return `Removing it saves about ${saving}% of a trial's cost, and is unlikely to lose ${100 * LOSS_BOUND} points more than that is worth.`;
+    return `Removing it saves about ${saving}% of a trial's cost, and any loss of score is unlikely to outweigh that by over ${100 * LOSS_BOUND} points.`;
   }
   if (plan.harmful.includes(group)) return group.pieces.length > 0 ? 'No one rule could be singled out.' : undefined;
   if (group.pieces.length > 0) return 'Its rules are judged apart.';

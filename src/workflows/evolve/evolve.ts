@@ -54,4 +54,9 @@ async function announcePlan({ run, tasks, heldOut, config, budget, emit }: Evolv
     rollouts: Math.min(wanted, budget.room),
     cap: run.state.cap,
   });
+  if (budget.isMetered && baseline > 0)
+    emit({
+      type: 'notice',
+      message: 'The budget may buy fewer trials than that. The baseline will show what one costs.',
+    });
 }

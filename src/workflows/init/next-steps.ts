@@ -17,14 +17,14 @@ export function nextStepsAfterInit({ agent, is_repository, preset, obstacle }: I
     ];
   }
   if (!is_repository) return ['ahe audit', ...(obstacle ? [] : [key, 'ahe evolve --model NAME'])];
-  const paid = [
+  const mine = "ahe tasks mine                              # tasks from this repository's history";
+  if (obstacle) return [mine];
+  return [
     key,
-    "# In ahe.yaml, set the model's name and price. Add --plan to see what a budget buys.",
+    "# In ahe.yaml, set the model's name and price.",
+    mine,
     "ahe prune --budget-usd 50                   # which of today's rules help",
     'ahe evolve --budget-usd 200 --branch ahe    # a branch, and the text of its pull request',
-  ];
-  return [
-    "ahe tasks mine                              # tasks from this repository's history",
-    ...(obstacle ? [] : paid),
+    '# Add --plan to either to see what its budget buys.',
   ];
 }

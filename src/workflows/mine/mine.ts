@@ -86,7 +86,7 @@ async function addTasks(
   const model = usesModel ? await modelWriter(session, stateFolder(record.out), request.budgetUsd) : undefined;
   const source = model
     ? `${model.name} writes the instructions, for at most ${model.cap}`
-    : 'Commit messages are the instructions';
+    : 'With no model, commit messages and test failures are the instructions';
   emit({ type: 'notice', message: `${source}.` });
   const writer = model ?? fromMessage;
   let isDataset = config.dataset === record.out;

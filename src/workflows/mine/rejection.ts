@@ -5,7 +5,7 @@ export const REJECTION_REASONS = {
   tests_inside_source: 'has its tests inside source files',
   changes_dependencies: 'changes a lock file',
   too_large: 'is too large',
-  no_test_runner: 'has no known test runner, or no test file to run',
+  no_test_runner: 'leaves no test file to run, or had no known test runner then',
   install_failed: 'its dependencies do not install',
   cannot_be_undone: 'cannot be undone at HEAD',
   passes_without_fix: 'no test fails without the fix',

@@ -48,7 +48,7 @@ function factsOf(plan: PrunePlan): Record<string, string | false | undefined> {
     ? ' A section is tested whole first, and by rule if it matters.'
     : '';
   return {
-    Parts: `${parts.length}, in a harness that adds about ${count(plan.tokens_per_call, 'token')} to each call.${sections}`,
+    Parts: `${parts.length} to measure, in a harness whose text adds about ${count(plan.tokens_per_call, 'token')} to each call.${sections}`,
     Tasks: `${tasks} to measure on, and ${heldOut} held out`,
     Continues: continues && `the run ${continues.run}, which has had ${count(continues.trials, 'trial')}`,
     Measuring: continues?.is_measured ? 'is done' : price(rollouts.measuring),

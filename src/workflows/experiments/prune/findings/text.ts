@@ -71,7 +71,7 @@ export function describeLean({
 }: NonNullable<PruneFindings['lean']>) {
   return [
     `The lean harness lacks ${count(parts, 'part')}, and about ${count(tokens, 'token')} of each call.`,
-    score && `On the tasks that chose them, that changes the score by ${describeInterval(score)}.`,
+    score && `On the training tasks, that changes the score by ${describeInterval(score)}.`,
     cost && `It changes the cost of a trial by ${describeInterval(cost, '%')}.`,
   ]
     .filter(Boolean)
