@@ -2,7 +2,7 @@ import { TRIAL_STATUSES } from '../support/events.js';
 import type { TraceLink } from './link.js';
 import type { Trajectory } from './trace.js';
 
-/** A trace file on its own comes with no verdict, and is `unscored`. */
+/** A trace file on its own comes with no result, and is `unscored`. */
 export const TRACE_STATUSES = [...TRIAL_STATUSES, 'unscored'] as const;
 
 export interface TraceResult {

@@ -81,7 +81,7 @@ function renderAtScale(analysis: Analysis, scaled: (most: number) => number): st
     blames.length > 0 && '## Rules that misled the agent',
     bullets(listed(blames, 12, blameItem, `are in ${DETAILS_FOLDER}/`)),
     ...renderFindingCounts(analysis),
-    failing.length > 0 && `## Tasks with failures${unscored > 0 ? ' or no verdict' : ''}`,
+    failing.length > 0 && `## Tasks with failures${unscored > 0 ? ' or no result' : ''}`,
     bullets(listed(failing, 60, taskLine, `are in ${DETAILS_FOLDER}/`)),
     '## Tasks that always pass',
     names(
@@ -130,7 +130,7 @@ function taskLine(task: TaskAnalysis): string {
   );
   const summary =
     diagnosis?.summary ?? ['Not diagnosed', ...[...titles].slice(0, 3)].map((each) => `${each}.`).join(' ');
-  const score = outcome === 'unscored' ? 'no verdict' : `passed ${analysisTotals([task]).passes} of ${rollouts.length}`;
+  const score = outcome === 'unscored' ? 'no result' : `passed ${analysisTotals([task]).passes} of ${rollouts.length}`;
   const links = [bestEvidenceLink(task) ?? [], `[detail](${DETAILS_FOLDER}/${slug}.md)`].flat();
   return `${escapeMarkdown(task.task, NAME_CHARS)} (${score}): ${escapeMarkdown(summary, 300)} ${links.join(' ')}`;
 }

@@ -4,7 +4,7 @@ import { count, percent } from '../../support/text/text.js';
 import { FINDING_KINDS } from '../first-pass/kinds.js';
 import { type Analysis, analysisTotals } from '../record.js';
 
-const COLUMNS = { fail: 'that failed', unscored: 'with no verdict', pass: 'that passed' };
+const COLUMNS = { fail: 'that failed', unscored: 'with no result', pass: 'that passed' };
 
 export function analysisHeadline({ tasks }: Analysis): string {
   const { rollouts, passes, unscored } = analysisTotals(tasks);
@@ -21,7 +21,7 @@ export function analysisHeadline({ tasks }: Analysis): string {
   return [
     scored > 0 && `${subject} passed ${passes} of ${count(scored, 'trial')} (${rate}).`,
     unscored > 0 &&
-      `${count(unscored, areTraced ? 'trace' : 'trial')} came with no verdict, and may have passed or failed.`,
+      `${count(unscored, areTraced ? 'trace' : 'trial')} came with no result, and may have passed or failed.`,
   ]
     .filter(Boolean)
     .join(' ');

@@ -38,10 +38,10 @@ export const STATUSES: Record<TrialCellStatus, { word: string; sign: string; ton
   pass: { word: 'passed', sign: '✓', tone: 'good' },
   fail: { word: 'failed', sign: '✕', tone: 'bad' },
   error: { word: 'error', sign: '!', tone: 'warn' },
-  unscored: { word: 'no verdict', sign: '?', tone: 'plain' },
+  unscored: { word: 'no result', sign: '?', tone: 'plain' },
 };
 
-export const NO_VERDICT = 'This trial came with no verdict, and may have passed or failed.';
+export const NO_RESULT = 'This trial came with no result, and may have passed or failed.';
 export const FIRST_PASS_CAVEAT = 'Findings of the first pass come from fixed rules, and need not be why a task failed.';
 
 export const changeTitle = ({ summary, targeted_fix }: Change) => summary ?? targeted_fix;

@@ -65,7 +65,7 @@ it('digests trace files with no model set up, past a damaged one, and their link
   const { dir, damaged, patterns } = await project.result('analyze', 'logs', '--no-model');
   expect(damaged).toEqual([expect.stringContaining('torn.json')]);
   expect(project.read(`${relative(project.path('.'), dir)}/overview.md`)).toContain(
-    '| Finding | Of 1 trial with no verdict |',
+    '| Finding | Of 1 trial with no result |',
   );
   expect(dir).toContain(project.path('runs/analysis-logs-'));
   expect((await project.ahe('replay', patterns[0].evidence[0])).stdout).toContain('make: *** [all] Error 2');

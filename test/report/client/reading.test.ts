@@ -96,10 +96,10 @@ inChromium('reading the pages', () => {
     put(dir, 'out/analysis.json', unjudged);
     const { page } = await openReport(path.join(dir, 'out'));
     for (const warning of [
-      '3 traces came with no verdict, and may have passed or failed.',
+      '3 traces came with no result, and may have passed or failed.',
       'need not be why a task failed.',
       '2 JSON files are not traces.',
-      'Of 3 trials with no verdict',
+      'Of 3 trials with no result',
     ]) {
       expect(renderOverview(unjudged)).toContain(warning);
       await sees(page, warning);
@@ -107,9 +107,9 @@ inChromium('reading the pages', () => {
     expect(await page.locator('h1').innerText()).toBe('Patterns');
 
     await page.getByRole('link', { name: 'beta', exact: true }).last().click();
-    await sees(page, 'This trial came with no verdict');
+    await sees(page, 'This trial came with no result');
     await sees(page, 'need not be why a task failed');
     await page.getByRole('link', { name: 'beta #1', exact: true }).click();
-    await page.locator('.notice', { hasText: 'This trial came with no verdict' }).waitFor();
+    await page.locator('.notice', { hasText: 'This trial came with no result' }).waitFor();
   });
 });

@@ -2,7 +2,7 @@ import { findingKindInfo } from '../../../analysis/first-pass/kinds.js';
 import type { Analysis, TaskAnalysis, TrialAnalysis } from '../../../analysis/record.js';
 import { describeUsage, totalTokens } from '../../../support/usage.js';
 import { findLinks } from '../../../trace/link.js';
-import { type BadgeTone, count, FIRST_PASS_CAVEAT, formatSeconds, NO_VERDICT, STATUSES, spaced } from '../format.js';
+import { type BadgeTone, count, FIRST_PASS_CAVEAT, formatSeconds, NO_RESULT, STATUSES, spaced } from '../format.js';
 import { LinkedText, TraceCitation } from '../prose.js';
 import { hrefTo } from '../routes.js';
 import { Badge, Facts, Notice } from '../widgets.js';
@@ -88,7 +88,7 @@ function TrialCard(trial: TrialAnalysis) {
       </p>
       <Facts
         rows={{
-          Verdict: status === 'unscored' && NO_VERDICT,
+          Verdict: status === 'unscored' && NO_RESULT,
           Reason: reason,
           'First pass':
             findings.length > 0 &&

@@ -6,7 +6,7 @@ import { formatLink, type TraceLink } from '../../../trace/link.js';
 import type { Trajectory } from '../../../trace/trace.js';
 import { usageOfTrace } from '../../../trace/usage.js';
 import { DATA_PATHS, type ReportData, type TraceData } from '../../data.js';
-import { count, NO_VERDICT, STATUSES, spaced } from '../format.js';
+import { count, NO_RESULT, STATUSES, spaced } from '../format.js';
 import { isFile, type Loaded, useData } from '../load-data.js';
 import { PairLink } from '../pair/link.js';
 import { LinkedText, useTaskName } from '../prose.js';
@@ -47,7 +47,7 @@ export function TracePage({ report, link }: { report: ReportData; link: TraceLin
         ))}
         <PairLink report={report} link={link} />
       </div>
-      {status === 'unscored' && <Notice tone="warn">{NO_VERDICT}</Notice>}
+      {status === 'unscored' && <Notice tone="warn">{NO_RESULT}</Notice>}
       <MissingTraceNotice loaded={loaded} link={link} report={report} />
       {trace?.trajectory ? (
         <TraceSteps key={DATA_PATHS.trace(link)} link={link} trace={trace} trajectory={trace.trajectory} />
