@@ -1,4 +1,4 @@
-// What `npm test` leaves out: `npm run test:install`, `npm run surface` and the makers of fixtures.
+// What `npm test` leaves out: `npm run test:install`, `npm run generate` and the makers of fixtures.
 import path from 'node:path';
 import { defineConfig } from 'vitest/config';
 

@@ -108,7 +108,7 @@ test("demo gives four changes four verdicts, says that it is scripted, and leave
   expect(existsSync(project.path('workspace/manifests'))).toBe(false);
 });
 
-test('schemas/ is what `npm run schemas` would write', () => {
+test('schemas/ is what `npm run generate` would write', () => {
   const stored = readdirSync(assetPath('schemas')).map((file) => [file, readAsset(`schemas/${file}`)]);
   expect(Object.fromEntries(stored)).toEqual(Object.fromEntries(publishedSchemas()));
 });

@@ -1,4 +1,4 @@
-// Run by `npm run surface`. It only adds, so that running it cannot hide a removal.
+// Run by `npm run generate`. It only adds, so that running it cannot hide a removal.
 import { writeFileSync } from 'node:fs';
 import { test } from 'vitest';
 import { assetPath } from '../../src/support/assets.js';

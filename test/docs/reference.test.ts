@@ -8,7 +8,7 @@ import { EXIT } from '../../src/support/errors.js';
 
 const commands = readAsset('docs/reference/commands.md');
 
-test('the reference is what `npm run reference` would write', () => {
+test('the reference is what `npm run generate` would write', () => {
   expect(commands).toBe(commandsPage(createProgram()));
   expect(readAsset('docs/reference/configuration.md')).toBe(configurationPage(configSchema));
 });

@@ -18,7 +18,7 @@ function orItsName(schema: { properties: { name: object } }): object {
   return { anyOf: [schema.properties.name, schema] };
 }
 
-/** The content of `schemas/`, by file name. `npm run schemas` writes it. */
+/** The content of `schemas/`, by file name. `npm run generate` writes it. */
 export function publishedSchemas(): [string, string][] {
   const schemas = {
     'ahe-config': {
