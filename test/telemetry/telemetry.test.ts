@@ -9,7 +9,7 @@ const ENDPOINT = { OTEL_EXPORTER_OTLP_ENDPOINT: 'http://collector.invalid' };
 async function outcomeOf(env: Record<string, string>) {
   startExporting.mockClear();
   const warnings: string[] = [];
-  const telemetry = startTelemetry('eval', env, (message) => warnings.push(message));
+  const telemetry = startTelemetry('eval', env, ({ message }) => warnings.push(message));
   for (const value of [1, 2]) expect(await withSpan('work', {}, async () => value)).toBe(value);
   await telemetry?.finish(0);
   return { protocols: startExporting.mock.calls.map(([, protocol]) => protocol), warnings };
