@@ -1,6 +1,6 @@
 // Builds what src/cli/quick-start.ts loads.
 import { execFileSync } from 'node:child_process';
-import { mkdtempSync, rmSync, writeFileSync } from 'node:fs';
+import { mkdirSync, mkdtempSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { build } from 'esbuild';
@@ -10,7 +10,20 @@ import { FOR_NODE, INSTALLED } from './bundling.js';
 const LOADS_OTHER_WORK = /\/src\/(cli\/commands\/.*|cli\/invocation|.*\/registry|telemetry\/telemetry)\.ts$/;
 
 const scratch = mkdtempSync(path.join(tmpdir(), 'ahe-build-'));
-writeFileSync(path.join(scratch, 'CLAUDE.md'), '# Rules\n\n- Read `CLAUDE.md`, then run `ls`.\n');
+/** A project with one of each thing that most projects for an agent CLI have. */
+const PROJECT = {
+  'CLAUDE.md':
+    '# Rules\n\n- Read `src/a.js` and [this](package.json), then run `npm test`.\n\n```bash\nnpm test\n```\n',
+  'package.json': '{ "scripts": { "test": "node --test" } }',
+  'src/a.js': '',
+  '.claude/skills/a/SKILL.md': '---\nname: a\ndescription: A skill.\n---\nDo it.\n',
+  '.claude/settings.json':
+    '{ "hooks": { "Stop": [{ "hooks": [{ "type": "command", "command": "node src/a.js" }] }] } }',
+};
+for (const [file, text] of Object.entries(PROJECT)) {
+  mkdirSync(path.dirname(path.join(scratch, file)), { recursive: true });
+  writeFileSync(path.join(scratch, file), text);
+}
 
 /** V8 compiles a function when it is first called, so the cache is taken after these command lines have run. */
 const SAMPLES = {

@@ -38,7 +38,9 @@ function describeBasis({ score, profiles = [], ...report }: ValidationReport): s
   if (score === undefined) return '';
   if (!report.has_harness) return ` ${NO_HARNESS}`;
   const titles = profiles.flatMap((name) => agentCliTitle(name) ?? []);
-  const checked = titles.length > 0 ? ` Checked for ${new Intl.ListFormat('en-GB').format(titles)}.` : '';
+  // Loading the locale takes 8 ms, and most projects have one agent.
+  const listed = titles.length > 1 ? new Intl.ListFormat('en-GB').format(titles) : titles[0];
+  const checked = listed ? ` Checked for ${listed}.` : '';
   return agentCliTitle(report.profile)
     ? checked
     : ` Score ${score.toFixed(1)}/10 (${describeProfile(report)}).${checked}`;
