@@ -4,9 +4,9 @@ import { FORMAT_VERSION } from '../../support/files/files.js';
 import type { VerifierWatch } from '../checks/verifier-watch.js';
 import type { Solver } from '../solvers.js';
 import { linkTo, type TrialResult, type TrialStore } from '../store/store.js';
+import type { ErrorCause } from '../trial/error-causes.js';
 import type { TaskStepResult } from '../trial/steps.js';
 import {
-  type ErrorCause,
   type FinishedTrial,
   runTrial,
   type TrialContext,

@@ -20,7 +20,8 @@ import { usageSchema } from '../../support/usage.js';
 import type { TraceLink } from '../../trace/link.js';
 import type { TraceSource } from '../../trace/source.js';
 import { type Trajectory, trajectoryFormat } from '../../trace/trace.js';
-import { ERROR_CAUSES, type FinishedTrial } from '../trial/trial.js';
+import { ERROR_CAUSES } from '../trial/error-causes.js';
+import type { FinishedTrial } from '../trial/trial.js';
 
 const text = { type: 'string' } as const;
 const reward = { type: ['number', 'null'] } as const;

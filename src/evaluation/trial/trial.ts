@@ -11,6 +11,7 @@ import { BuildError, type Sandbox, SandboxError, ServicesError } from '../../san
 import { Recorder } from '../../trace/recorder.js';
 import type { Solver } from '../solvers.js';
 import { DiskWatch } from './disk-watch.js';
+import type { ErrorCause } from './error-causes.js';
 import { StepRunner, type StepRunnerContext } from './step-runner.js';
 import { combineVerifications, firstFailedStep, inStep, type TaskStepResult, whyStepsStop } from './steps.js';
 import { type SetupCode, SetupError } from './task-script.js';
@@ -21,9 +22,6 @@ export interface TrialContext extends StepRunnerContext {
   /** Shared by the trials that run at once. */
   disk?: DiskWatch;
 }
-
-export const ERROR_CAUSES = ['sandbox', 'provider', 'build', 'setup', 'rejected', 'verifier', 'fallback'] as const;
-export type ErrorCause = (typeof ERROR_CAUSES)[number];
 
 export interface TrialErrorInfo {
   cause: ErrorCause;
