@@ -1,4 +1,4 @@
-// Bundles what Node runs, with the parts of the libraries that it uses. An install is then a third of the size, and a
+// Bundles what Node runs, with the parts of the libraries that it uses. An install is then under half the size, and a
 // short command does not spend half of its time finding and reading hundreds of modules.
 import { chmodSync, rmSync, writeFileSync } from 'node:fs';
 import { build } from 'esbuild';
