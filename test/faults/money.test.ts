@@ -105,6 +105,8 @@ describe('what is counted', () => {
 describe('a kill', () => {
   test('forgets no spending: the interrupted call is charged an estimate, and a stored trial counts', async () => {
     const project = await Project.create(['easy-1', 'easy-2'], PRICED);
+    // The seed's prompt names the sandbox's folder, whose length varies with the id of the process.
+    project.write({ 'workspace/systemprompt.md': 'Do the task.\n' });
     const { child, ended } = project.start('eval', '--run', 'r');
     project.script = () => {
       if (project.requests.length !== 2) return { content: 'Done.' };
