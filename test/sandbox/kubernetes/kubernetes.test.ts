@@ -59,6 +59,7 @@ describe.skipIf(!hasBackend('kubernetes'))('kubernetes sandbox', () => {
       hiddenPaths: [],
       kubernetes,
       warn: ({ message }) => said.push(message),
+      notify: (message) => said.push(message),
     });
     backends.push(backend);
     const where = { namespace: kubernetes.namespace ?? namespace, labelSelector: `test=${test}` };
