@@ -1,4 +1,4 @@
-import type { Emit, Role } from '../support/events.js';
+import { type Emit, type Role, warnThrough } from '../support/events.js';
 import { totalTokens, type Usage } from '../support/usage.js';
 import { type CallOptions, ModelError } from './model.js';
 
@@ -39,7 +39,7 @@ export class CallReport {
         log?.(`model call failed, trying again in ${waitMs} ms: ${reason}`);
         emit({ type: 'model_retried', role, reason, wait_ms: waitMs });
       },
-      onWarning: (warning) => emit({ type: 'warning', ...warning }),
+      onWarning: warnThrough(emit),
       onNotice: (message) => emit({ type: 'notice', message }),
       onOutage: (is_down) => emit({ type: 'provider_outage', is_down }),
     };

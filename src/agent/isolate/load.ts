@@ -2,7 +2,7 @@ import type { Binding, CodeOrigin } from '../../harness/load/bindings.js';
 import type { AgentCode } from '../../harness/load/load.js';
 import { isIsolateModule } from '../../harness/load/references.js';
 import { stockFiles } from '../../harness/load/stock.js';
-import { fileText, type Snapshot } from '../../harness/snapshot.js';
+import type { Snapshot } from '../../harness/snapshot.js';
 import { sha256 } from '../../support/files/files.js';
 import { AgentStop } from '../loop/ending.js';
 import type { LimitTracker } from '../loop/limit-tracker.js';
@@ -13,6 +13,7 @@ import type { AgentTool } from '../tools/tools.js';
 import { bundleModules, type CompiledCode } from './bundle.js';
 import { CodeCrash } from './isolate.js';
 import { CodeLoadError } from './load-error.js';
+import { sourcesDigest } from './sources-digest.js';
 import { TrialThread } from './worker/trial-thread.js';
 import { WorkspaceCode } from './workspace-code.js';
 
@@ -25,14 +26,10 @@ export async function loadCode(files: Snapshot, code: AgentCode): Promise<Compil
   // Which file an import means depends on what files there are.
   const layout = sha256(JSON.stringify([code, [...files.keys()].sort()]));
   const last = lastLoaded.get(layout);
-  if (last && last.digest === digestOf(files, last.bundle)) return last.bundle;
+  if (last && last.digest === sourcesDigest(files, last.bundle.sources)) return last.bundle;
   const bundle = await bundleAndTry(files, code);
-  lastLoaded.set(layout, { bundle, digest: digestOf(files, bundle) });
+  lastLoaded.set(layout, { bundle, digest: sourcesDigest(files, bundle.sources) });
   return bundle;
-}
-
-function digestOf(files: Snapshot, { sources }: CompiledCode): string {
-  return sha256(JSON.stringify(sources.map((file) => fileText(files, file))));
 }
 
 async function bundleAndTry(files: Snapshot, code: AgentCode): Promise<CompiledCode> {

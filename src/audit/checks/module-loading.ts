@@ -1,7 +1,8 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
+import { sourcesDigest } from '../../agent/isolate/sources-digest.js';
 import type { Binding } from '../../harness/load/bindings.js';
-import { fileText, type Snapshot } from '../../harness/snapshot.js';
+import type { Snapshot } from '../../harness/snapshot.js';
 import { InputError } from '../../support/errors.js';
 import { cacheFolder } from '../../support/files/cache.js';
 import { sha256, writeJson } from '../../support/files/files.js';
@@ -26,7 +27,7 @@ export async function loadFaultOf(modules: readonly ModuleToLoad[], files: Snaps
   if (hasLoaded(record, files)) return undefined;
   try {
     const sources = await load(modules, files);
-    const loaded: Loaded = { sources, digest: digestOf(files, sources) };
+    const loaded: Loaded = { sources, digest: sourcesDigest(files, sources) };
     // A home folder that cannot be written only makes the next check slower.
     await writeJson(record, loaded).catch(() => {});
     return undefined;
@@ -39,14 +40,10 @@ export async function loadFaultOf(modules: readonly ModuleToLoad[], files: Snaps
 function hasLoaded(record: string, files: Snapshot): boolean {
   try {
     const { sources, digest }: Loaded = JSON.parse(readFileSync(record, 'utf8'));
-    return digest === digestOf(files, sources);
+    return digest === sourcesDigest(files, sources);
   } catch {
     return false;
   }
-}
-
-function digestOf(files: Snapshot, sources: readonly string[]): string {
-  return sha256(JSON.stringify(sources.map((file) => fileText(files, file))));
 }
 
 async function load(modules: readonly ModuleToLoad[], files: Snapshot): Promise<string[]> {
