@@ -1,4 +1,5 @@
 import { type Command, forEachChild, parse, type Redirection, type SyntaxNode, type Word } from 'unbash';
+import { isWindowsPath } from '../../support/formats/shell.js';
 
 /** These bound the work on a trace, which is untrusted. */
 const LONGEST_SCRIPT_CHARS = 100_000;
@@ -78,9 +79,7 @@ function outputFiles(redirects: readonly Redirection[]): string[] {
 }
 
 function unquoted(word: Word): string {
-  // The backslashes of a Windows path are not escapes.
-  const isWindowsPath = /\\[\w.]/.test(word.text);
-  return /['"]/.test(word.text) || (word.text.includes('\\') && !isWindowsPath) ? word.value : word.text;
+  return /['"]/.test(word.text) || (word.text.includes('\\') && !isWindowsPath(word.text)) ? word.value : word.text;
 }
 
 /** A project's own `bin/test` is not the shell's `test`. */

@@ -1,5 +1,6 @@
 // Whether a hook or middleware can stop an action. Nothing is run, so doubt counts as yes.
 
+import { parseShellLine } from '../../support/formats/shell.js';
 import { scriptsInCommand } from '../external/mentions.js';
 import type { Member } from '../parts/members/member.js';
 import { factOfEveryCli } from '../profiles/cli-facts.js';
@@ -15,7 +16,7 @@ const FORWARDS_EXIT_CODE = /\b(?:exit|exec) +["$]|\bexit\((?!\d?\))|\bexec /;
 const ABOUT_LEAKS = /\b(?:secrets?|credentials?|redact\w*|gitleaks|trufflehog|injection)\b/i;
 /** Programs that only report or record. */
 const HARMLESS =
-  /^(?:echo|printf|cat|jq|tee|date|true|touch|mkdir|sleep|logger|afplay|say|osascript|notify-send|exit [01]\b|git (?:status|log|diff|branch)|\d|$)/;
+  /^(?:echo|printf|cat|jq|tee|date|true|touch|mkdir|sleep|logger|afplay|say|osascript|notify-send|exit [01]\b|git (?:status|log|diff|branch))/;
 
 export function isGuard({ kind, hook, own, files: loaded }: Member, files: Snapshot): boolean {
   const source = loaded.map((file) => fileText(files, file)).join('\n');
@@ -28,11 +29,12 @@ export function isGuard({ kind, hook, own, files: loaded }: Member, files: Snaps
   if (!isBeforeAction(event)) return ABOUT_LEAKS.test(`${command}\n${blocks ? source : ''}`);
   if (blocks || command === '' || FORWARDS_EXIT_CODE.test(source)) return true;
   if (own.length > 0) return scriptsInCommand(command).some((script) => !files.has(script));
-  // This split is crude on purpose: any shell syntax beyond a list of plain commands makes the hook a guard.
-  return !command
-    .replace(/"[^"]*"|'[^']*'/g, '')
-    .split(/[;&|\n]+/)
-    .every((each) => HARMLESS.test(each.trim()));
+  return !onlyReports(command);
+}
+
+function onlyReports(line: string): boolean {
+  const { commands, hasCondition, hasSyntaxError } = parseShellLine(line);
+  return !hasCondition && !hasSyntaxError && commands.every(({ pos, end }) => HARMLESS.test(line.slice(pos, end)));
 }
 
 /** A hook whose own text shows that it is there to block an action. */

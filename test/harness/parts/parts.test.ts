@@ -201,6 +201,9 @@ describe('Claude Code', () => {
     ['PreToolUse', 'npx some-guard', 'prohibition'],
     ['PreToolUse', `echo '{"permissionDecision": "deny"}'`, 'prohibition'],
     ['PreToolUse', 'jq -r .tool_input.command >> log', undefined],
+    ['PreToolUse', 'echo "a; b" >&2; date | tee -a log', undefined],
+    ['PreToolUse', '[[ -f lock ]] && echo busy', 'prohibition'],
+    ['PreToolUse', 'echo done; 7z t backup.7z', 'prohibition'],
     ['PermissionRequest', 'echo allow', 'permission'],
     ['Stop', 'make test || exit 2', undefined],
   ])('takes a %s hook `%s` as %s', async (event, line, protection) => {

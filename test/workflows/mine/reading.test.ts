@@ -35,6 +35,7 @@ describe('detection', () => {
     ],
     [{ test: 'vitest --config=v.ts --coverage' }, /vitest run --config=v.ts --coverage.enabled=false/],
     [{ test: 'c8 node --import tsx --test test/*.ts' }, /^node --import tsx --test --test-reporter/],
+    [{ test: 'LABEL="a;b" jest' }, /^LABEL="a;b" node_modules\/\.bin\/jest /],
   ])('reads the runner from %j', (scripts, command) => {
     expect(detectToolchain(treeOf({ 'package.json': { scripts } })).test_command).toMatch(command);
   });

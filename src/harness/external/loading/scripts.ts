@@ -1,7 +1,8 @@
 // The scripts without which a hook or an MCP server cannot start. What cannot be told from the text is left out.
 
 import path from 'node:path';
-import { forEachChild, parse, type SyntaxNode } from 'unbash';
+import type { Command } from 'unbash';
+import { isWindowsPath, parseShellLine } from '../../../support/formats/shell.js';
 import { projectRootPattern } from '../mentions.js';
 import type { HookOrServer } from '../settings.js';
 
@@ -57,7 +58,8 @@ function scriptsIn(line: string, start: string | undefined): NeededScript[] {
   // With a fallback after it, a script may well be optional.
   if (/\|\|(?!\s*(?:true|:|exit\b|echo\b))/.test(line)) return [];
   let folder = start;
-  const { commands, hasCondition } = parseCommands(line);
+  const { commands: parsed, hasCondition } = parseShellLine(line);
+  const commands = parsed.map(wordsFromProgram);
   if (hasCondition || commands.some(([program = '']) => CHECKS_FIRST.test(program))) return [];
   return commands.flatMap((words): NeededScript[] => {
     const [program = '', ...rest] = words;
@@ -95,28 +97,15 @@ function scriptAmong(words: readonly string[], start: string | undefined): Neede
   return [];
 }
 
-/** The words of each command, from its program on. Those inside a substitution are left out. */
-function parseCommands(line: string): { commands: string[][]; hasCondition: boolean } {
-  const commands: string[][] = [];
-  let hasCondition = false;
-  const visit = (node: SyntaxNode): void => {
-    if (node.type === 'If' || node.type === 'TestCommand') hasCondition = true;
-    if (node.type === 'Word') return;
-    if (node.type === 'Command' && node.name) {
-      const words = [node.name, ...node.args].map((word) => (word.type === 'Word' ? valueOfWord(word) : word.text));
-      const program = words.findIndex((word) => !PREFIX.test(word));
-      if (program >= 0) commands.push(words.slice(program));
-    }
-    forEachChild(node, visit);
-  };
-  visit(parse(line));
-  return { commands, hasCondition };
+function wordsFromProgram({ name, args }: Command): string[] {
+  const words = (name ? [name, ...args] : []).map((word) => (word.type === 'Word' ? valueOfWord(word) : word.text));
+  const program = words.findIndex((word) => !PREFIX.test(word));
+  return program < 0 ? [] : words.slice(program);
 }
 
 /** A word that cannot be known keeps a `$` or a backslash, by which `placeOf` passes over it. */
 function valueOfWord({ text, value }: { text: string; value: string }): string {
-  const isWindowsPath = /\\[\w.]/.test(text);
-  return isWindowsPath ? text.replace(/^(["'])(.*)\1$/s, '$2') : value.replace(/`[^`]*`/g, '$');
+  return isWindowsPath(text) ? text.replace(/^(["'])(.*)\1$/s, '$2') : value.replace(/`[^`]*`/g, '$');
 }
 
 function placeOf(word: string, folder: string | undefined): string | undefined {

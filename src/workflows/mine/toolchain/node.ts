@@ -1,5 +1,6 @@
 import { tryParseJson } from '../../../support/formats/lenient-json.js';
 import { isRecord } from '../../../support/formats/schema.js';
+import { parseShellLine } from '../../../support/formats/shell.js';
 import { isTest } from '../repository/path-kinds.js';
 import { type CommitFiles, filterTree, type TreeFile, textFile, textInTree } from '../repository/tree.js';
 import type { Detection } from './detection.js';
@@ -93,20 +94,27 @@ function detectRunner(tree: CommitFiles, manifest: Manifest): Detection | undefi
 
 /** Tests of built files must see the fix. Other steps before the tests, such as a linter, judge no behaviour. */
 function withBuild(runner: Detection | undefined, scripts: Manifest): Detection | undefined {
-  const steps = [scripts.pretest, scripts.test].join(' && ').split('&&');
-  const called = steps
-    .map((step) => /^\s*(?:npm run|(?:pnpm|yarn)(?: run)?) ((?:build|compile)[\w:-]*)/.exec(step)?.[1])
+  const called = [scripts.pretest, scripts.test]
+    .flatMap(commandsIn)
+    .map((step) => /^(?:npm run|(?:pnpm|yarn)(?: run)?) ((?:build|compile)[\w:-]*)/.exec(step)?.[1])
     .find(Boolean);
   const build = called ? `npm run ${called}` : /^tsc\b(?!.*noEmit)/.exec(String(scripts.pretest)) && 'npm run pretest';
   return runner && build ? { ...runner, test_command: `${build} && ${runner.test_command}` } : runner;
 }
 
-/** The commands that a script runs, with those of the scripts that it calls in their places. Their text is kept as written, for a task's test command. */
+/** Their text is kept as written, since it goes into a task's test command. */
+function commandsIn(script: unknown): string[] {
+  return typeof script === 'string'
+    ? parseShellLine(script).commands.map(({ pos, end }) => script.slice(pos, end))
+    : [];
+}
+
+/** The commands that a script runs, with those of the scripts that it calls in their places. */
 function commandsOfScript(scripts: Manifest, name: string, callers: string[] = []): string[] {
-  if (typeof scripts[name] !== 'string' || callers.includes(name)) return [];
-  return scripts[name].split(/&&|\|\||;/).flatMap((command) => {
-    const called = /^\s*(?:npm|pnpm|yarn)(?: run(?:-script)?)?(?: -\S+)* (\S+)/.exec(command)?.[1];
-    return called && called in scripts ? commandsOfScript(scripts, called, [...callers, name]) : [command.trim()];
+  if (callers.includes(name)) return [];
+  return commandsIn(scripts[name]).flatMap((command) => {
+    const called = /^(?:npm|pnpm|yarn)(?: run(?:-script)?)?(?: -\S+)* (\S+)/.exec(command)?.[1];
+    return called && called in scripts ? commandsOfScript(scripts, called, [...callers, name]) : [command];
   });
 }
 
