@@ -38,16 +38,15 @@ export async function checkSecrets(scans: HarnessScans, known: readonly string[]
     const isTeaching = /^(skills|sub_agents)$/.test(componentIn(owner.profile, file) ?? '');
     return findKeysIn(file, text, known, ISSUED_KEYS, isTeaching ? SAMPLE : PLACEHOLDER);
   });
-  const ignored = await ignoredAmong(findings.map(({ file }) => file).filter(isDotEnvFile), dir);
+  const ignored = await ignoredDotEnvFiles(findings.map(({ file }) => file).filter(isDotEnvFile), dir);
   return findings.filter(({ file }) => !ignored.includes(file));
 }
 
 /** The `.env` files that cannot reach a commit. With no repository yet, those that the `.gitignore` names. */
-async function ignoredAmong(files: readonly string[], dir: string): Promise<string[]> {
+async function ignoredDotEnvFiles(files: readonly string[], dir: string): Promise<string[]> {
   if (files.length === 0) return [];
   const { WorkTree } = await import('../../harness/git/git.js');
-  const tree = await WorkTree.find(dir);
-  if (tree) return tree.ignoredAmong(files);
+  if (await WorkTree.find(dir)) return (await import('../../harness/git/ignored.js')).ignoredThroughLinks(dir, files);
   const lines = ((await readOutputIfPresent(path.join(dir, '.gitignore'))) ?? '').split('\n');
   const names = lines.map((line) => line.trim().replace(/^[/*]+/, ''));
   const isNamed = (file: string) =>

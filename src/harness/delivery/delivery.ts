@@ -8,10 +8,9 @@ import { hasCode } from '../../support/errors.js';
 import { requireDiskSpace } from '../../support/files/disk.js';
 import { FORMAT_VERSION, formatVersionSchema, ifPresent, readStored, writeJson } from '../../support/files/files.js';
 import { Schema } from '../../support/formats/schema.js';
-import { GitFailure } from '../../support/git.js';
 import type { HarnessSecret } from '../../support/secrets.js';
 import { Committer } from '../git/committer.js';
-import { WorkTree } from '../git/git.js';
+import { ignoredThroughLinks } from '../git/ignored.js';
 import { foldedDelivery } from '../manifest/folding/folding.js';
 import { foldedOnDisk, isRecordName, requireUndamagedRecords } from '../manifest/folding/record.js';
 import { type Manifest, manifestFiles, withCommits } from '../manifest/manifest.js';
@@ -151,7 +150,7 @@ export class Delivery {
     }
     await rm(this.journalFile);
     const written = [...(this.#states.at(-2)?.keys() ?? []), ...Object.keys(journal.folding?.after ?? {})];
-    const ignored = await ignoredAmong(dir, written);
+    const ignored = await ignoredThroughLinks(dir, written);
     return { commits: journal.commits, obstacle: this.#committer?.obstacle, ignored };
   }
 
@@ -218,13 +217,4 @@ async function removePartialWrites(file: string, content: Buffer, since: number)
 async function makeExecutable(file: string): Promise<void> {
   const { mode } = await stat(file);
   await chmod(file, mode | ((mode & 0o444) >> 2));
-}
-
-async function ignoredAmong(dir: string, files: readonly string[]): Promise<string[]> {
-  try {
-    return (await (await WorkTree.find(dir))?.ignoredAmong(files)) ?? [];
-  } catch (error) {
-    if (error instanceof GitFailure) return [];
-    throw error;
-  }
 }

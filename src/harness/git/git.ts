@@ -4,7 +4,7 @@
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
 import { displayPath } from '../../support/files/files.js';
-import { type Git, GitFailure, gitIn, readBlob, SilentGitFailure } from '../../support/git.js';
+import { type Git, GitFailure, gitIn, readBlob } from '../../support/git.js';
 
 export interface FileChange {
   file: string;
@@ -23,21 +23,6 @@ export function literalPathspecs(files: readonly string[]): string[] {
 export async function uncommittedFiles(git: Git, pathspecs: readonly string[]): Promise<string[]> {
   const status = ['--no-optional-locks', 'status', '--porcelain', '-z', '--no-renames', '-uall'];
   return (await git([...status, '--', ...pathspecs])).split('\0').flatMap((entry) => entry.slice(3) || []);
-}
-
-/** Those that git ignores, or would if they were made. A tracked file is not ignored, nor one outside a repository. */
-export async function ignoredByGit(dir: string, files: readonly string[]): Promise<string[]> {
-  if (files.length === 0 || !(await WorkTree.find(dir))) return [];
-  const git = gitIn(dir);
-  const literal = literalPathspecs(files);
-  const tracked = new Set((await git(['ls-files', '-z', '--cached', '--', ...literal])).split('\0'));
-  const asked = files.map((file) => `./${file}\0`).join('');
-  // It exits with 1, and says nothing, if it ignores none.
-  const listing = await git(['check-ignore', '--no-index', '-z', '--stdin'], asked).catch((error) =>
-    error instanceof SilentGitFailure ? '' : Promise.reject(error),
-  );
-  const ignored = new Set(listing.split('\0'));
-  return files.filter((file) => ignored.has(`./${file}`) && !tracked.has(file));
 }
 
 /** A user's workspace as git sees it. It may be any folder of a repository, and paths are relative to it. */
@@ -156,13 +141,6 @@ export class WorkTree {
 
   async stage(files: readonly string[]): Promise<void> {
     if (files.length > 0) await this.git(['update-index', '--add', '--remove', '--', ...files]);
-  }
-
-  /** A file that is tracked is not ignored, whatever the rules say. */
-  async ignoredAmong(files: readonly string[]): Promise<string[]> {
-    const literal = literalPathspecs(files);
-    const listing = await this.git(['ls-files', '-z', '--cached', '--others', '--exclude-standard', '--', ...literal]);
-    return files.filter((file) => !listing.split('\0').includes(file));
   }
 
   userName(): Promise<string | undefined> {

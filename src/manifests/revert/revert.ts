@@ -1,7 +1,8 @@
 // Undoes refuted changes in a user's workspace, and keeps the edits that were made after them.
 
 import path from 'node:path';
-import { ignoredByGit, type WorkTree } from '../../harness/git/git.js';
+import type { WorkTree } from '../../harness/git/git.js';
+import { ignoredByGit } from '../../harness/git/ignored.js';
 import type { Layout } from '../../harness/harness.js';
 import { awaitsRevert } from '../../harness/manifest/read.js';
 import { mergeSnapshots } from '../../harness/merge/merge.js';

@@ -1,12 +1,10 @@
 // What a run may write into the user's repository, in manifests and commit messages.
 
-import { resolveInTree, treeOnDisk } from '../../harness/file-tree.js';
-import { ignoredByGit } from '../../harness/git/git.js';
+import { ignoredThroughLinks } from '../../harness/git/ignored.js';
 import { type Change, type Manifest, manifestPath } from '../../harness/manifest/manifest.js';
 import { IgnoredText, LOOSE_QUOTE_RULE, STRICT_QUOTE_RULE } from '../../harness/secrets/ignored-text.js';
 import { masksOf } from '../../harness/secrets/masks.js';
 import { hideSecrets } from '../../harness/secrets/secrets.js';
-import { GitFailure } from '../../support/git.js';
 import { type HarnessSecret, redact } from '../../support/secrets.js';
 import type { Run } from '../run.js';
 import { changesOf } from '../state.js';
@@ -29,7 +27,7 @@ export class CommittedText {
     const seed = await run.harnesses.get(id);
     const manifests = rounds.flatMap(({ manifest }) => (manifest ? manifestPath(manifest) : []));
     const files = new Set([...seed.keys(), ...changes.flatMap(({ files = [] }) => files)]);
-    const all = await ignoredAmong(workspace, [...files, ...manifests]);
+    const all = await ignoredThroughLinks(workspace, [...files, ...manifests]);
     const ignored = all.filter((file) => files.has(file));
     const editing = changes.filter(({ files }) => files?.some((file) => ignored.includes(file)));
     const edited = await Promise.all(editing.flatMap(({ harness }) => (harness ? run.harnesses.get(harness) : [])));
@@ -77,16 +75,4 @@ export class CommittedText {
     const masks = lines.map((line) => line.trim()).filter((line) => /\w{4}/.test(line));
     return redact(secrets.reduce(hide, patch), masks);
   }
-}
-
-/** Those that lie, or would lie, where git ignores them, whatever link they are read through. */
-export async function ignoredAmong(workspace: string, files: readonly string[]): Promise<string[]> {
-  const tree = treeOnDisk(workspace);
-  const real = await Promise.all(files.map(async (file) => (await resolveInTree(tree, file)).real));
-  // Where git refuses the repository it commits nothing, and adoption says why.
-  const ignored = await ignoredByGit(workspace, real).catch((error): string[] => {
-    if (error instanceof GitFailure) return [];
-    throw error;
-  });
-  return files.filter((_, index) => ignored.includes(real[index] ?? ''));
 }

@@ -3,13 +3,13 @@
 import { unifiedDiff } from '../../harness/diff.js';
 import { treeAt } from '../../harness/file-tree.js';
 import { Branches, type FileEdits } from '../../harness/git/branches.js';
+import { ignoredThroughLinks } from '../../harness/git/ignored.js';
 import { foldedOnBranch } from '../../harness/manifest/folding/folding.js';
 import { manifestFiles, withCommits } from '../../harness/manifest/manifest.js';
 import { restoreSecrets, withoutSecrets } from '../../harness/secrets/secrets.js';
 import { changedFiles, filesWithChangedText, type Snapshot } from '../../harness/snapshot.js';
 import { lockRun } from '../../run/lock.js';
 import type { Run } from '../../run/run.js';
-import { ignoredAmong } from '../../run/secrets/committed-text.js';
 import type { RunState } from '../../run/state.js';
 import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
@@ -50,7 +50,7 @@ export async function checkBranch(run: Run, name: string, seed: Snapshot, emit: 
   const workspace = run.userWorkspace;
   const target = { run, workspace, branches: await requireBranchName(workspace, name) };
   if (await findOwnBranch(target, name)) return;
-  const ignored = await ignoredAmong(workspace, [...seed.keys()]);
+  const ignored = await ignoredThroughLinks(workspace, [...seed.keys()]);
   if (ignored.length > 0 && ignored.length === seed.size) {
     throw new InputError(
       `git ignores every file of the harness in ${displayPath(workspace)} (${listSome(ignored)}), so a branch ` +

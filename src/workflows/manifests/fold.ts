@@ -2,7 +2,8 @@
 
 import path from 'node:path';
 import { treeOnDisk } from '../../harness/file-tree.js';
-import { ignoredByGit, WorkTree } from '../../harness/git/git.js';
+import { WorkTree } from '../../harness/git/git.js';
+import { ignoredByGit } from '../../harness/git/ignored.js';
 import { ATTRIBUTES_FILE, type FolderChange, ManifestFolder } from '../../harness/manifest/folding/folder.js';
 import { foldDueManifests, foldInWorkTree, ignoreGitFailure } from '../../harness/manifest/folding/folding.js';
 import { foldedByPath, isRecordName, MAIN_RECORD } from '../../harness/manifest/folding/record.js';

@@ -6,7 +6,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { refuseIgnoredText, refuseMovedSecrets } from '../../../src/evolver/guards/secrets.js';
 import { planAroundSecrets } from '../../../src/harness/delivery/secrets.js';
 import { parseSettings } from '../../../src/harness/external/settings.js';
-import { ignoredByGit } from '../../../src/harness/git/git.js';
+import { ignoredByGit } from '../../../src/harness/git/ignored.js';
 import { IgnoredText, LOOSE_QUOTE_RULE } from '../../../src/harness/secrets/ignored-text.js';
 import { diffWithoutSecrets, patchAroundSecrets } from '../../../src/harness/secrets/patches.js';
 import { isPlainValue } from '../../../src/harness/secrets/plain-values.js';

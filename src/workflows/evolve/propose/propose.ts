@@ -9,12 +9,12 @@ import { shippedSeed } from '../../../evolver/guards/corrections.js';
 import { LeakCheck } from '../../../evolver/leaks/leaks.js';
 import { fixLinesIn } from '../../../evolver/project/held-out.js';
 import { RefutedChanges } from '../../../evolver/refuted-changes.js';
+import { ignoredThroughLinks } from '../../../harness/git/ignored.js';
 import type { RunRepository } from '../../../harness/git/run-repository.js';
 import { type Change, commitMessage } from '../../../harness/manifest/manifest.js';
 import { withoutSecrets } from '../../../harness/secrets/secrets.js';
 import type { Snapshot } from '../../../harness/snapshot.js';
 import { layoutOfRun } from '../../../run/inputs.js';
-import { ignoredAmong } from '../../../run/secrets/committed-text.js';
 import { changesOf, roundName } from '../../../run/state.js';
 import { renderPrompt } from '../../../support/assets.js';
 import { mapInParallel } from '../../../support/async/parallel.js';
@@ -99,7 +99,7 @@ async function requestFor(
       LeakCheck.of({ tasks, heldOut: context.heldOut, seed, trials, store })) satisfies LeakCheckBuilder,
     unseenLines: await fixLinesIn(seed, layout, context.heldOut),
     // A workspace that has been moved is no reason to stop the run.
-    ignored: await ignoredAmong(run.userWorkspace, [...harness.files.keys()]).catch(() => []),
+    ignored: await ignoredThroughLinks(run.userWorkspace, [...harness.files.keys()]).catch(() => []),
     seed: {
       harness: await layout.load(withoutSecrets(seed)),
       shipped: await shippedSeed(),
