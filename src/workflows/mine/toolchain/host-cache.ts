@@ -59,7 +59,10 @@ export async function fillCache(cache: string, request: CacheRequest): Promise<v
       const platforms = ['manylinux2014', ...GLIBC_MINORS.map((minor) => `manylinux_2_${minor}`)];
       const target = [`--python-version=${python}`, ...platforms.map((each) => `--platform=${each}_${machine}`)];
       const wheels = ['--only-binary=:all:', `--dest=${path.join(packages, 'pip')}`];
-      await run('python3', ['-m', 'pip', 'download', ...wheels, ...target, ...PIP_ARGUMENTS]);
+      await run('python3', ['-m', 'pip', 'download', ...wheels, ...target, ...PIP_ARGUMENTS]).catch((error) => {
+        // The error's own message starts with the whole command, whose many platforms would hide the cause.
+        throw error.stderr ? new Error(error.stderr.trim(), { cause: error }) : error;
+      });
     }
     await moveIntoCache(packages, cache);
   });
