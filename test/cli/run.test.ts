@@ -417,3 +417,12 @@ test('without bubblewrap, the choices are explained', async () => {
     stderr: expect.stringMatching(/- bubblewrap: .*\n- process: pass --sandbox process/),
   });
 });
+
+test('--sandbox offers only the sandboxes that work in place, and explains the refusal of another', async () => {
+  const project = await Project.create([]);
+  expect((await project.ahe('run', '--help')).stdout).not.toMatch(/docker|kubernetes/);
+  expect(await project.ahe('run', 'Hello', '--sandbox', 'docker')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('works on your folder in place'),
+  });
+});

@@ -1,7 +1,7 @@
 // Each parser turns a flag's text into its value, or says what to write instead.
 
 import { InvalidArgumentError } from 'commander';
-import { type NumberRange, SETTING_RANGES } from '../../workflows/project/choices.js';
+import { type NumberRange, SETTING_CHOICES, SETTING_RANGES } from '../../workflows/project/choices.js';
 
 export function wholeNumberParser({ minimum, maximum }: NumberRange) {
   return (text: string): number => {
@@ -20,6 +20,14 @@ export function decimalParser({ minimum, maximum }: NumberRange) {
 export function parsePositiveNumber(text: string): number {
   if (/^\d*\.?\d+$/.test(text) && Number(text) > 0) return Number(text);
   throw new InvalidArgumentError('Give a number above 0, with a dot for decimals and no unit.');
+}
+
+export function parseInPlaceSandbox(text: string): string {
+  if (SETTING_CHOICES.inPlaceSandbox.some((name) => name === text)) return text;
+  throw new InvalidArgumentError(
+    'ahe run needs a sandbox that works on your folder in place. Leave out --sandbox to use bubblewrap, ' +
+      'or pass --sandbox process for no isolation, such as inside a container of your own.',
+  );
 }
 
 /** Adds one `KEY=VALUE` to those that earlier uses of the flag gave. */

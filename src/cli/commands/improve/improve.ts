@@ -3,7 +3,7 @@
 import { type Command, Option } from 'commander';
 import { SETTING_CHOICES, SETTING_RANGES } from '../../../workflows/project/choices.js';
 import { addSharedFlags, MODEL_FLAGS, PROJECT_FLAGS, RUN_FLAGS, repeatableOption } from '../../flags/flags.js';
-import { parseNonEmpty, wholeNumberParser } from '../../flags/parsers.js';
+import { parseInPlaceSandbox, parseNonEmpty, wholeNumberParser } from '../../flags/parsers.js';
 import type { BeginInvocation } from '../../invocation.js';
 import { commandNamed } from '../../overview.js';
 
@@ -85,10 +85,16 @@ function declareRun(program: Command, begin: BeginInvocation): void {
       ),
     )
     .addOption(repeatableOption('--allow <rule>', 'let the agent do this without asking, as in "Bash(npm test:*)"'))
-    .addOption(repeatableOption('--deny <rule>', 'never let the agent do this, as in "Edit(secrets/**)"'));
-  addSharedFlags(run, ['sandbox', 'workspace', ...MODEL_FLAGS, 'budgetUsd', 'config', 'runsDir'], {
-    sandbox: "where the agent's commands run; only bubblewrap and process, which has no isolation, work here",
-  })
+    .addOption(repeatableOption('--deny <rule>', 'never let the agent do this, as in "Edit(secrets/**)"'))
+    .addOption(
+      new Option(
+        '--sandbox <name>',
+        "where the agent's commands run: auto, the default, takes bubblewrap, and process has no isolation",
+      )
+        .choices(SETTING_CHOICES.inPlaceSandbox)
+        .argParser(parseInPlaceSandbox),
+    );
+  addSharedFlags(run, ['workspace', ...MODEL_FLAGS, 'budgetUsd', 'config', 'runsDir'])
     .option('--json', 'for a program: print one JSON event a line, and read JSON messages from stdin')
     .option('--ask-on-stdin', 'with --json, wait for an answer on stdin to each permission request')
     .action(async (prompt, flags) => (await import('./run.js')).interactiveCommand(prompt, flags, await begin()));

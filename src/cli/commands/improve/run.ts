@@ -3,7 +3,6 @@ import { EXIT, InputError } from '../../../support/errors.js';
 import { decodeText } from '../../../support/text/encoding.js';
 import { runConversation } from '../../../workflows/interactive/interactive.js';
 import { checkPermissionFlags, mergePermissions } from '../../../workflows/interactive/permissions.js';
-import { SETTING_CHOICES } from '../../../workflows/project/choices.js';
 import type { InteractiveFlags } from '../../interactive/interactive.js';
 import { openInterface } from '../../interactive/interactive.js';
 import type { ConversationInterface } from '../../interactive/interface.js';
@@ -48,12 +47,6 @@ function checkFlags(prompt: string | undefined, flags: InteractiveFlags): void {
     throw new InputError('With --json, stdin carries messages and not the prompt. Give the prompt as an argument.');
   checkPermissionFlags(flags);
   if (flags.askOnStdin && !flags.json) throw new InputError('--ask-on-stdin needs --json.');
-  if (flags.sandbox && !SETTING_CHOICES.inPlaceSandbox.includes(flags.sandbox)) {
-    throw new InputError(
-      `ahe run works on your folder in place, which the ${flags.sandbox} sandbox does not do. Leave out --sandbox to use ` +
-        'bubblewrap, or pass --sandbox process for no isolation, such as inside a container of your own.',
-    );
-  }
 }
 
 async function readPrompt(signal: AbortSignal): Promise<string> {
