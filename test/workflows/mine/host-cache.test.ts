@@ -1,0 +1,27 @@
+import { spawnSync } from 'node:child_process';
+import path from 'node:path';
+import { expect, onTestFinished, test, vi } from 'vitest';
+import { textFile } from '../../../src/workflows/mine/repository/tree.js';
+import { fillCache } from '../../../src/workflows/mine/toolchain/host-cache.js';
+import { scratch } from '../../support/scratch.js';
+
+const HAS_PIP = spawnSync('python3', ['-m', 'pip', '--version']).status === 0;
+
+test.runIf(HAS_PIP)("a download that pip cannot make fails with pip's words, and not its long command", async () => {
+  vi.stubEnv('PIP_NO_INDEX', '1').stubEnv('PIP_FIND_LINKS', undefined);
+  onTestFinished(() => void vi.unstubAllEnvs());
+
+  const error = await fillCache(path.join(scratch, 'cache'), {
+    files: new Map([
+      ['.ahe-requirements.txt', textFile('no-such-package\n')],
+      ['.ahe-constraints.txt', textFile('')],
+    ]),
+    repository: scratch,
+    setupCommand: 'pip install',
+    describeImage: async () => ({ python: '3.12', machine: 'x86_64' }),
+    signal: new AbortController().signal,
+  }).catch((failure) => failure);
+
+  expect(error.message).toContain('No matching distribution found for no-such-package');
+  expect(error.message).not.toContain('--platform');
+});
