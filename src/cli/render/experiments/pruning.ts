@@ -1,6 +1,7 @@
 import { formatIntervalBriefly, type Interval, isBounded, plotHalfWidth } from '../../../support/text/intervals.js';
 import { listSome, oneLine, shellWord } from '../../../support/text/text.js';
 import {
+  confirmationCaveats,
   countConclusions,
   describeConclusion,
   describeConclusionCounts,
@@ -152,6 +153,7 @@ function renderConfirmation({ confirmation }: PruneReport, width: number): Line[
     ...wrapText(`Confirmation, on ${describeConfirmingTasks(confirmation)}:`, width),
     heading,
     ...rows.flatMap((line) => rewrappedRow(line, width)),
+    ...confirmationCaveats(confirmation).flatMap((text) => wrapText(text, width)),
   ];
 }
 

@@ -4,6 +4,7 @@ import { formatIntervalParts, type Interval } from '../../../support/text/interv
 import type { FinalComparison } from '../../../workflows/evolve/final-comparison.js';
 import type { HarnessComparison } from '../../../workflows/experiments/comparison/comparison.js';
 import { CONCLUSION_WORDS } from '../../../workflows/experiments/comparison/text.js';
+import { confirmationCaveats } from '../../../workflows/experiments/prune/findings/text.js';
 import type { PruneFindings } from '../../../workflows/experiments/prune/findings/types.js';
 import { formatReward, hasPartialRewards, measureOf } from '../../../workflows/words/scores.js';
 import type { RunFacts, ScoreWithInterval } from '../../data.js';
@@ -54,7 +55,10 @@ function pruneHeadline({ outcome, lean }: PruneFindings, confirmation?: HarnessC
     return { headline: `${count(parts, 'part')} may be worth removing`, tone: 'plain', howSure };
   }
   const howSure = confirmation
-    ? `The lean harness against the original: ${describeChange(measureOf(confirmation.before, confirmation.after), confirmation.intervals.these_tasks)}.`
+    ? [
+        `The lean harness against the original: ${describeChange(measureOf(confirmation.before, confirmation.after), confirmation.intervals.these_tasks)}.`,
+        ...confirmationCaveats(confirmation),
+      ].join(' ')
     : undefined;
   if (outcome !== 'removed') return { headline: 'Nothing was removed', tone: 'plain', howSure };
   return { headline: `${count(parts, 'part was', 'parts were')} removed`, tone: 'good', howSure };

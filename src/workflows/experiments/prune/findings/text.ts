@@ -100,7 +100,14 @@ export function describeConfirmingTasks({ on, tasks }: Pick<LeanConfirmation, 'o
 
 export function describeConfirmation(confirmation: LeanConfirmation): string {
   const finding = CONCLUSION_WORDS[confirmation.conclusion];
-  return `The lean harness against the original, on ${describeConfirmingTasks(confirmation)}: ${finding}.`;
+  const result = `The lean harness against the original, on ${describeConfirmingTasks(confirmation)}: ${finding}.`;
+  return [result, ...confirmationCaveats(confirmation)].join(' ');
+}
+
+export function confirmationCaveats({ before, after }: Pick<LeanConfirmation, 'before' | 'after'>): string[] {
+  return before.mean_reward === 0 && after.mean_reward === 0
+    ? ['No trial passed with either harness, so this check could not have shown a loss.']
+    : [];
 }
 
 export function describeStart(plan: PrunePlan): string {
