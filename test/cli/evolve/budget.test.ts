@@ -110,3 +110,12 @@ test("an assumed trial is priced with the cache, and with the harness's tokens o
   expect(after.assumed.harness_tokens - before.assumed.harness_tokens).toBe(10_000);
   expect(after.usd - before.usd).toBeCloseTo(0.1 + 0.19, 6);
 });
+
+test.each(['evolve', 'prune'])('the plan of %s says that one task tells little about others', async (command) => {
+  const plan = async (tasks: string[]) => {
+    const project = await Project.create(tasks, { policy: 'measured' });
+    return (await project.ahe(command, '--plan')).stdout.replace(/\s+/g, ' ');
+  };
+  expect(await plan(['easy-1'])).toContain('only 1 training task says little about other tasks');
+  expect(await plan([1, 2, 3, 4, 5].map((n) => `easy-${n}`))).toMatch(/^(?!.*says little).*Nothing was spent/);
+});

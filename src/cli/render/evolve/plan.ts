@@ -8,6 +8,7 @@ import { describeAdvice, describeEffect } from './advice.js';
 import { describeCap } from './cap.js';
 
 const BASELINE_UNAFFORDABLE = 'up to the budget. The run would stop before its baseline is done, and change nothing.';
+const FEW_TRAINING_TASKS = 5;
 
 const heading = (text: string): Line[] => ['', [{ text, tone: 'bold' }]];
 
@@ -34,6 +35,7 @@ export function renderPlan(plan: Plan): Line[] {
     ...(rounds > 0
       ? [labelledRow('One change', describePerChange(plan)), labelledRow('All together', describeComparison(plan))]
       : ['Nothing, as no round would be made.']),
+    ...(rounds > 0 ? fewTasksCaveats(plan.tasks) : []),
     ...(advice.length > 0 ? heading('To detect smaller effects') : []),
     ...advice.map((each) => `- ${describeAdvice(each, plan)}`),
     '',
@@ -74,6 +76,13 @@ function describeComparison({ goal, tasks, held_out: heldOut, detectable: { comp
   return comparison === null
     ? `no ${noun} of any size can be shown on ${where}.`
     : `${describeEffect(comparison, goal)} shows on ${where}. A smaller one often ends as "no detectable ${noun}".${unseen}`;
+}
+
+/** Many trials of one task detect a small effect on that task, which a reader would take for an effect on all. */
+export function fewTasksCaveats(tasks: number): string[] {
+  return tasks < FEW_TRAINING_TASKS
+    ? [`An effect that is measured on only ${count(tasks, 'training task')} says little about other tasks.`]
+    : [];
 }
 
 export function describeTrials(trials: number, each: TrialCost): string {

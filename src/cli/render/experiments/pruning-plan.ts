@@ -8,7 +8,7 @@ import {
 import type { PlannedPart, PrunePlan } from '../../../workflows/experiments/prune/plan/plan.js';
 import { fitToWidth, wrappedRow, wrapText } from '../../terminal/columns.js';
 import type { Line } from '../../terminal/terminal.js';
-import { describeTrials, planFootnotes } from '../evolve/plan.js';
+import { describeTrials, fewTasksCaveats, planFootnotes } from '../evolve/plan.js';
 
 const COLUMNS = { kind: 10, tokens: 6, protection: 11 };
 
@@ -61,7 +61,7 @@ function factsOf(plan: PrunePlan): Record<string, string | false | undefined> {
       : cap
         ? `none, so the run is capped at ${count(cap.trials, 'trial')}`
         : unit && `--budget-${unit} sets the number of trials. A higher one would show smaller effects.`,
-    Detectable: describeDetectable(plan),
+    Detectable: [describeDetectable(plan), ...fewTasksCaveats(tasks)].join(' '),
   };
 }
 
