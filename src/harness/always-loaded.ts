@@ -1,5 +1,5 @@
 import { estimateTextTokens } from '../model/usage/usage.js';
-import type { HarnessOutline } from './harness.js';
+import type { HarnessInventory, HarnessOutline } from './harness.js';
 import { splitFrontMatter } from './load/skill.js';
 
 /** About how many tokens a harness adds to every call. A subfolder's rules and a skill's body are loaded on demand. */
@@ -11,8 +11,13 @@ export function alwaysLoadedTokens({ files, rules, roles, inventory, needsChecko
     // An external agent's `rules` include those of its subfolders. CLAUDE.md may be a link to AGENTS.md.
     ...(needsCheckout ? new Set(textsOf('system_rules')) : [rules]),
     inventory.memory,
-    ...inventory.tools.map(({ name, description }) => `${name}: ${description}`),
+    ...inventory.tools.map(toolListing),
     ...textsOf('skills', 'sub_agents').map((text) => splitFrontMatter(text).description),
   ];
   return estimateTextTokens(texts.join('\n').trim());
+}
+
+/** What the model is told of a tool in every call. */
+export function toolListing({ name, description, inputSchema }: HarnessInventory['tools'][number]): string {
+  return `${name}: ${description}${inputSchema ? ` ${JSON.stringify(inputSchema)}` : ''}`;
 }

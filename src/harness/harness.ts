@@ -79,7 +79,7 @@ export interface HarnessOutline {
 export interface HarnessInventory {
   /** What the agent is, if it is not the built-in one. */
   agent?: string;
-  tools: { name: string; description: string }[];
+  tools: { name: string; description: string; inputSchema?: object }[];
   middleware: string[];
   skills: string[];
   subAgents: string[];

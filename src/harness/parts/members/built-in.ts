@@ -1,5 +1,6 @@
 import { type CommandHooks, hooksSchema } from '../../../config/schema/permissions.js';
 import { parseYaml } from '../../../support/formats/yaml.js';
+import { toolListing } from '../../always-loaded.js';
 import { type Harness, readHarness, type SubAgentDefinition } from '../../load/load.js';
 import type { Registration } from '../../load/registration.js';
 import { skillFiles } from '../../load/roles.js';
@@ -38,7 +39,7 @@ function toolsOf(harness: Harness): MemberWithoutFiles[] {
       ...(origin === 'workspace' && { file: descriptionFile }),
       own: [file, descriptionFile],
       offer: [description, inputSchema],
-      listing: `${name}: ${description} ${JSON.stringify(inputSchema)}`,
+      listing: toolListing(tool),
     };
   });
 }

@@ -45,6 +45,8 @@ test('a plan lists the parts with no key, and what cannot work is refused before
   ]);
   expect(plan).toMatchObject({ tasks: 3, held_out: 2, is_affordable: true });
   expect(plan.rollouts.measuring + plan.rollouts.confirmation).toBe(BUDGET.trials);
+  const listedTokens = [...plan.parts, ...plan.fixed].reduce((sum, part) => sum + part.tokens_per_call, 0);
+  expect(plan.tokens_per_call / listedTokens).toBeCloseTo(1, 1);
   expect(command.events).toMatchObject([{ type: 'warning', message: expect.stringContaining('"no such rule"') }]);
 
   const refusals: [PruneRequest, RegExp][] = [
