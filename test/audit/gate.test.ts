@@ -95,6 +95,19 @@ test('vague evidence is a warning, and an error under --strict', async () => {
   }
 });
 
+test('audit takes a harness that was never committed for no edit, and warns once it has been', async () => {
+  const project = await Project.create([]);
+  project.git('.', 'init');
+  project.git('.', 'add', 'ahe.yaml');
+  project.git('.', 'commit', '-m', 'Start');
+  const rules = async () => (await project.result('audit')).findings.map(({ rule }) => rule);
+  expect(await rules()).not.toContain('edit-without-manifest');
+
+  commit(project);
+  append(project, RULES, 'A rule.');
+  expect(await rules()).toContain('edit-without-manifest');
+});
+
 test('--base refuses an edit that no new manifest names', async () => {
   const project = await repository();
   project.write({ 'workspace/MEMORY.md': 'Old.\n', [MANIFEST]: manifest([change('old', ['t'])]) });

@@ -5,7 +5,7 @@ import { WorkTree } from '../../harness/git/git.js';
 import { MODEL_KEY } from '../../harness/load/load.js';
 import { manifestTextsAt, onlyFolds } from '../../harness/manifest/folding/history.js';
 import { filesOfChange, type ManifestReading } from '../../harness/manifest/read.js';
-import { componentIn, isRegistration } from '../../harness/profiles/profiles.js';
+import { componentIn, isRegistration, type Profile } from '../../harness/profiles/profiles.js';
 import { combineProfiles } from '../../harness/profiles/workspace-profile.js';
 import { isHarnessPath } from '../../harness/snapshot.js';
 import { isAtOrBelow } from '../../support/files/files.js';
@@ -38,7 +38,10 @@ export async function findUnrecordedEdits(
   const [scan] = scans;
   const tree = await WorkTree.find(scan.dir);
   const base = tree && ((await lastManifestCommit(scan.dir, tree)) ?? (await tree.resolve('HEAD')));
-  const findings = tree && base ? await findUncoveredEdits(scans, manifests, tree, base) : [];
+  if (!tree || !base) return [];
+  // A harness that has never been committed, as after `ahe init`, has no earlier version to be an edit of.
+  if (!(await tree.filesAt(base, '.')).some((file) => isHarnessFile(scan.widenedProfile, file))) return [];
+  const findings = await findUncoveredEdits(scans, manifests, tree, base);
   return findings.map((finding) => ({ ...finding, severity: 'warning' }));
 }
 
@@ -73,10 +76,11 @@ async function findUncoveredEdits(
   }
   const exact = new Set(named);
   const folders = named.filter((place) => !changed.has(place));
-  const isHarness = (file: string) =>
-    isHarnessPath(file) && (componentIn(profile, file) || isRegistration(profile, file));
   return changes
-    .filter(({ file }) => isHarness(file) && !exact.has(file) && !folders.some((place) => isAtOrBelow(place, file)))
+    .filter(
+      ({ file }) =>
+        isHarnessFile(profile, file) && !exact.has(file) && !folders.some((place) => isAtOrBelow(place, file)),
+    )
     .map(({ file, kind }) =>
       error(
         'edit-without-manifest',
@@ -87,6 +91,10 @@ async function findUncoveredEdits(
           : 'Finish or fix the manifest that has faults. If that does not name it, run `ahe manifest new`.',
       ),
     );
+}
+
+function isHarnessFile(profile: Profile, file: string): boolean {
+  return isHarnessPath(file) && (componentIn(profile, file) !== undefined || isRegistration(profile, file));
 }
 
 async function textAt(tree: WorkTree, commit: string, file: string): Promise<string | undefined> {
