@@ -35,6 +35,6 @@ export function declareStartCommands(program: Command, begin: BeginInvocation): 
     'registry',
     ...PROJECT_FLAGS,
   ])
-    .option('--offline', 'do not call the model')
+    .option('--offline', "check the model's name and key without calling it")
     .action(async (flags) => (await import('./doctor.js')).doctorCommand(flags, await begin()));
 }
