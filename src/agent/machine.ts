@@ -6,7 +6,7 @@ import type { ExecOptions, RunContext } from './api.js';
 import { RecoverableError } from './loop/ending.js';
 
 const DEFAULT_TIMEOUT_SEC = 120;
-const LONGEST_TIMEOUT_SEC = 1800;
+const MAX_TIMEOUT_SEC = 1800;
 
 /** Where an agent's commands run. */
 export interface AgentMachine {
@@ -26,9 +26,7 @@ export function machineAccess(machine: AgentMachine | undefined, signal: AbortSi
     if (settings.some((text) => text?.includes('\0'))) {
       return { stdout: '', stderr: 'A command cannot hold a NUL character', exitCode: 2, timedOut: false };
     }
-    const timeoutMs = Math.ceil(
-      (timeoutSec > 0 ? Math.min(timeoutSec, LONGEST_TIMEOUT_SEC) : LONGEST_TIMEOUT_SEC) * 1000,
-    );
+    const timeoutMs = Math.ceil((timeoutSec > 0 ? Math.min(timeoutSec, MAX_TIMEOUT_SEC) : MAX_TIMEOUT_SEC) * 1000);
     const { sandbox, user } = machine;
     const variables = { AHE_WORKSPACE: sandbox.paths.harness, ...env };
     const result = await sandbox.exec(command, { timeoutMs, cwd, env: variables, stdin, user, signal });

@@ -8,16 +8,16 @@ import { type AgentMachine, type MachineAccess, machineAccess } from './machine.
 import { type LoadableSkill, withFileList } from './tools/skills.js';
 import { ToolError } from './tools/tools.js';
 
-const MOST_SKILLS = 100;
-const MOST_KILOBYTES = 256;
-const MOST_FILES = 1000;
+const MAX_SKILLS = 100;
+const MAX_KILOBYTES = 256;
+const MAX_FILES = 1000;
 /** These two are the Agent Skills format's own limits. */
-const LONGEST_NAME = 64;
-const LONGEST_DESCRIPTION = 1024;
+const MAX_NAME_LENGTH = 64;
+const MAX_DESCRIPTION_LENGTH = 1024;
 
 const LIST_FOLDERS = `cd "$FOLDER" || exit; for file in */SKILL.md; do [ ! -f "$file" ] || printf '%s\\n' "$file"; done`;
-const READ_FILE = `[ -f "$FILE" ] || { echo 'there is no such file' >&2; exit 1; }; head -c ${MOST_KILOBYTES * 1024 + 1} <"$FILE"`;
-const LIST_FILES = `cd "$FOLDER" && find -L . -type f ! -path ./SKILL.md | head -n ${MOST_FILES}`;
+const READ_FILE = `[ -f "$FILE" ] || { echo 'there is no such file' >&2; exit 1; }; head -c ${MAX_KILOBYTES * 1024 + 1} <"$FILE"`;
+const LIST_FILES = `cd "$FOLDER" && find -L . -type f ! -path ./SKILL.md | head -n ${MAX_FILES}`;
 
 export interface TaskSkill {
   name: string;
@@ -52,16 +52,16 @@ export async function readTaskSkills(
         `The task's skills_dir ${oneLine(stated)} has no skills. Have the image put NAME/SKILL.md there.`,
       ),
     );
-  if (files.length > MOST_SKILLS)
+  if (files.length > MAX_SKILLS)
     warn(
       skipped(
-        `${stated}, past ${MOST_SKILLS}`,
-        `The task's skills_dir ${oneLine(stated)} has over ${MOST_SKILLS} skills. The rest are skipped.`,
+        `${stated}, past ${MAX_SKILLS}`,
+        `The task's skills_dir ${oneLine(stated)} has over ${MAX_SKILLS} skills. The rest are skipped.`,
       ),
     );
 
   const skills: TaskSkill[] = [];
-  for (const file of files.slice(0, MOST_SKILLS)) {
+  for (const file of files.slice(0, MAX_SKILLS)) {
     try {
       const skill = await readSkill(posix.join(skillsDir, file), access);
       if (skills.some(({ name }) => name === skill.name))
@@ -103,8 +103,8 @@ async function readSkill(file: string, access: MachineAccess): Promise<TaskSkill
   const { name, description, body } = splitFrontMatter(await readText(file, access));
   if (!name || !description)
     throw new RecoverableError('it must start with a block between --- lines that gives name and description');
-  if (name.length > LONGEST_NAME) throw new RecoverableError(`its name has over ${LONGEST_NAME} characters`);
-  return { name, description: oneLine(description, LONGEST_DESCRIPTION), body, folder: posix.dirname(file) };
+  if (name.length > MAX_NAME_LENGTH) throw new RecoverableError(`its name has over ${MAX_NAME_LENGTH} characters`);
+  return { name, description: oneLine(description, MAX_DESCRIPTION_LENGTH), body, folder: posix.dirname(file) };
 }
 
 async function readText(file: string, access: MachineAccess): Promise<string> {
@@ -112,7 +112,7 @@ async function readText(file: string, access: MachineAccess): Promise<string> {
   if (exitCode !== 0) throw new RecoverableError(oneLine(stderr, 300) || 'it cannot be read');
   if (stdout.includes('\0')) throw new RecoverableError('it is not text');
   const bytes = Buffer.from(stdout);
-  if (bytes.length > MOST_KILOBYTES * 1024) throw new RecoverableError(`it is larger than ${MOST_KILOBYTES} KB`);
+  if (bytes.length > MAX_KILOBYTES * 1024) throw new RecoverableError(`it is larger than ${MAX_KILOBYTES} KB`);
   return decodeText(bytes);
 }
 

@@ -2,7 +2,7 @@ import { findLinks } from '../trace/link.js';
 import { FINDING_KINDS } from './first-pass/kinds.js';
 import { type Analysis, mayHaveFailed, type Pattern, type TaskAnalysis } from './record.js';
 
-const MOST_LINKS = 4;
+const MAX_LINKS = 4;
 
 /** Tasks that the model puts down to one cause. */
 export type DiagnosisGroup = Pick<Pattern, 'id' | 'title' | 'explanation' | 'component' | 'suggestion' | 'tasks'>;
@@ -44,7 +44,7 @@ function membersOf(group: DiagnosisGroup, tasks: readonly TaskAnalysis[]) {
   const members = tasks.filter(({ task }) => group.tasks.includes(task));
   return {
     tasks: members.map(({ task }) => task),
-    evidence: members.flatMap((task) => bestEvidenceLink(task) ?? []).slice(0, MOST_LINKS),
+    evidence: members.flatMap((task) => bestEvidenceLink(task) ?? []).slice(0, MAX_LINKS),
   };
 }
 
@@ -58,7 +58,7 @@ function firstPassPatterns(tasks: readonly TaskAnalysis[]): Pattern[] {
         );
       return link ? { task, link } : [];
     });
-    const evidence = hits.slice(0, MOST_LINKS).map(({ link }) => link);
+    const evidence = hits.slice(0, MAX_LINKS).map(({ link }) => link);
     return {
       id,
       origin: 'first_pass',

@@ -11,7 +11,7 @@ import { widenProfile } from '../harness/profiles/widen-profile.js';
 import { isHarnessPath } from '../harness/snapshot.js';
 import { isReadAsText } from '../harness/text-files.js';
 import { hasCode, InputError } from '../support/errors.js';
-import { LARGEST_DOCUMENT_MEGABYTES } from '../support/files/document.js';
+import { MAX_DOCUMENT_MEGABYTES } from '../support/files/document.js';
 import { displayPath, foldersAbove, isInside } from '../support/files/files.js';
 import { decodeText, encodingFault, isBinary, isText } from '../support/text/encoding.js';
 import { error, type Finding, warning } from './finding.js';
@@ -19,7 +19,7 @@ import { error, type Finding, warning } from './finding.js';
 const MAX_ENTRIES = 20_000;
 const MAX_MEGABYTES = 256;
 const MAX_FOLDER_DEPTH = 32;
-const MAX_FILE_BYTES = LARGEST_DOCUMENT_MEGABYTES * 2 ** 20;
+const MAX_FILE_BYTES = MAX_DOCUMENT_MEGABYTES * 2 ** 20;
 const MAX_ASSET_BYTES = 2 ** 20;
 const NO_SUCH_PATH = ['ENOENT', 'ENOTDIR', 'ELOOP', 'ENAMETOOLONG', 'ERR_INVALID_ARG_VALUE'];
 
@@ -106,7 +106,7 @@ export class HarnessScan {
       for (const name of readdirSync(real).sort()) this.add(path.posix.join(place, name), [...ancestors, real]);
     } else if (info.size > MAX_FILE_BYTES) {
       throw new InputError(
-        `${displayPath(real)} is larger than ${LARGEST_DOCUMENT_MEGABYTES} MB. Move it out of the harness.`,
+        `${displayPath(real)} is larger than ${MAX_DOCUMENT_MEGABYTES} MB. Move it out of the harness.`,
       );
     } else if (info.isFile()) this.#read(place, real);
   }

@@ -2,7 +2,7 @@ import { InputError } from '../support/errors.js';
 import { oneLine } from '../support/text/text.js';
 import type { CommandHooks, Permissions } from './schema/permissions.js';
 
-const LONGEST_RULE = 1000;
+const MAX_RULE_LENGTH = 1000;
 const TOOL_GLOB = /^[\w*-]+$/;
 
 /** `tool` is `Bash`, `Read`, `Edit`, or a glob of tool names. */
@@ -56,7 +56,7 @@ export function permissionAndHookProblems({ permissions, hooks = {} }: Permissio
 }
 
 function ruleProblem(text: string): string | undefined {
-  if (text.length > LONGEST_RULE) return `is longer than ${LONGEST_RULE} characters. Shorten it with *.`;
+  if (text.length > MAX_RULE_LENGTH) return `is longer than ${MAX_RULE_LENGTH} characters. Shorten it with *.`;
   const { tool, pattern } = parseRule(text);
   if (!TOOL_GLOB.test(tool)) return 'is not a rule. Write a tool name, Bash(npm test:*), Read(glob) or Edit(glob).';
   if (pattern === undefined) return undefined;
@@ -72,6 +72,7 @@ function ruleProblem(text: string): string | undefined {
 
 function matcherProblem(event: string, matcher: string): string | undefined {
   if (!event.endsWith('_tool')) return 'is a matcher, which only before_tool and after_tool take. Remove it.';
-  if (matcher.length <= LONGEST_RULE && parseMatcher(matcher).every((each) => TOOL_GLOB.test(each))) return undefined;
+  if (matcher.length <= MAX_RULE_LENGTH && parseMatcher(matcher).every((each) => TOOL_GLOB.test(each)))
+    return undefined;
   return 'is not a matcher. Write tool names joined by |, with * for any text, as in Bash|mcp__db__*.';
 }

@@ -1,6 +1,6 @@
 import type { AgentMachine } from '../agent/machine.js';
 import type { SandboxExecResult } from '../sandbox/sandbox.js';
-import { LONGEST_TIMER_MS } from '../support/async/timers.js';
+import { MAX_TIMER_MS } from '../support/async/timers.js';
 import type { AgentLaunch } from './launch/launch.js';
 
 const KILL_TIMEOUT_MS = 60_000;
@@ -61,7 +61,7 @@ export async function runProcess(
   stop.addEventListener('abort', kill);
   try {
     return await sandbox.exec(PRELUDE + script, {
-      timeoutMs: LONGEST_TIMER_MS,
+      timeoutMs: MAX_TIMER_MS,
       env: { ...env, AHE_WORKSPACE: harness, AHE_INSTRUCTION_FILE: `${logs}/agent/instruction.md` },
       stdin: instruction,
       user,

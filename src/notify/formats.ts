@@ -19,9 +19,9 @@ export interface WebhookFormat {
 }
 
 /** Feishu takes 20 KB, and a character may be three bytes. */
-const MOST_CHARS = 5000;
+const MAX_CHARS = 5000;
 /** Escaped, a line of this length still fits in a section. */
-const MOST_LINE_CHARS = 500;
+const MAX_LINE_CHARS = 500;
 const SLACK_SECTION_CHARS = 3000;
 
 /** In `plain_text` neither service makes a mention, a link or a style of anything. */
@@ -59,8 +59,8 @@ export function formatFor(url: URL, named: NotifyConfig['format']): WebhookForma
 }
 
 function shortened(lines: readonly string[]): string[] {
-  const text = lines.map((line) => (line.length > MOST_LINE_CHARS ? oneLine(line, MOST_LINE_CHARS) : line)).join('\n');
-  return clip(text, MOST_CHARS).split('\n');
+  const text = lines.map((line) => (line.length > MAX_LINE_CHARS ? oneLine(line, MAX_LINE_CHARS) : line)).join('\n');
+  return clip(text, MAX_CHARS).split('\n');
 }
 
 function escapeForSlack(text: string): string {

@@ -11,7 +11,7 @@ import { formatFor, type RunNotification, type WebhookFormat } from './formats.j
 const TIMEOUT_MS = 10_000;
 /** A message waits this long for the one before it, so that they arrive in order unless the server is slow. */
 const ORDER_WAIT_MS = 1000;
-const MOST_REPLY_BYTES = 2 ** 20;
+const MAX_REPLY_BYTES = 2 ** 20;
 
 interface WebhookOptions {
   secrets: readonly string[];
@@ -52,7 +52,7 @@ export class Webhook {
     const masked: RunNotification = JSON.parse(JSON.stringify(message), (_key, value) =>
       typeof value === 'string' ? printable(redact(value, secrets)) : value,
     );
-    const options = { maxResponseSize: MOST_REPLY_BYTES, connectTimeout: timeoutMs };
+    const options = { maxResponseSize: MAX_REPLY_BYTES, connectTimeout: timeoutMs };
     const dispatcher = isLoopback ? new Agent(options) : new EnvHttpProxyAgent(options);
     const signal = AbortSignal.timeout(timeoutMs);
     try {

@@ -4,7 +4,7 @@ import { chanceAbove, type EffectEstimate, HarnessModel } from './effects/effect
 import { samplePosterior } from './effects/sampler.js';
 import { buildSamplerInput } from './effects/sampler-input.js';
 import { pairedInterval } from './intervals.js';
-import { MOST_ERRORS } from './measured/open-changes.js';
+import { MAX_ERRORS } from './measured/open-changes.js';
 import { USUAL_BATCH_SIZE } from './measured/trial-budget.js';
 import type { Lab, Order, Trial } from './policy.js';
 
@@ -77,7 +77,7 @@ function followUps(
     const most = differs && chance > least && chance < MOVED.sure ? TRIALS.most : isCritical ? TRIALS.critical : 1;
     const orders = [before, after].flatMap((side, isAfter) => {
       const scored = rewardsOf(side).length;
-      const isWanted = scored < most && side.length - scored < MOST_ERRORS + scored && was.length + is.length > 0;
+      const isWanted = scored < most && side.length - scored < MAX_ERRORS + scored && was.length + is.length > 0;
       return isWanted ? { changes: isAfter ? [SECOND_HARNESS] : [], task, n: side.length + 1 } : [];
     });
     return { orders, priority: chance + Number(isCritical) };

@@ -9,7 +9,7 @@ import { AgentStop, RecoverableError } from '../loop/ending.js';
 import type { CompiledCode } from './bundle.js';
 import type { ToGuest, ToHost } from './channel.js';
 import { FORMATS } from './formats.js';
-import { explainCrash, MOST_CALLS, TOO_MANY_CALLS } from './limits.js';
+import { explainCrash, MAX_CALLS, TOO_MANY_CALLS } from './limits.js';
 import type { CodeLocation } from './load-error.js';
 import type { GuestRunResult } from './worker/jobs.js';
 import type { TrialThread } from './worker/trial-thread.js';
@@ -101,7 +101,7 @@ export class Isolate {
       if (!entry) return;
       this.#isMemoryFull = entry.isMemoryFull;
       if (entry.fault) this.#crash(entry.fault.message, entry.fault.stack);
-      if (entry.sent.length + this.#calls.size > MOST_CALLS + 1) this.#crash(TOO_MANY_CALLS);
+      if (entry.sent.length + this.#calls.size > MAX_CALLS + 1) this.#crash(TOO_MANY_CALLS);
       for (const json of entry.sent) if (!this.#ended) this.#handle(parseMessage(json));
     } catch (error) {
       this.#crash(messageOf(error));

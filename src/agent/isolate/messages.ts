@@ -12,7 +12,7 @@ export const toolCallSchema = {
 } as const;
 
 /** The most that the providers take. */
-const LONGEST_IMAGE_CHARS = 5 * 2 ** 20;
+const MAX_IMAGE_CHARS = 5 * 2 ** 20;
 
 export const imagesSchema = {
   type: 'array',
@@ -26,7 +26,7 @@ export const imagesSchema = {
       data: {
         type: 'string',
         minLength: 1,
-        maxLength: LONGEST_IMAGE_CHARS,
+        maxLength: MAX_IMAGE_CHARS,
         not: { pattern: '[^A-Za-z0-9+/=]|^=|=[^=]|===' },
       },
     },

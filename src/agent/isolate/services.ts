@@ -6,8 +6,8 @@ import { RecoverableError } from '../loop/ending.js';
 import type { HostServices } from './isolate.js';
 import type { MessageTable } from './messages.js';
 
-const MOST_LOG_LINES = 2000;
-const LONGEST_LOG_LINE = 2000;
+const MAX_LOG_LINES = 2000;
+const MAX_LOG_LINE_LENGTH = 2000;
 const text = { type: 'string' } as const;
 
 function service<Arguments>(
@@ -113,8 +113,8 @@ export class ContextServices implements HostServices {
   }
 
   #log(line: string): void {
-    if (++this.#logLines > MOST_LOG_LINES) return;
-    const shown = this.#logLines < MOST_LOG_LINES ? clip(line, LONGEST_LOG_LINE) : 'further lines are dropped';
+    if (++this.#logLines > MAX_LOG_LINES) return;
+    const shown = this.#logLines < MAX_LOG_LINES ? clip(line, MAX_LOG_LINE_LENGTH) : 'further lines are dropped';
     this.#contexts[0]?.log(`harness: ${shown}`);
   }
 }

@@ -1,4 +1,4 @@
-import { LONGEST_TIMER_MS } from '../../support/async/timers.js';
+import { MAX_TIMER_MS } from '../../support/async/timers.js';
 import { count } from '../../support/text/text.js';
 import type { RunContext } from '../api.js';
 import { AgentStop } from './ending.js';
@@ -126,7 +126,7 @@ export class LimitTracker {
     const leftMs = this.#leftMs();
     const expire = () => this.#stop.abort(new AgentStop('timeout', `ran out of time after ${this.limits.seconds} s`));
     this.#runningSince = performance.now();
-    if (leftMs > 0) this.#timer = setTimeout(expire, Math.min(leftMs, LONGEST_TIMER_MS));
+    if (leftMs > 0) this.#timer = setTimeout(expire, Math.min(leftMs, MAX_TIMER_MS));
     else expire();
   }
 

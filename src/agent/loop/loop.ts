@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import pLimit from 'p-limit';
 import { type AssistantMessage, ModelError, type ModelReply, type ModelToolCall } from '../../model/model.js';
 import { renderPrompt } from '../../support/assets.js';
-import { LONGEST_TIMER_MS } from '../../support/async/timers.js';
+import { MAX_TIMER_MS } from '../../support/async/timers.js';
 import { clip } from '../../support/text/text.js';
 import { withAgentSpan } from '../../telemetry/span-attributes.js';
 import type { RunContext, ToolResult } from '../api.js';
@@ -17,8 +17,8 @@ import { MiddlewareChain, type NamedMiddleware } from './middleware.js';
 import { ModelCaller, type ModelCallerSetup } from './model-caller.js';
 
 /** A last guard on what one call can cost. Cutting output well is a job for the harness. */
-const LONGEST_RESULT_CHARS = 200_000;
-const MOST_CALLS_AT_ONCE = 8;
+const MAX_RESULT_CHARS = 200_000;
+const MAX_CALLS_AT_ONCE = 8;
 
 export interface AgentSetup extends ModelCallerSetup {
   /** A sub-agent's. */
@@ -152,7 +152,7 @@ class Conversation {
 
   /** Results are taken in call order. One call's failure stops the others, and is thrown once they have ended. */
   async #runTogether(calls: readonly ModelToolCall[]): Promise<void> {
-    const limit = pLimit(MOST_CALLS_AT_ONCE);
+    const limit = pLimit(MAX_CALLS_AT_ONCE);
     const running = calls.map((call) =>
       limit(() => this.#runTool(call)).catch((error) => this.setup.allowance.close(error)),
     );
@@ -181,7 +181,7 @@ class Conversation {
   #recordResult({ call, result, durationMs }: { call: ModelToolCall; result: ToolResult; durationMs: number }): void {
     const { recorder, watch } = this.setup;
     const { images, isError = false } = result;
-    const content = clip(result.content, LONGEST_RESULT_CHARS);
+    const content = clip(result.content, MAX_RESULT_CHARS);
     recorder.toolResult(call.id, content, {
       is_error: isError,
       duration_ms: durationMs,
@@ -208,7 +208,7 @@ class Conversation {
 
   #addMiddlewareMessages(): void {
     for (const { from, text } of this.#middleware.takeMessages()) {
-      this.#addUserMessage(clip(text, LONGEST_RESULT_CHARS), from);
+      this.#addUserMessage(clip(text, MAX_RESULT_CHARS), from);
       this.setup.watch?.({ agent: [], type: 'interjection', from, text });
     }
   }
@@ -249,7 +249,7 @@ class Conversation {
         return message.content;
       },
       sleep: (milliseconds) =>
-        sleep(Math.min(Math.max(milliseconds, 0), LONGEST_TIMER_MS), undefined, { signal: this.#signal }),
+        sleep(Math.min(Math.max(milliseconds, 0), MAX_TIMER_MS), undefined, { signal: this.#signal }),
       log: (text) => recorder.log(text),
     };
   }

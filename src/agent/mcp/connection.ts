@@ -9,7 +9,7 @@ import {
 } from '@modelcontextprotocol/sdk/types.js';
 import type { McpServer } from '../../harness/load/registration.js';
 import { SandboxError } from '../../sandbox/sandbox.js';
-import { LONGEST_TIMER_MS } from '../../support/async/timers.js';
+import { MAX_TIMER_MS } from '../../support/async/timers.js';
 import { messageOf } from '../../support/errors.js';
 import { oneLine } from '../../support/text/text.js';
 import { aheVersion } from '../../support/version.js';
@@ -22,8 +22,8 @@ import { SandboxTransport } from './transport.js';
 const DEFAULT_TIMEOUT_SEC = 120;
 /** A short `timeout_sec` is meant for calls, and should not crash a trial on a busy machine. */
 const SHORTEST_START_SEC = 60;
-const MOST_PAGES = 100;
-const MOST_LISTED_MEGABYTES = 4;
+const MAX_PAGES = 100;
+const MAX_LISTED_MEGABYTES = 4;
 
 /** A request failed, through no fault of the sandbox. The message is for the model. */
 class McpRequestError extends Error {}
@@ -83,7 +83,7 @@ export class McpConnection {
     let tools: Tool[] = [];
     let size = 0;
     let cursor: string | undefined;
-    for (let pages = 0; pages < MOST_PAGES; pages += 1) {
+    for (let pages = 0; pages < MAX_PAGES; pages += 1) {
       // A signal for each page, as the SDK leaves a listener on every one that it is given.
       const options = {
         timeout: Math.max(1, deadline - performance.now()),
@@ -95,12 +95,12 @@ export class McpConnection {
         options,
       );
       size += JSON.stringify(page).length;
-      if (size > MOST_LISTED_MEGABYTES * 2 ** 20) break;
+      if (size > MAX_LISTED_MEGABYTES * 2 ** 20) break;
       tools = tools.concat(page.tools);
       cursor = page.nextCursor;
       if (!cursor) return tools;
     }
-    throw new Error(`the list has over ${MOST_PAGES} pages or ${MOST_LISTED_MEGABYTES} MB`);
+    throw new Error(`the list has over ${MAX_PAGES} pages or ${MAX_LISTED_MEGABYTES} MB`);
   }
 
   async #ask<T>(
@@ -115,7 +115,7 @@ export class McpConnection {
     const cancel = () => own.abort('the agent has stopped');
     signal.addEventListener('abort', cancel);
     try {
-      return await request({ signal: own.signal, timeout: Math.min(seconds * 1000, LONGEST_TIMER_MS) });
+      return await request({ signal: own.signal, timeout: Math.min(seconds * 1000, MAX_TIMER_MS) });
     } catch (error) {
       signal.throwIfAborted();
       const stderr = this.#transport.stderrTail();

@@ -13,9 +13,9 @@ import type { AgentTool } from '../tools/tools.js';
 import { McpConnection } from './connection.js';
 
 /** The model APIs' limit. */
-const LONGEST_NAME = 64;
+const MAX_NAME_LENGTH = 64;
 const DIGEST_CHARS = 8;
-const LONGEST_INSTRUCTIONS = 20_000;
+const MAX_INSTRUCTIONS_LENGTH = 20_000;
 const COMPILE_LIMIT_MS = 10_000;
 
 export interface OpenServers {
@@ -39,7 +39,7 @@ export async function openServers(
       return definitionsOf(connection.server.name, offered).map((definition) => ({ connection, definition }));
     });
     const instructions = connections.flatMap(({ server, instructions: text }) =>
-      text ? renderPrompt('agent/mcp-server', { name: server.name, text: clip(text, LONGEST_INSTRUCTIONS) }) : [],
+      text ? renderPrompt('agent/mcp-server', { name: server.name, text: clip(text, MAX_INSTRUCTIONS_LENGTH) }) : [],
     );
     const toolsForAgent: OpenServers['toolsForAgent'] = (taken, calling) => {
       const names = new Set(taken);
@@ -82,9 +82,9 @@ function definitionsOf(server: string, offered: Tool[]): (ToolDefinition & { rea
 function claimName(wanted: string, names: Set<string>): string {
   const valid = wanted.replace(/[^\w-]/g, '_');
   let name = valid;
-  for (let attempt = 0; name.length > LONGEST_NAME || names.has(name); attempt += 1) {
+  for (let attempt = 0; name.length > MAX_NAME_LENGTH || names.has(name); attempt += 1) {
     const digest = sha256(`${attempt} ${wanted}`).slice(0, DIGEST_CHARS);
-    name = `${valid.slice(0, LONGEST_NAME - DIGEST_CHARS - 1)}_${digest}`;
+    name = `${valid.slice(0, MAX_NAME_LENGTH - DIGEST_CHARS - 1)}_${digest}`;
   }
   names.add(name);
   return name;

@@ -9,8 +9,8 @@ import type { AgentMachine } from '../machine.js';
 import { serverLaunchCommand } from './launch.js';
 
 /** What a server may write between one request and the next. Reading it takes the thread of every trial. */
-const MOST_MEGABYTES = 32;
-const MOST_LINES = 50_000;
+const MAX_MEGABYTES = 32;
+const MAX_LINES = 50_000;
 const SHOWN_STDERR_CHARS = 2_000;
 
 /** MCP's stdio transport, to a server that runs in the sandbox. Nothing that it passes on holds a key. */
@@ -50,7 +50,7 @@ export class SandboxTransport implements Transport {
   async send(message: JSONRPCMessage): Promise<void> {
     if ('method' in message && 'id' in message) this.#sinceRequest = { bytes: this.#lineBytes, lines: 0 };
     const stdin = this.#program?.stdin;
-    if (stdin && stdin.writableLength > MOST_MEGABYTES * 2 ** 20) this.#finish('was stopped for not reading its input');
+    if (stdin && stdin.writableLength > MAX_MEGABYTES * 2 ** 20) this.#finish('was stopped for not reading its input');
     else stdin?.write(serializeMessage(message));
   }
 
@@ -78,8 +78,8 @@ export class SandboxTransport implements Transport {
     this.#sinceRequest.bytes += bytes.length;
     for (let rest = bytes; rest.length > 0 && !this.#isOver; ) {
       const { bytes: written, lines } = this.#sinceRequest;
-      if (written > MOST_MEGABYTES * 2 ** 20 || lines >= MOST_LINES) {
-        this.#finish(`was stopped for writing over ${MOST_MEGABYTES} MB or ${count(MOST_LINES, 'line')} to stdout`);
+      if (written > MAX_MEGABYTES * 2 ** 20 || lines >= MAX_LINES) {
+        this.#finish(`was stopped for writing over ${MAX_MEGABYTES} MB or ${count(MAX_LINES, 'line')} to stdout`);
         return;
       }
       const length = rest.indexOf('\n') + 1;

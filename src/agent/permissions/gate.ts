@@ -19,7 +19,7 @@ import { type PathResolver, resolvePaths } from './resolve-paths.js';
 
 /** How every refusal begins. Workspace code passes a refusal on as text, so only this marks one in a tool's result. */
 export const REFUSED = 'Permission refused: ';
-const MOST_REASONS = 5;
+const MAX_REASONS = 5;
 const CANNOT_RUN = 126;
 const SCOPES = { once: 'once', always: 'from now on', earlier: 'earlier' };
 
@@ -133,10 +133,10 @@ export class PermissionGate {
 function reasonsOf(objections: readonly Objection[]): string[] {
   return [...new Set(objections.map(({ why }) => why))].map((why) => {
     const things = [...new Set(objections.filter((each) => each.why === why).map(({ what }) => what))];
-    return `${things.length > 1 ? 'each of ' : ''}${listSome(things, MOST_REASONS)} ${why}`;
+    return `${things.length > 1 ? 'each of ' : ''}${listSome(things, MAX_REASONS)} ${why}`;
   });
 }
 
 function firstFew(texts: string[]): string[] {
-  return [...new Set(texts)].slice(0, MOST_REASONS);
+  return [...new Set(texts)].slice(0, MAX_REASONS);
 }

@@ -13,7 +13,7 @@ import type { GuardedAgent, PermissionGate } from './gate.js';
 import { matchesWildcard } from './patterns.js';
 import { HOOK_EVENTS, type Hook, type HookEvent, type HookOutcome, runHook } from './run-hook.js';
 
-const MOST_STOP_BLOCKS = 5;
+const MAX_STOP_BLOCKS = 5;
 
 type Arguments = Record<string, unknown>;
 
@@ -110,8 +110,8 @@ export class CommandHookRunner {
           if (outcome.decision !== 'block') continue;
           const blocks = (stopBlocks.get(entry.hookOwner) ?? 0) + 1;
           stopBlocks.set(entry.hookOwner, blocks);
-          const isObeyed = blocks <= MOST_STOP_BLOCKS;
-          const what = isObeyed ? 'kept the agent working' : `was overruled after ${MOST_STOP_BLOCKS} blocks`;
+          const isObeyed = blocks <= MAX_STOP_BLOCKS;
+          const what = isObeyed ? 'kept the agent working' : `was overruled after ${MAX_STOP_BLOCKS} blocks`;
           this.#note(entry, what, reasonOf(outcome));
           if (isObeyed) return { message: `A hook says that the work is not done: ${reasonOf(outcome)}` };
         }

@@ -6,7 +6,7 @@ import { RefusedCommand } from './gate.js';
 
 const DEFAULT_TIMEOUT_SEC = 60;
 const BLOCKING_EXIT = 2;
-const LONGEST_TEXT = 20_000;
+const MAX_TEXT_LENGTH = 20_000;
 
 export type HookEvent = keyof CommandHooks;
 export type Hook = NonNullable<CommandHooks[HookEvent]>[number];
@@ -109,5 +109,5 @@ function decisionOf({ continue: goesOn, decision, permissionDecision }: Output):
 }
 
 function clipHookText(said = ''): string | undefined {
-  return clip(said.trim(), LONGEST_TEXT) || undefined;
+  return clip(said.trim(), MAX_TEXT_LENGTH) || undefined;
 }

@@ -5,8 +5,8 @@ import { didYouMean, listSome } from '../../support/text/text.js';
 import type { AgentAdditions } from './agent-additions.js';
 import { hostTool, ToolError } from './tools.js';
 
-const MOST_TOPICS_LISTED = 100;
-const LONGEST_NOTE_CHARS = 10_000;
+const MAX_TOPICS_LISTED = 100;
+const MAX_NOTE_CHARS = 10_000;
 
 /** `deploy`, `deploy.md` and `memory/deploy.md` are one topic. */
 export const topicOf = (name: string) => name.replace(/^(\.\/)?memory\/|\.md$/g, '');
@@ -16,7 +16,7 @@ export function memoryParts({ memory, topics: topicFiles, files }: Harness): Age
   const index = memory ? [renderPrompt('agent/memory', { memory })] : [];
   if (topicFiles.length === 0) return { rules: index[0] };
   const topics = new Map(topicFiles.map((file) => [topicOf(file), fileText(files, file)?.trim() ?? '']));
-  const listed = () => listSome([...topics.keys()], MOST_TOPICS_LISTED);
+  const listed = () => listSome([...topics.keys()], MAX_TOPICS_LISTED);
   const topic = { type: 'string', minLength: 1, maxLength: 200 };
   const read = hostTool<{ topic: string }>(
     {
@@ -32,7 +32,7 @@ export function memoryParts({ memory, topics: topicFiles, files }: Harness): Age
       throw new ToolError(`There is no topic ${args.topic}. ${hint}`);
     },
   );
-  const note = { type: 'string', minLength: 1, maxLength: LONGEST_NOTE_CHARS };
+  const note = { type: 'string', minLength: 1, maxLength: MAX_NOTE_CHARS };
   const write = hostTool<{ topic: string; note: string }>(
     {
       name: 'write_memory',

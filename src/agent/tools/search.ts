@@ -3,7 +3,7 @@ import { messageOf } from '../../support/errors.js';
 import { oneLine } from '../../support/text/text.js';
 import { ToolError } from './tools.js';
 
-const MOST_MATCHES = 40;
+const MAX_MATCHES = 40;
 const CONTEXT_CHARS = 100;
 const SEARCH_LIMIT_MS = 3000;
 
@@ -22,7 +22,7 @@ export function searchTexts(pattern: string, texts: readonly { text: string; pla
       for (const [index, line] of text.split('\n').entries()) {
         const at = line.search(expression);
         if (at === -1) continue;
-        if (matches.length === MOST_MATCHES) return [...matches, '[more matches: narrow the pattern]'];
+        if (matches.length === MAX_MATCHES) return [...matches, '[more matches: narrow the pattern]'];
         matches.push(
           `${place(index + 1)}: ${oneLine(line.slice(Math.max(0, at - CONTEXT_CHARS), at + 2 * CONTEXT_CHARS))}`,
         );

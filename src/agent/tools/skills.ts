@@ -8,7 +8,7 @@ import { bullets, didYouMean, listSome } from '../../support/text/text.js';
 import type { AgentAdditions } from './agent-additions.js';
 import { hostTool, ToolError } from './tools.js';
 
-const MOST_FILES_LISTED = 50;
+const MAX_FILES_LISTED = 50;
 
 /** A skill of the harness or of the task. */
 export interface LoadableSkill {
@@ -67,12 +67,12 @@ function instructionsOf({ body, file, resources }: Skill): string {
 
 export function withFileList(body: string, folder: string, files: readonly string[]): string {
   if (files.length === 0) return body;
-  return `${body}\n\n${renderPrompt('agent/skill-files', { folder, files: listSome(files, MOST_FILES_LISTED) })}`;
+  return `${body}\n\n${renderPrompt('agent/skill-files', { folder, files: listSome(files, MAX_FILES_LISTED) })}`;
 }
 
 function resourceOf({ name, file, resources }: Skill, wanted: string, files: Snapshot): string {
   if (!resources.includes(wanted)) {
-    throw new ToolError(`${name} has no file ${wanted}. It has: ${listSome(resources, MOST_FILES_LISTED) || 'none'}.`);
+    throw new ToolError(`${name} has no file ${wanted}. It has: ${listSome(resources, MAX_FILES_LISTED) || 'none'}.`);
   }
   const place = path.posix.join(path.posix.dirname(file), wanted);
   const text = fileText(files, place) ?? '';

@@ -3,7 +3,7 @@ import { isRun, scriptBehaviour } from './shell.js';
 /** A terminal wraps a long line, so only its start is sure to be in one piece. */
 const ECHO_CHARS = 40;
 const PROMPT_END = /[#$%>❯] $/;
-const LONGEST_PROMPT_CHARS = 200;
+const MAX_PROMPT_CHARS = 200;
 
 /**
  * Each command's part of a screen that several were typed into: from its echo after a prompt to the next such echo.
@@ -35,7 +35,7 @@ function findEcho(command: string, screen: string, from: number): { start: numbe
   const [line = ''] = command.split('\n', 1);
   const typed = line.slice(0, ECHO_CHARS);
   for (let at = typed ? screen.indexOf(typed, from) : -1; at >= 0; at = screen.indexOf(typed, at + 1)) {
-    const near = screen.slice(Math.max(0, at - LONGEST_PROMPT_CHARS), at);
+    const near = screen.slice(Math.max(0, at - MAX_PROMPT_CHARS), at);
     const prompt = near.slice(near.lastIndexOf('\n') + 1);
     // A bare `> ` comes before each line of a here-document.
     if (!PROMPT_END.test(prompt) || prompt === '> ') continue;

@@ -2,11 +2,11 @@ import { type Command, forEachChild, parse, type Redirection, type SyntaxNode, t
 import { isWindowsPath } from '../../support/formats/shell.js';
 
 /** These bound the work on a trace, which is untrusted. */
-const LONGEST_SCRIPT_CHARS = 100_000;
-const LONGEST_SUBSTITUTION_CHARS = 5000;
-const DEEPEST_NODE = 60;
-const DEEPEST_PARENTHESES = 200;
-const MOST_COMMANDS = 5000;
+const MAX_SCRIPT_CHARS = 100_000;
+const MAX_SUBSTITUTION_CHARS = 5000;
+const MAX_NODE_DEPTH = 60;
+const MAX_PARENTHESES_DEPTH = 200;
+const MAX_COMMANDS = 5000;
 /** What may stand before the program: a wrapper such as `sudo`, with its options, variables and time limit. */
 const COMMAND_PREFIX = /^(\w+=.*|sudo|time|env|nohup|timeout|xargs|-.*|\d+[smh]?)$/s;
 const SUBSTITUTION = /[$<>]\(/;
@@ -25,20 +25,20 @@ interface SimpleCommand {
 export function splitScript(script: string): SimpleCommand[] {
   const commands: SimpleCommand[] = [];
   const visit = (node: SyntaxNode, depth: number): void => {
-    if (depth > DEEPEST_NODE || commands.length >= MOST_COMMANDS || DATA_NODES.has(node.type)) return;
+    if (depth > MAX_NODE_DEPTH || commands.length >= MAX_COMMANDS || DATA_NODES.has(node.type)) return;
     if (node.type === 'CommandExpansion' && node.text.startsWith('`')) return;
     if (node.type === 'Command') {
       const text = script.slice(node.pos, node.end);
       commands.push({ text, words: wordsOf(node), redirects: text.includes('>') ? outputFiles(node.redirects) : [] });
       // The parser splits a word only when it is asked for its parts, and that is most of its work.
-      if (text.length > LONGEST_SUBSTITUTION_CHARS || !SUBSTITUTION.test(text)) return;
+      if (text.length > MAX_SUBSTITUTION_CHARS || !SUBSTITUTION.test(text)) return;
     }
     forEachChild(node, (child) => visit(child, depth + 1));
     // The output of a whole loop or group, as in `{ echo a; echo b; } > file`.
     if (node.type === 'Redirected')
       commands.push({ text: script.slice(node.pos, node.end), words: [], redirects: outputFiles(node.redirects) });
   };
-  const source = script.slice(0, LONGEST_SCRIPT_CHARS);
+  const source = script.slice(0, MAX_SCRIPT_CHARS);
   const unknown = [{ text: source, words: [source], redirects: [] }];
   if (isNestedTooDeeply(source)) return unknown;
   const tree = parse(source);
@@ -53,7 +53,7 @@ function isNestedTooDeeply(source: string): boolean {
   let depth = 0;
   for (const [mark] of source.matchAll(/[$<>]\(|\)/g)) {
     depth = Math.max(0, depth + (mark === ')' ? -1 : 1));
-    if (depth > DEEPEST_PARENTHESES) return true;
+    if (depth > MAX_PARENTHESES_DEPTH) return true;
   }
   return false;
 }

@@ -2,7 +2,7 @@ import { diffArrays } from 'diff';
 import { type ComparableStep, type ComparableTrace, callsOfStep } from './comparable.js';
 
 /** Bounds the time that two very long traces can take. Past it, a rule matches nothing. */
-const MOST_EDITS = 1000;
+const MAX_EDITS = 1000;
 
 /** A step of each trial, or of only one. */
 export type AlignedRow = [ComparableStep | undefined, ComparableStep | undefined];
@@ -37,7 +37,7 @@ function matches(a: Keys, b: Keys): [number, number][] {
   const [ours, theirs] = [candidates(a, b), candidates(b, a)];
   const changes = diffArrays(ours, theirs, {
     comparator: (one, other) => one.keys.some((key) => other.keys.includes(key)),
-    maxEditLength: MOST_EDITS,
+    maxEditLength: MAX_EDITS,
   });
   const [left, right] = [ours.values(), theirs.values()];
   return (changes ?? []).flatMap(({ value, added, removed }) =>

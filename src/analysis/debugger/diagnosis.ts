@@ -21,7 +21,7 @@ import { stepsBeforeReply } from './rule-files.js';
 import { TrialRules } from './rules.js';
 import { answerCache, collectSubmission, componentAtFault, type Submission, textField } from './submission.js';
 
-const MOST_FAILURES_SHOWN = 3;
+const MAX_FAILURES_SHOWN = 3;
 const INSTRUCTION_CHARS = 6000;
 const FINDINGS_CHARS = 3000;
 const MATCHES_CHARS = 14_000;
@@ -83,7 +83,7 @@ const cachedDiagnosis = answerCache<TaskDiagnosis>(taskDiagnosisSchema);
 /** The failures that the debugger is shown, then one pass to hold them against. Empty when there is nothing to explain. */
 export function trialsToShow({ rollouts: trials }: TaskAnalysis): TrialAnalysis[] {
   const traced = trials.filter(({ steps }) => steps > 0);
-  const failing = traced.filter(mayHaveFailed).slice(0, MOST_FAILURES_SHOWN);
+  const failing = traced.filter(mayHaveFailed).slice(0, MAX_FAILURES_SHOWN);
   return failing.length > 0 ? [...failing, ...traced.filter(({ status }) => status === 'pass').slice(0, 1)] : [];
 }
 

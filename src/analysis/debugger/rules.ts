@@ -12,7 +12,7 @@ import { LOADING_ORDER, type RuleFile, ruleFilesOfHarness, ruleFilesOfTrace } fr
 const RULES_CHARS = 48_000;
 const DIFFERENCES_CHARS = 4000;
 const PAGE_CHARS = 16_000;
-const MOST_NAMED = 60;
+const MAX_NAMED = 60;
 const LINE_NUMBER = /^ *\d+\| ?/gm;
 const LABELS = {
   always: '',
@@ -66,7 +66,7 @@ export class TrialRules {
     const rest = first.files.filter((file) => !charsByFile.has(file)).map(({ file }) => file);
     return [
       ...shown,
-      ...(rest.length > 0 ? [`Not shown here: ${listSome(rest, Math.ceil(MOST_NAMED * scale))}.`] : []),
+      ...(rest.length > 0 ? [`Not shown here: ${listSome(rest, Math.ceil(MAX_NAMED * scale))}.`] : []),
       ...others.flatMap((other) => (other.harness ? differences(first, other, DIFFERENCES_CHARS * scale) : [])),
     ].join('\n\n');
   }
@@ -108,7 +108,7 @@ export class TrialRules {
       const text = versions.map((version) => textIn(version, file)).find(Boolean);
       if (!text) {
         const names = new Set(versions.flatMap(({ files }) => files.map((each) => each.file)));
-        throw new ToolError(`There is no such file. There are: ${listSome([...names], MOST_NAMED)}.`);
+        throw new ToolError(`There is no such file. There are: ${listSome([...names], MAX_NAMED)}.`);
       }
       const lines = numbered(text);
       const start = offset ?? lines.slice(0, line - 1).reduce((sum, { length }) => sum + length + 1, 0);

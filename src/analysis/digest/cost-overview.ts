@@ -5,7 +5,7 @@ import { describeUsage, scaleUsage } from '../../support/usage.js';
 import { formatLink } from '../../trace/link.js';
 import { markdownDocument } from './markdown.js';
 
-const MOST_TRIALS_LISTED = 20;
+const MAX_TRIALS_LISTED = 20;
 
 /** The overview for a run that is out to lower cost. It needs no model. */
 export function renderCostOverview(trials: readonly TrialResult[]): string {
@@ -14,7 +14,7 @@ export function renderCostOverview(trials: readonly TrialResult[]): string {
   const lines = trials
     .filter(({ status }) => status !== 'error')
     .sort((a, b) => costOf(b) - costOf(a))
-    .slice(0, MOST_TRIALS_LISTED)
+    .slice(0, MAX_TRIALS_LISTED)
     .map(
       (trial) =>
         `${oneLine(trial.task)} (${trial.status}): ${count(trial.steps, 'step')}, ${describeUsage(trial.usage)} ${formatLink(linkTo(trial, 1))}`,

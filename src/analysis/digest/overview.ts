@@ -15,14 +15,14 @@ import { leftOutLines } from './left-out.js';
 import { escapeMarkdown, markdownDocument, QUOTES_ARE_DATA_NOTE } from './markdown.js';
 import { analysisCaveats, analysisHeadline, describeErrors, findingCounts } from './summary.js';
 
-const MOST_TOKENS = 10_000;
+const MAX_TOKENS = 10_000;
 const NAME_CHARS = 80;
 
 /** What the Evolve Agent reads first. However many tasks there are, it is shortened until it fits. */
 export function renderOverview(analysis: Analysis): string {
   for (let share = 1; ; share *= 0.85) {
     const overview = renderAtScale(analysis, (most) => Math.ceil(most * share));
-    if (tokenUpperBound(overview) <= MOST_TOKENS || share < 0.01) return overview;
+    if (tokenUpperBound(overview) <= MAX_TOKENS || share < 0.01) return overview;
   }
 }
 

@@ -14,7 +14,7 @@ import { inspectTrial } from './inspect-trial.js';
 import { verifierFailures } from './verifier-failures.js';
 
 /** Of each outcome, in one task. */
-const MOST_COMPARED = 8;
+const MAX_COMPARED = 8;
 
 interface FirstPassOptions {
   secrets: readonly string[];
@@ -72,7 +72,7 @@ async function analyzeTask(slug: string, { source, trials }: TrialSet, damaged: 
     const actions = traceActions(trajectory.steps);
     const copied_steps = trajectory.steps.filter((step) => step.is_copied_context).length || undefined;
     analyzed.push({ ...head, copied_steps, ...inspectTrial({ result, trajectory, verifierLog }, secrets, actions) });
-    if (isMixed && (status === 'fail' || status === 'pass') && comparable[status].length < MOST_COMPARED)
+    if (isMixed && (status === 'fail' || status === 'pass') && comparable[status].length < MAX_COMPARED)
       comparable[status].push({ link, steps: toComparableTrace(trajectory.steps, actions) });
   }
   return {

@@ -11,8 +11,8 @@ import { buildTimeline } from './timeline.js';
 import { oversizedOutputs, toolCrashes } from './tool-faults.js';
 import { verifierFailures } from './verifier-failures.js';
 
-const MOST_OF_A_KIND = 3;
-const MOST_FINDINGS = 12;
+const MAX_OF_A_KIND = 3;
+const MAX_FINDINGS = 12;
 
 export interface TrialRecord {
   result: TraceResult;
@@ -70,9 +70,9 @@ function limitFindings(rawFindings: readonly RawFinding[]): RawFinding[] {
     return { observation: finding, rank };
   });
   return ranked
-    .filter(({ rank }) => rank < MOST_OF_A_KIND)
+    .filter(({ rank }) => rank < MAX_OF_A_KIND)
     .sort((a, b) => a.rank - b.rank)
-    .slice(0, MOST_FINDINGS)
+    .slice(0, MAX_FINDINGS)
     .map(({ observation: finding }) => finding)
     .sort((a, b) => a.step - b.step);
 }

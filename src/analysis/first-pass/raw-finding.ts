@@ -6,7 +6,7 @@ import type { FindingKind } from './kinds.js';
 
 const DETAIL_CHARS = 240;
 const QUOTE_CHARS = 160;
-const LONGEST_SCRUBBED_CHARS = 2000;
+const MAX_SCRUBBED_CHARS = 2000;
 
 /** A finding in the trace's own words, secrets and all. */
 export interface RawFinding {
@@ -29,8 +29,8 @@ export function scrubFinding(
 
 /** Scrubbed before it is cut, as half a secret would not be recognised. */
 export function scrubbedLine(text: string, secrets: readonly string[], limit = DETAIL_CHARS): string {
-  const isLong = text.length > LONGEST_SCRUBBED_CHARS;
-  const start = isLong ? text.slice(0, Math.max(0, text.lastIndexOf(' ', LONGEST_SCRUBBED_CHARS))) : text;
+  const isLong = text.length > MAX_SCRUBBED_CHARS;
+  const start = isLong ? text.slice(0, Math.max(0, text.lastIndexOf(' ', MAX_SCRUBBED_CHARS))) : text;
   return oneLine(scrub(start, secrets), limit);
 }
 
@@ -48,7 +48,7 @@ function quoteCall(
 ): string | undefined {
   const isFromArgv = Array.isArray(args.command) && !args.command.some((word) => String(word).trim() === command);
   const [firstLine = ''] = ((isFromArgv ? undefined : command) ?? writes[0] ?? tool).split('\n', 1);
-  if (firstLine.length > LONGEST_SCRUBBED_CHARS) return undefined;
+  if (firstLine.length > MAX_SCRUBBED_CHARS) return undefined;
   return longestOf(scrub(firstLine, secrets).split(/["\\\p{Cc}]/u));
 }
 

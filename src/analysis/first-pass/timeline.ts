@@ -16,8 +16,8 @@ const APPROVAL_SEC = 60;
 /** A message or a refusal that comes this soon kept nobody waiting. */
 const NO_WAIT_SEC = 5;
 /** In a session, a longer silence is an approval that was not recorded, or a computer that slept. */
-const LONGEST_REPLY_SEC = 1800;
-const MOST_MESSAGES_IN_A_ROW = 20;
+const MAX_REPLY_SEC = 1800;
+const MAX_MESSAGES_IN_A_ROW = 20;
 
 /** The agent had nothing to do, or a user's message came while it had: an interruption, or a harness's reminder. */
 type Pause = 'turn_ended' | 'spoken_to';
@@ -97,7 +97,7 @@ function workedSeconds(gap: number, calls: readonly TimedCall[], pause: Pause | 
   const longest = longestOf(calls);
   const unexplained = gap - (longest ?? 0);
   if (isInteractive && pause && unexplained > NO_WAIT_SEC) return undefined;
-  if (isInteractive && longest !== undefined && unexplained > LONGEST_REPLY_SEC) return undefined;
+  if (isInteractive && longest !== undefined && unexplained > MAX_REPLY_SEC) return undefined;
   const waits = calls.filter((call) => waitsForUser(call, isInteractive)).map(({ seconds }) => seconds ?? Infinity);
   const worked = gap - Math.max(0, ...waits);
   return worked >= 0 ? worked : undefined;
@@ -168,7 +168,7 @@ function longestOrderedRun(stamps: readonly StepTime[]): StepTime[] {
 
 function pauseBetween(steps: readonly Step[], from: number, to: number): Pause | undefined {
   const pauses = steps.slice(from, to).map((step, offset): Pause | undefined => {
-    const following = steps.slice(from + offset + 1, from + offset + 1 + MOST_MESSAGES_IN_A_ROW);
+    const following = steps.slice(from + offset + 1, from + offset + 1 + MAX_MESSAGES_IN_A_ROW);
     const end = following.findIndex(({ source, extra }) => source === 'agent' || extra?.middleware);
     const messages = end < 0 ? following : following.slice(0, end);
     const isSpokenTo = messages.some(({ source }) => source === 'user');

@@ -3,10 +3,10 @@ import { scrub } from '../../support/secrets.js';
 import { outputTail } from '../actions/actions.js';
 import { scrubbedLine } from './raw-finding.js';
 
-const MOST_ASSERTIONS = 5;
+const MAX_ASSERTIONS = 5;
 const LAST_LINES = 3;
 const SEARCHED_CHARS = 200_000;
-const LONGEST_LINE_CHARS = 2000;
+const MAX_LINE_CHARS = 2000;
 const LINES_TO_REASON = 200;
 
 /** How a test runner names a failed test, and says why on that line or on one soon after. */
@@ -38,11 +38,11 @@ const TEST_RUNNERS: Record<string, TestRunnerFormat> = {
 /** The failures in a verifier's output, or else its last lines. */
 export function verifierFailures(log: string, secrets: readonly string[]): string[] {
   const text = stripVTControlCharacters(outputTail(log, SEARCHED_CHARS));
-  const lines = text.split(/\r?\n/).map((line) => line.slice(0, LONGEST_LINE_CHARS + 1));
+  const lines = text.split(/\r?\n/).map((line) => line.slice(0, MAX_LINE_CHARS + 1));
   for (const runner of Object.values(TEST_RUNNERS)) {
     const failures = failuresIn(lines, runner);
     if (failures.length === 0) continue;
-    const shown = failures.slice(0, MOST_ASSERTIONS).map((failure) => scrubbedLine(failure, secrets));
+    const shown = failures.slice(0, MAX_ASSERTIONS).map((failure) => scrubbedLine(failure, secrets));
     return failures.length > shown.length ? [...shown, `and ${failures.length - shown.length} more`] : shown;
   }
   // Scrubbed as one text, as a private key spans lines.

@@ -16,7 +16,7 @@ const SIDE_FILES = [
   /\/base_state\.json$/,
 ];
 const REF_KEY = /_trajectory_ref"\s*:(?!\s*null)/g;
-const LONGEST_REF_CHARS = 2 ** 16;
+const MAX_REF_CHARS = 2 ** 16;
 
 export interface TraceFile {
   file: string;
@@ -78,7 +78,7 @@ function filesNamedBy(file: string): string[] {
   const text = decodeText(readTraceBytes(file));
   const names: unknown[] = [];
   for (const { 0: key, index } of text.matchAll(REF_KEY)) {
-    const value = parsePartialJson(text.slice(index + key.length, index + LONGEST_REF_CHARS));
+    const value = parsePartialJson(text.slice(index + key.length, index + MAX_REF_CHARS));
     names.push(value, ...asObjects(value).map((ref) => ref.trajectory_path));
   }
   return names.flatMap((name) => asString(name) ?? []).map((name) => path.resolve(path.dirname(file), name));

@@ -5,15 +5,15 @@ import { type JsonObject, parseJsonObject } from '../../support/formats/lenient-
 import { decodeText } from '../../support/text/encoding.js';
 import { readByteRange, traceFault } from '../../trace/files/files.js';
 
-const LARGEST_RECORD_MEGABYTES = 64;
+const MAX_RECORD_MEGABYTES = 64;
 const VERIFIER_LOG_BYTES = 2 ** 20;
 
 /** A trial's `result.json` or `config.json`. */
 export function readTrialRecord(file: string): JsonObject {
-  if (statSync(file).size > LARGEST_RECORD_MEGABYTES * 2 ** 20) {
+  if (statSync(file).size > MAX_RECORD_MEGABYTES * 2 ** 20) {
     throw traceFault(
       file,
-      `it is larger than ${LARGEST_RECORD_MEGABYTES} MB`,
+      `it is larger than ${MAX_RECORD_MEGABYTES} MB`,
       'Delete its "rollout_details" key, which ahe does not read.',
     );
   }

@@ -3,11 +3,11 @@ import { count } from '../../support/text/text.js';
 import { type Finding, warning } from '../finding.js';
 import type { HarnessScan } from '../scan.js';
 
-const LONGEST_INDEX_LINES = 200;
-const LONGEST_INDEX_LINE = 150;
+const MAX_INDEX_LINES = 200;
+const MAX_INDEX_LINE_LENGTH = 150;
 /** A few commands, or a short sample of style, belong in rules. */
-const LONGEST_SAMPLE_LINES = 25;
-const LONGEST_DEFINITION_LINES = 5;
+const MAX_SAMPLE_LINES = 25;
+const MAX_DEFINITION_LINES = 5;
 const DEFINITION = /^\s*(export +)?(async +)?(def|class|function|func|fn) +\w+/m;
 const CODE_LANGUAGE = /^(py(thon)?|[jt]sx?|javascript|typescript|go|rust|java|ruby|c|cpp)$/i;
 const MEMORY_HEADING =
@@ -29,11 +29,7 @@ export function checkPastedContent(file: string, text: string): Finding[] {
     const defines = DEFINITION.test(lines.slice(start + 1, end).join('\n'));
     if (
       size >
-      (defines
-        ? LONGEST_DEFINITION_LINES
-        : CODE_LANGUAGE.test(language)
-          ? LONGEST_SAMPLE_LINES
-          : Number.POSITIVE_INFINITY)
+      (defines ? MAX_DEFINITION_LINES : CODE_LANGUAGE.test(language) ? MAX_SAMPLE_LINES : Number.POSITIVE_INFINITY)
     ) {
       findings.push(
         warning(
@@ -77,13 +73,13 @@ export function checkMemoryIndex(file: string, scan: HarnessScan): Finding[] {
   const lines = scan.text(file).trimEnd().split('\n');
   const findings: Finding[] = [];
   const shorten = 'Keep one short line for each topic, and move the detail to files in memory/.';
-  if (lines.length > LONGEST_INDEX_LINES) {
-    const message = `the memory index has ${lines.length} lines, which is over ${LONGEST_INDEX_LINES}`;
-    findings.push(warning('memory-too-long', { file, line: LONGEST_INDEX_LINES + 1 }, message, shorten));
+  if (lines.length > MAX_INDEX_LINES) {
+    const message = `the memory index has ${lines.length} lines, which is over ${MAX_INDEX_LINES}`;
+    findings.push(warning('memory-too-long', { file, line: MAX_INDEX_LINES + 1 }, message, shorten));
   }
-  const long = lines.flatMap((line, index) => ([...line].length > LONGEST_INDEX_LINE ? index + 1 : []));
+  const long = lines.flatMap((line, index) => ([...line].length > MAX_INDEX_LINE_LENGTH ? index + 1 : []));
   if (long.length > 0) {
-    const message = `the memory index has ${count(long.length, 'line')} over ${LONGEST_INDEX_LINE} characters`;
+    const message = `the memory index has ${count(long.length, 'line')} over ${MAX_INDEX_LINE_LENGTH} characters`;
     findings.push(warning('memory-line-too-long', { file, line: long[0] }, message, shorten));
   }
   const exists = (target: string) =>

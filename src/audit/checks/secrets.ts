@@ -9,7 +9,7 @@ import { decodeText } from '../../support/text/encoding.js';
 import { error, type Finding, lineAt } from '../finding.js';
 import { type HarnessScans, isDotEnvFile } from '../scan.js';
 
-const LARGEST_LOOSE_FILE_BYTES = 2 ** 20;
+const MAX_LOOSE_FILE_BYTES = 2 ** 20;
 
 const PLACEHOLDER = /x{6}|0{8}|your|example|placeholder|changeme/i;
 const SAMPLE = new RegExp(`${PLACEHOLDER.source}|abc|1234|xyz|test|fake|dummy|sample`, 'i');
@@ -25,7 +25,7 @@ export async function checkSecrets(scans: HarnessScans, known: readonly string[]
   for (const file of [...readdirSync(dir), ...manifests, ...scans.flatMap(({ envFiles }) => envFiles)]) {
     if (once.has(scan.resolve(file)) || !scan.resolve(file)) continue;
     const info = lstatSync(path.join(dir, file));
-    if (info.isFile() && info.size <= LARGEST_LOOSE_FILE_BYTES)
+    if (info.isFile() && info.size <= MAX_LOOSE_FILE_BYTES)
       texts.set(file, decodeText(readFileSync(path.join(dir, file))));
   }
   for (const [file, content] of recordsOnDisk(dir)) texts.set(file, decodeText(content));

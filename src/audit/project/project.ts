@@ -5,7 +5,7 @@ import path from 'node:path';
 import { parse as parseJsonc } from 'jsonc-parser';
 import picomatch from 'picomatch';
 import type { FileTree } from '../../harness/file-tree.js';
-import { LARGEST_DOCUMENT_MEGABYTES } from '../../support/files/document.js';
+import { MAX_DOCUMENT_MEGABYTES } from '../../support/files/document.js';
 import { foldersAbove } from '../../support/files/files.js';
 import { decodeText } from '../../support/text/encoding.js';
 import { RemovalHistory } from './history.js';
@@ -66,7 +66,7 @@ export class ProjectFiles {
   /** Nothing if it is no file, or too large to be one that a person wrote. */
   text(file: string): string | undefined {
     const info = this.has(file) ? statSync(path.join(this.dir, file)) : undefined;
-    if (!info?.isFile() || info.size > LARGEST_DOCUMENT_MEGABYTES * 2 ** 20) return undefined;
+    if (!info?.isFile() || info.size > MAX_DOCUMENT_MEGABYTES * 2 ** 20) return undefined;
     return decodeText(readFileSync(path.join(this.dir, file)));
   }
 

@@ -6,7 +6,7 @@ import type { AnalyzeResult } from '../../workflows/analyze/analyze.js';
 import { describeAnalysis } from '../../workflows/words/analysis.js';
 import type { Line } from '../terminal/terminal.js';
 
-const MOST_LISTED = 10;
+const MAX_LISTED = 10;
 
 export function renderAnalysis({ dir, analysis, usage }: AnalyzeResult): Line[] {
   const { tasks, patterns, damaged, model } = analysis;
@@ -18,7 +18,7 @@ export function renderAnalysis({ dir, analysis, usage }: AnalyzeResult): Line[] 
       ? `${model} diagnosed ${diagnosed} of ${count(asked, 'task')}. This command spent ${describeUsage(usage)}.`
       : `No trace shows a failure, so ${model} was not asked.`;
   const ranked = patterns
-    .slice(0, MOST_LISTED)
+    .slice(0, MAX_LISTED)
     .flatMap(({ title, tasks: lost, component, evidence }, index): Line[] => [
       [
         `${String(index + 1).padStart(2)}. `,
@@ -29,13 +29,13 @@ export function renderAnalysis({ dir, analysis, usage }: AnalyzeResult): Line[] 
     ]);
   return [
     ...overview,
-    ...[...leftOut, ...damaged.slice(0, MOST_LISTED)].map(
+    ...[...leftOut, ...damaged.slice(0, MAX_LISTED)].map(
       (each): Line => [{ text: 'Left out: ', tone: 'yellow' }, each],
     ),
-    ...(damaged.length > MOST_LISTED ? [`${damaged.length - MOST_LISTED} more are listed in analysis.json.`] : []),
+    ...(damaged.length > MAX_LISTED ? [`${damaged.length - MAX_LISTED} more are listed in analysis.json.`] : []),
     '',
     ...(ranked.length > 0 ? ranked : ['No failure pattern was found.']),
-    ...(patterns.length > MOST_LISTED ? [`${patterns.length - MOST_LISTED} more are in analysis.json.`] : []),
+    ...(patterns.length > MAX_LISTED ? [`${patterns.length - MAX_LISTED} more are in analysis.json.`] : []),
     '',
     model ? modelSummary : 'No model was asked: these findings come from fixed rules.',
     `Digests: ${displayPath(path.join(dir, 'overview.md'))}`,

@@ -6,7 +6,7 @@ import { agentCliTitle } from '../../workflows/words/setup.js';
 import type { Line } from '../terminal/terminal.js';
 import { countFindings, describeProfile, NO_HARNESS, renderFindings } from './findings.js';
 
-const MOST_FILES_SHOWN = 10;
+const MAX_FILES_SHOWN = 10;
 
 const tokenCell = (tokens: number) => (tokens > 0 ? tokens.toLocaleString('en-US') : '').padStart(7);
 
@@ -68,8 +68,8 @@ function describeTokens({ tokens }: AgentReport): string {
 }
 
 function renderTokens({ tokens_by_file: files }: AgentReport): Line[] {
-  const rest = files.slice(MOST_FILES_SHOWN);
-  const rows = files.slice(0, MOST_FILES_SHOWN).map(({ file, tokens, component, imported_by: importer }): Line => {
+  const rest = files.slice(MAX_FILES_SHOWN);
+  const rows = files.slice(0, MAX_FILES_SHOWN).map(({ file, tokens, component, imported_by: importer }): Line => {
     const isListed = component === 'skills' || component === 'sub_agents';
     const note = importer ? ` (imported by ${oneLine(importer)})` : isListed ? ' (its entry in the list)' : '';
     return [`${tokenCell(tokens)}  ${oneLine(file)}`, { text: note, tone: 'dim' }];

@@ -16,7 +16,7 @@ import { verdictLabel } from './verdict.js';
 
 type Report = RunStatus & { continue_with?: string; other_runs: RunOverview[] };
 
-const MOST_LISTED = 5;
+const MAX_LISTED = 5;
 const REASON_CHARS = 160;
 const DAY_MS = 86_400_000;
 const TONES: Record<RunOverview['state'], Tone> = { running: 'green', interrupted: 'yellow', finished: 'bold' };
@@ -60,7 +60,7 @@ export function renderAnalysisStatus({ dir, model, tasks, totals, patterns, dama
     labelledRow('Outcomes', `${passes} passed, ${failures} failed, ${count(errors, 'error')}, ${unscored} unscored`),
     labelledRow('Patterns', String(patterns.length)),
     ...patterns
-      .slice(0, MOST_LISTED)
+      .slice(0, MAX_LISTED)
       .map((each) => labelledRow(`  ${count(each.tasks, 'task')}`, oneLine(each.title, REASON_CHARS))),
     labelledRow('To browse', `ahe view ${shellWord(displayPath(dir))}`),
   ];
@@ -170,7 +170,7 @@ function renderErrors({ errors, retries, warnings }: Report): Line[] {
       ],
     ),
     ...warnings
-      .slice(-MOST_LISTED)
+      .slice(-MAX_LISTED)
       .map((text): Line => [{ text: labelledRow('Warning', ''), tone: 'yellow' }, oneLine(text, 2 * REASON_CHARS)]),
   ];
 }
@@ -204,7 +204,7 @@ function renderNext({ continue_with: command, state }: Report): Line[] {
 function renderOthers(others: readonly RunOverview[], now: number): Line[] {
   if (others.length === 0) return [];
   // A run that is spending money is never left out.
-  const shown = others.filter(({ state }, index) => index < MOST_LISTED || state === 'running');
+  const shown = others.filter(({ state }, index) => index < MAX_LISTED || state === 'running');
   const width = Math.max(...shown.map(({ run }) => oneLine(run).length));
   return [
     'Other runs',

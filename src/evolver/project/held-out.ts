@@ -4,7 +4,7 @@ import type { Layout } from '../../harness/harness.js';
 import { fileText, type Snapshot } from '../../harness/snapshot.js';
 import { ifPresent, readOutputIfPresent, sha256 } from '../../support/files/files.js';
 import { comparableText, minedFixesOf } from '../leaks/mined-fix.js';
-import { LARGEST_FILE_MB } from './revision-files.js';
+import { MAX_FILE_MB } from './revision-files.js';
 
 /** A shorter file could be the same as a task's by chance. */
 const SHORTEST_COPY = 16;
@@ -18,7 +18,7 @@ export async function heldOutLeakTest(heldOut: readonly Task[]): Promise<(text: 
   const copies = new Set<string>();
   for (const file of heldOut.flatMap(({ environment }) => environment.scripts)) {
     const info = await ifPresent(stat(file));
-    const isRead = info?.isFile() && info.size <= LARGEST_FILE_MB * 2 ** 20;
+    const isRead = info?.isFile() && info.size <= MAX_FILE_MB * 2 ** 20;
     const text = (isRead && (await readOutputIfPresent(file))?.trim()) || '';
     if (text.length >= SHORTEST_COPY) copies.add(sha256(text));
   }

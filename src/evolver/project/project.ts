@@ -20,7 +20,7 @@ import { PROJECT_FOLDER, WORKSPACE_FOLDER } from '../paths.js';
 import type { ReadOnlyFolder } from '../run-view.js';
 import { heldOutLeakTest } from './held-out.js';
 import type { Revision } from './revision.js';
-import { LARGEST_FILE_MB, RevisionFiles } from './revision-files.js';
+import { MAX_FILE_MB, RevisionFiles } from './revision-files.js';
 import { isEnvFile, withheldTest } from './withheld.js';
 
 const MAX_SEARCHED_CHARS = 200_000_000;
@@ -30,7 +30,7 @@ const BATCH_LIMIT_MS = 5000;
 const MAX_ENV_FILES = 200;
 const UNREADABLE = {
   binary: 'is a binary file',
-  large: `is over ${LARGEST_FILE_MB} MB`,
+  large: `is over ${MAX_FILE_MB} MB`,
   missing: 'is not in this clone',
 };
 

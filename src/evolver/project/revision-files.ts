@@ -2,7 +2,7 @@ import { gitIn, readBlobs } from '../../support/git.js';
 import { decodeText, isUtf16 } from '../../support/text/encoding.js';
 import type { Revision } from './revision.js';
 
-export const LARGEST_FILE_MB = 1;
+export const MAX_FILE_MB = 1;
 const BATCH = { files: 2000, bytes: 8 * 2 ** 20 };
 
 export type TrackedFile = { file: string } & (
@@ -53,7 +53,7 @@ export class RevisionFiles {
     const answers = (await gitIn(this.repository)(['cat-file', '--batch-check'], `${ids.join('\n')}\n`)).split('\n');
     return files.map((file, index) => {
       const size = Number(answers[index]?.split(' ')[2] ?? 0);
-      return { file, id: ids[index] ?? '', size, isLarge: size > LARGEST_FILE_MB * 2 ** 20 };
+      return { file, id: ids[index] ?? '', size, isLarge: size > MAX_FILE_MB * 2 ** 20 };
     });
   }
 }

@@ -19,7 +19,7 @@ const SCRIPTS = 'templates/agent-install';
 const INSTALL_FOLDER = '/opt/ahe-agent';
 const TIMEOUT_MINUTES = 30;
 const SHOWN_LOG_CHARACTERS = 3_000;
-const MOST_KEPT = { maxBytes: 16 * 2 ** 30, maxEntries: 1_000_000, timeoutMs: TIMEOUT_MINUTES * 60_000 };
+const MAX_KEPT = { maxBytes: 16 * 2 ** 30, maxEntries: 1_000_000, timeoutMs: TIMEOUT_MINUTES * 60_000 };
 /** As a shell, npm and pip put it. */
 const MISSING_FILE =
   /No such file|cannot open|can't cd|ENOENT|EUSAGE|does not exist|not installable|looks like a path/i;
@@ -147,7 +147,7 @@ async function downloadResult(
   hostDir: string,
   options: DownloadOptions,
 ): Promise<void> {
-  const { cutShort } = await download(sandbox, place, hostDir, { ...MOST_KEPT, ...options });
+  const { cutShort } = await download(sandbox, place, hostDir, { ...MAX_KEPT, ...options });
   if (cutShort) throw new SandboxError(`Cannot keep what agent.install installed, because ${cutShort}.`);
 }
 

@@ -34,7 +34,7 @@ const PROVIDERS: Partial<Record<Api, Provider>> & { chat: Provider } = {
 const SPECIAL_PROVIDER =
   /^(openai|opencode|meta|xai|github|gitlab|azure|amazon|google-vertex|sap-|cloudflare|snowflake|modal)/;
 /** It keeps this much of the window free for a reply, which would leave nothing of a small one. */
-const LONGEST_REPLY_TOKENS = 32_000;
+const MAX_REPLY_TOKENS = 32_000;
 
 export const listOf = (value: unknown): unknown[] => (Array.isArray(value) ? value : []);
 /** A plugin's entry may come with its options. */
@@ -164,7 +164,7 @@ export function pinnedSettings(
   const id = usual && /^[\w-]+$/.test(usual) && !SPECIAL_PROVIDER.test(usual) ? usual : vendor;
 
   const own = withoutKeys(found?.own, /^(id|provider|headers)$/);
-  const isSmall = context !== undefined && context < 4 * LONGEST_REPLY_TOKENS;
+  const isSmall = context !== undefined && context < 4 * MAX_REPLY_TOKENS;
   const output = isSmall ? Math.floor(context / 4) : asObject(own.limit).output;
   const definition = { ...own, status: 'active', ...(context && { limit: { context, input: 0, output } }) };
   const options = {

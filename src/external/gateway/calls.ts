@@ -19,7 +19,7 @@ import type { Transcript, TranscriptEntry } from './transcript/entries.js';
 import { asModelRequest } from './transcript/transcript.js';
 
 /** A call's cost is known only when it ends, so this many can begin on the last of a budget. */
-export const MOST_IN_FLIGHT = 4;
+export const MAX_IN_FLIGHT = 4;
 
 export interface GatewaySetup {
   model: Model;
@@ -44,7 +44,7 @@ export interface GatewayCall {
 /** Makes one trial's model calls within its limits, and counts what they use. */
 export class GatewayCalls {
   readonly #stop = new AbortController();
-  readonly #inTurn = pLimit(MOST_IN_FLIGHT);
+  readonly #inTurn = pLimit(MAX_IN_FLIGHT);
   readonly #spans = new CallSpans();
   /** The requests with no tools that the model declined. */
   readonly #refused: { history: TranscriptEntry[]; error: ModelError }[] = [];

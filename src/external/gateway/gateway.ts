@@ -36,11 +36,11 @@ export interface Gateway {
 }
 
 const MIB = 2 ** 20;
-const LARGEST_REQUEST = 32 * MIB;
+const MAX_REQUEST_SIZE = 32 * MIB;
 /** Over all the requests that are being read, waiting or in flight. */
-const MOST_BYTES_HELD = 128 * MIB;
-const MOST_REQUESTS_HELD = 256;
-const MOST_NOTES = 100;
+const MAX_BYTES_HELD = 128 * MIB;
+const MAX_REQUESTS_HELD = 256;
+const MAX_NOTES = 100;
 
 export function openGateway(setup: GatewaySetup): Gateway {
   return new TrialGateway(setup);
@@ -164,9 +164,9 @@ class TrialGateway implements Gateway {
       for await (const chunk of request.iterator({ destroyOnReturn: false })) {
         size += chunk.length;
         this.#bytesHeld += chunk.length;
-        if (size > LARGEST_REQUEST)
-          throw new RefusedRequest(413, `A request may be at most ${LARGEST_REQUEST / MIB} MiB.`);
-        if (this.#bytesHeld > MOST_BYTES_HELD || this.#underWay.size > MOST_REQUESTS_HELD)
+        if (size > MAX_REQUEST_SIZE)
+          throw new RefusedRequest(413, `A request may be at most ${MAX_REQUEST_SIZE / MIB} MiB.`);
+        if (this.#bytesHeld > MAX_BYTES_HELD || this.#underWay.size > MAX_REQUESTS_HELD)
           throw new RefusedRequest(429, 'Too many requests are waiting. Send fewer at once.');
         chunks.push(chunk);
       }
@@ -182,7 +182,7 @@ class TrialGateway implements Gateway {
 
   #logOnce(text: string): void {
     const line = oneLine(text, 300);
-    if (this.#noted.has(line) || this.#noted.size >= MOST_NOTES) return;
+    if (this.#noted.has(line) || this.#noted.size >= MAX_NOTES) return;
     this.#noted.add(line);
     this.setup.recorder.log(`gateway: ${line}`);
   }

@@ -8,7 +8,7 @@ export function relayProgram(wantedPort: number): void {
   const http2 = process.getBuiltinModule('node:http2');
   const net = process.getBuiltinModule('node:net');
   const WINDOW_BYTES = 2 ** 20;
-  const MOST_CONNECTIONS = 1024;
+  const MAX_CONNECTIONS = 1024;
 
   // Agents end their own servers with `pkill node`.
   process.title = 'ahe-relay';
@@ -34,7 +34,7 @@ export function relayProgram(wantedPort: number): void {
     stream.on('error', () => socket.destroy()).pipe(socket);
     stream.on('close', () => socket.destroySoon());
   });
-  server.maxConnections = MOST_CONNECTIONS;
+  server.maxConnections = MAX_CONNECTIONS;
   server.listen(wantedPort, '127.0.0.1', () => {
     const { port } = server.address() as { port: number };
     session.request({ port }).resume();

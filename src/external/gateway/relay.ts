@@ -10,9 +10,9 @@ import { relayProgram } from './relay-program.js';
 
 const WINDOW_BYTES = 2 ** 20;
 /** Further connections wait in the sandbox until one of these ends. */
-const MOST_CONNECTIONS = 256;
+const MAX_CONNECTIONS = 256;
 /** Flow control keeps a working relay far below this. */
-const MOST_UNREAD_BYTES = 8 * WINDOW_BYTES;
+const MAX_UNREAD_BYTES = 8 * WINDOW_BYTES;
 
 export interface Relay {
   /** On the sandbox's 127.0.0.1. */
@@ -113,7 +113,7 @@ class HostEnd {
     const lines = bytes.toString('latin1').split('\n');
     lines[0] = this.#partialLine + lines[0];
     this.#partialLine = lines.pop() ?? '';
-    if (this.#partialLine.length + this.#wire.readableLength > MOST_UNREAD_BYTES) {
+    if (this.#partialLine.length + this.#wire.readableLength > MAX_UNREAD_BYTES) {
       this.#fail('it sent more than was asked for');
     } else if (lines.some((line) => /[^A-Za-z\d+/=]/.test(line))) {
       this.#fail('its output is garbled');
@@ -131,7 +131,7 @@ class HostEnd {
 
   #serve(): void {
     const server = createServer({
-      settings: { maxConcurrentStreams: MOST_CONNECTIONS, initialWindowSize: WINDOW_BYTES / 4 },
+      settings: { maxConcurrentStreams: MAX_CONNECTIONS, initialWindowSize: WINDOW_BYTES / 4 },
       // In MB. Replies that wait to be read count, and past this limit new connections are refused.
       maxSessionMemory: 256,
     });

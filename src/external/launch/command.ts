@@ -4,7 +4,7 @@ import { shellQuote } from '../../support/text/text.js';
 import type { AgentLaunch, LaunchContext } from './launch.js';
 
 /** Linux allows 128 KiB for one variable, with its name and a closing NUL. */
-const LONGEST_INSTRUCTION_BYTES = 128 * 1024 - 'AHE_INSTRUCTION='.length - 1;
+const MAX_INSTRUCTION_BYTES = 128 * 1024 - 'AHE_INSTRUCTION='.length - 1;
 const SEE_THE_FILE =
   'The instruction does not fit in a variable. Read it from the file named by $AHE_INSTRUCTION_FILE.';
 
@@ -15,7 +15,7 @@ export function commandLaunch(
   installed?: InstalledAgent,
 ): AgentLaunch {
   const { instruction, model, origin, token, task } = context;
-  const fits = Buffer.byteLength(instruction) <= LONGEST_INSTRUCTION_BYTES && !instruction.includes('\0');
+  const fits = Buffer.byteLength(instruction) <= MAX_INSTRUCTION_BYTES && !instruction.includes('\0');
   // A user may have no home to write in. The programs are on the PATH all the same.
   const fillHome = installed?.home ? `cp -RPn ${shellQuote(installed.home)}/. "$HOME" 2>/dev/null\n` : '';
   return {

@@ -14,7 +14,7 @@ import { type PassageRule, spansRemovedWith } from './rules/rules.js';
 import { headingText, sharedHeadings } from './rules/sections.js';
 import { filesRemovedWith } from './unused-files.js';
 
-const LONGEST_NAME = 80;
+const MAX_NAME_LENGTH = 80;
 
 /** Describes the rules and members of one harness as parts, and remembers what each part holds. */
 export class PartMaker {
@@ -35,7 +35,7 @@ export class PartMaker {
     if (!part.protection) this.#unprotected.add(rule);
     return {
       ...part,
-      ...{ name: oneLine(words.replaceAll('**', ''), LONGEST_NAME), ...placeOf(rule) },
+      ...{ name: oneLine(words.replaceAll('**', ''), MAX_NAME_LENGTH), ...placeOf(rule) },
       tokensPerCall: passage.isInEveryCall ? estimateTextTokens(given) : 0,
       heading: `${passage.file}:${passage.span.start + (rule.groups.at(-1)?.start ?? -1)}`,
       members: passage.isInEveryCall ? [] : [passage.file],
@@ -63,7 +63,7 @@ export class PartMaker {
       ...{
         id,
         kind: 'section',
-        name: oneLine(name, LONGEST_NAME),
+        name: oneLine(name, MAX_NAME_LENGTH),
         file: passage.file,
         text,
         rules: parts,
@@ -86,7 +86,7 @@ export class PartMaker {
     ];
     return {
       ...this.#partOf(kind as PartKind, names[0] ?? '', pointers, members),
-      name: oneLine(hook ? `${events}: ${names.join(' + ')}` : names.join(' + '), LONGEST_NAME),
+      name: oneLine(hook ? `${events}: ${names.join(' + ')}` : names.join(' + '), MAX_NAME_LENGTH),
       file,
       ...(kind === 'memory' && { text }),
       tokensPerCall: estimateTextTokens(listed.join('\n').trim()),

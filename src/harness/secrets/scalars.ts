@@ -3,7 +3,7 @@
 
 import { type Node, parseTree } from 'jsonc-parser';
 import { isAlias, isMap, isScalar, isSeq, parseDocument } from 'yaml';
-import { DEEPEST_NESTING } from '../../support/files/document.js';
+import { MAX_NESTING_DEPTH } from '../../support/files/document.js';
 import type { KeyPath, Scalar } from './scalar.js';
 import { tomlScalars } from './toml-scalars.js';
 
@@ -39,7 +39,7 @@ function yamlScalars(text: string): Scalar[] {
   const document = parseDocument(text.replace(/^ (?=\S)/, '\n'), { schema: 'failsafe', uniqueKeys: false });
   const followed = new Set<unknown>();
   const visit = (node: unknown, path: KeyPath): Scalar[] => {
-    if (path.length > DEEPEST_NESTING) return [];
+    if (path.length > MAX_NESTING_DEPTH) return [];
     if (isAlias(node)) {
       // Once each, or a few lines could stand for millions of values.
       if (followed.has(node)) return [];

@@ -1,15 +1,15 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 
 const FIRST_WAIT_MS = 500;
-const LONGEST_BACKOFF_MS = 30_000;
-const LONGEST_REQUESTED_WAIT_MS = 120_000;
+const MAX_BACKOFF_MS = 30_000;
+const MAX_REQUESTED_WAIT_MS = 120_000;
 const JITTER = 0.25;
 
 /** How long to wait before the next attempt, given how many retries came before and the last response's headers. */
 export function retryWaitMs(earlierRetries: number, headers?: Headers): number {
   const requested = requestedWaitMs(headers);
   if (requested !== undefined) return requested;
-  const backoff = Math.min(FIRST_WAIT_MS * 2 ** earlierRetries, LONGEST_BACKOFF_MS);
+  const backoff = Math.min(FIRST_WAIT_MS * 2 ** earlierRetries, MAX_BACKOFF_MS);
   return Math.round(backoff * (1 - JITTER * Math.random()));
 }
 
@@ -20,7 +20,7 @@ export function requestedWaitMs(headers: Headers | undefined): number | undefine
     Number(headers?.get('retry-after-ms') || 'none'),
     Number.isNaN(seconds) ? Date.parse(secondsOrDate) - Date.now() : seconds * 1000,
   ].find((waitMs) => waitMs >= 0);
-  return requested && Math.ceil(Math.min(requested, LONGEST_REQUESTED_WAIT_MS));
+  return requested && Math.ceil(Math.min(requested, MAX_REQUESTED_WAIT_MS));
 }
 
 /** Throws the signal's own reason when aborted. */

@@ -13,13 +13,13 @@ const OPTIONAL_SETTINGS = [
 
 /** A 402 gets this far only while credit is held for other calls. Google cancels a call with 499. */
 const RETRYABLE_STATUSES = [402, 408, 409, 429, 499];
-const LONGEST_QUOTE = 400;
+const MAX_QUOTE_LENGTH = 400;
 
 /** One line on what went wrong, safe to show. */
 export function describeAttemptError(error: AttemptError, endpoint: ModelEndpoint): string {
   // Redacted before it is shortened, or the cut could leave half a key.
   const line = redact(error.message, endpoint.secrets).replace(/\s+/g, ' ').trim().replace(/\.$/, '');
-  const quote = line.length > LONGEST_QUOTE ? `${line.slice(0, LONGEST_QUOTE)}…` : line;
+  const quote = line.length > MAX_QUOTE_LENGTH ? `${line.slice(0, MAX_QUOTE_LENGTH)}…` : line;
   return error instanceof ServerError ? `HTTP ${error.status}: ${quote}` : quote;
 }
 

@@ -10,7 +10,7 @@ import type { ProviderState } from './provider-state.js';
 
 const OVERLOADED = [402, 429, 503, 529];
 /** Each is billed in full, and a model that gives no answer this often in a row will seldom give one later. */
-const MOST_UNFINISHED = 3;
+const MAX_UNFINISHED = 3;
 /** Attempts that each run into their deadline would take hours to use up the retries. */
 const SUSPECT_OUTAGE_AFTER_MS = 120_000;
 
@@ -47,7 +47,7 @@ export class RetryPolicy {
   /** How a reply ended, in words that are safe to show. */
   stopFields(stop: ReplyStop): Pick<ModelReply, 'stop' | 'stopDetail'> {
     if (!('why' in stop)) return { stop: stop.kind };
-    const what = stop.kind === 'refused' ? 'declined to reply' : `gave no usable reply in ${MOST_UNFINISHED} attempts`;
+    const what = stop.kind === 'refused' ? 'declined to reply' : `gave no usable reply in ${MAX_UNFINISHED} attempts`;
     return {
       stop: stop.kind,
       stopDetail: `${this.#settings.name} ${what} (${this.describe(new AttemptError(stop.why))}).`,
@@ -58,14 +58,14 @@ export class RetryPolicy {
   async waitToRetryUnfinished(why: string, failures: FailureCounts, options: CallOptions): Promise<boolean> {
     const reason = this.describe(new AttemptError(why));
     const earlier = failures.unfinished++;
-    if (failures.unfinished < MOST_UNFINISHED) {
+    if (failures.unfinished < MAX_UNFINISHED) {
       const waitMs = retryWaitMs(earlier);
       options.onRetry?.({ reason, waitMs });
       await abortableSleep(waitMs, options.signal);
       return true;
     }
     if ((await this.#probe(options)) === undefined) return false;
-    const message = `${this.#subject} gave no usable reply in ${MOST_UNFINISHED} attempts, nor to a tiny request (${reason}).`;
+    const message = `${this.#subject} gave no usable reply in ${MAX_UNFINISHED} attempts, nor to a tiny request (${reason}).`;
     throw new ModelError('unavailable', message);
   }
 

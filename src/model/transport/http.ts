@@ -1,7 +1,7 @@
 import { Agent, type Dispatcher, EnvHttpProxyAgent, interceptors, request } from 'undici';
 import type { ModelEndpoint } from './endpoint.js';
 
-const MOST_REDIRECTS = 20;
+const MAX_REDIRECTS = 20;
 
 export interface HttpReply {
   status: number;
@@ -22,7 +22,7 @@ export function httpSender(endpoint: ModelEndpoint, secretHeaders: string[]): Se
   const agent = endpoint.isLoopback ? new Agent(noTimeouts) : new EnvHttpProxyAgent(noTimeouts);
   const dispatcher = agent.compose(
     dropHeadersOnRedirect(new URL(endpoint.address).origin, secretHeaders),
-    interceptors.redirect({ maxRedirections: MOST_REDIRECTS }),
+    interceptors.redirect({ maxRedirections: MAX_REDIRECTS }),
   );
   return async (url, options) => {
     // `fetch` would copy the body twice, which with a long history is the slowest part of a step.

@@ -4,7 +4,7 @@
 // Its headers identify the machine and take in OPENAI_ variables, and its encoder would serialise the whole history
 // again at every step.
 import { ReadableStream } from 'node:stream/web';
-import { LONGEST_TIMER_MS } from '../../support/async/timers.js';
+import { MAX_TIMER_MS } from '../../support/async/timers.js';
 import type { HttpReply, SendHttp } from './http.js';
 
 /** The client sends with `send`. It is loaded at the first request, so a command that calls no model never loads it. */
@@ -19,7 +19,7 @@ export function throughOpenAiClient(send: SendHttp): SendHttp {
     };
     try {
       // The key is already among the request's headers, and the watchdog keeps the time.
-      const settings = { apiKey: 'unused', maxRetries: 0, timeout: LONGEST_TIMER_MS, logLevel: 'off' } as const;
+      const settings = { apiKey: 'unused', maxRetries: 0, timeout: MAX_TIMER_MS, logLevel: 'off' } as const;
       const client = new OpenAI({ ...settings, baseURL: url.origin, fetch });
       const posted = client.post(url.pathname, { body: request.body, signal: request.signal });
       const { status, headers, body } = await posted.asResponse();

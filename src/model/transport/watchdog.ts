@@ -1,5 +1,5 @@
 import { setMaxListeners } from 'node:events';
-import { LONGEST_TIMER_MS } from '../../support/async/timers.js';
+import { MAX_TIMER_MS } from '../../support/async/timers.js';
 import type { ModelSettings } from '../model.js';
 import { ConnectionError } from './errors.js';
 
@@ -41,6 +41,6 @@ export class Watchdog {
   private abortAfter(ms: number, problem: string, configKey: string): NodeJS.Timeout {
     const abort = () =>
       this.controller.abort(new ConnectionError(`${problem} ${ms / 1000} s, the limit in ${configKey}`));
-    return setTimeout(abort, Math.min(ms, LONGEST_TIMER_MS));
+    return setTimeout(abort, Math.min(ms, MAX_TIMER_MS));
   }
 }

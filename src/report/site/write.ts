@@ -15,7 +15,7 @@ import { contentPolicyFor, pageHalves } from './page.js';
 export const REPORT_FILE = 'report.html';
 const TRACE_MEGABYTES = 20;
 /** So that one huge trace does not shut out the rest, and a huge run is not read to its end. */
-const MOST_OVERSIZED_TRIED = 10;
+const MAX_OVERSIZED_TRIED = 10;
 const STATUS_ORDER: TrialCellStatus[] = ['fail', 'error', 'unscored', 'pass'];
 
 interface Request {
@@ -78,7 +78,7 @@ async function* dataBlocks(
       room -= block.length;
       contents.included += 1;
       yield block;
-    } else if (block && ++oversized === MOST_OVERSIZED_TRIED) break;
+    } else if (block && ++oversized === MAX_OVERSIZED_TRIED) break;
   }
   contents.leftOut = links.length - contents.included;
   yield dataBlock(DATA_PATHS.report, report) + dataBlock(DATA_PATHS.packing, contents);

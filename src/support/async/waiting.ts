@@ -1,4 +1,4 @@
-import { LONGEST_TIMER_MS } from './timers.js';
+import { MAX_TIMER_MS } from './timers.js';
 
 export interface Deferred<T> {
   promise: Promise<T>;
@@ -16,7 +16,7 @@ export function deferred<T = void>(): Deferred<T> {
 /** Waits for `work`, but no longer than `ms`, and says whether it finished. The work itself goes on. */
 export async function finishesWithin(work: Promise<unknown>, ms: number): Promise<boolean> {
   const late = deferred<boolean>();
-  const timer = setTimeout(late.resolve, Math.min(Math.max(ms, 0), LONGEST_TIMER_MS), false);
+  const timer = setTimeout(late.resolve, Math.min(Math.max(ms, 0), MAX_TIMER_MS), false);
   try {
     return await Promise.race([work.then(() => true), late.promise]);
   } finally {

@@ -7,7 +7,7 @@ import {
   printParseErrorCode,
   visit,
 } from 'jsonc-parser';
-import { DEEPEST_NESTING } from '../files/document.js';
+import { MAX_NESTING_DEPTH } from '../files/document.js';
 import { FileFault } from '../files/file-fault.js';
 
 /** Parses JSON that someone else wrote. `file` names it in the `FileFault`. */
@@ -17,8 +17,8 @@ export function parseJson(text: string, file: string, { withComments = false } =
   let depth = 0;
   const enter = (_offset: number, _length: number, line: number) => {
     depth += 1;
-    if (depth <= DEEPEST_NESTING) return;
-    throw new FileFault(file, `it is nested more than ${DEEPEST_NESTING} deep`, 'Flatten it.', { line: line + 1 });
+    if (depth <= MAX_NESTING_DEPTH) return;
+    throw new FileFault(file, `it is nested more than ${MAX_NESTING_DEPTH} deep`, 'Flatten it.', { line: line + 1 });
   };
   const leave = () => {
     depth -= 1;

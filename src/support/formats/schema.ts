@@ -4,7 +4,7 @@ import { InputError, messageOf } from '../errors.js';
 import { didYouMean } from '../text/text.js';
 import { validatorOf } from './validators.js';
 
-const MOST_PROBLEMS = 8;
+const MAX_PROBLEMS = 8;
 
 /** A JSON Schema, the type that it guarantees, and complaints that a person or a model can act on. */
 export class Schema<T> {
@@ -19,7 +19,7 @@ export class Schema<T> {
     const causes = (this.#validate.errors ?? []).filter((error) => error.keyword !== 'if');
     const paths = new Map(causes.map((error) => [describe(error), error.instancePath.split('/').slice(1)]));
     return [...paths]
-      .slice(0, MOST_PROBLEMS)
+      .slice(0, MAX_PROBLEMS)
       .map(([problem, at]) => ({ at: at.map((key) => (/^\d+$/.test(key) ? Number(key) : key)), problem }));
   }
 

@@ -1,15 +1,15 @@
 import { isNode, LineCounter, parse, parseDocument, type Tags, YAMLError } from 'yaml';
 import { messageOf } from '../errors.js';
-import { DEEPEST_NESTING } from '../files/document.js';
+import { MAX_NESTING_DEPTH } from '../files/document.js';
 import { FileFault } from '../files/file-fault.js';
 
 /** Throws a `FileFault`. The library itself refuses aliases that multiply. */
 export function parseYaml(text: string, file: string, { numbersAsText = false } = {}): unknown {
   const customTags = (tags: Tags) =>
     tags.filter((tag) => !numbersAsText || typeof tag === 'string' || !/:(int|float)$/.test(tag.tag));
-  const tooDeep = new FileFault(file, `it is nested more than ${DEEPEST_NESTING} deep`, 'Flatten it.');
+  const tooDeep = new FileFault(file, `it is nested more than ${MAX_NESTING_DEPTH} deep`, 'Flatten it.');
   // Parsing a long run of openers takes seconds before it fails.
-  if (new RegExp(`(?:[[{] ?|- ){${DEEPEST_NESTING + 1}}`).test(text)) throw tooDeep;
+  if (new RegExp(`(?:[[{] ?|- ){${MAX_NESTING_DEPTH + 1}}`).test(text)) throw tooDeep;
   let value: unknown;
   try {
     // The round trip refuses an alias that contains itself.
@@ -20,7 +20,7 @@ export function parseYaml(text: string, file: string, { numbersAsText = false } 
     const { line, col: column } = (error instanceof YAMLError && error.linePos?.[0]) || {};
     throw new FileFault(file, `not valid YAML: ${cause}`, fixFor(text.split('\n')[(line ?? 0) - 1]), { line, column });
   }
-  if (isDeeperThan(DEEPEST_NESTING, value)) throw tooDeep;
+  if (isDeeperThan(MAX_NESTING_DEPTH, value)) throw tooDeep;
   return value;
 }
 

@@ -4,7 +4,7 @@ import { FileFault } from '../../support/files/file-fault.js';
 import { isInside } from '../../support/files/files.js';
 import { readJsonValues } from './files.js';
 
-const MOST_COMPANIONS = 1000;
+const MAX_COMPANIONS = 1000;
 
 /** Opens the files that a trace names. A trace is untrusted, so none is read twice, or from outside `root`. */
 export class CompanionFiles {
@@ -21,7 +21,7 @@ export class CompanionFiles {
     if (!isInside(await realpath(this.root), file)) return notReadNote(name, 'it is outside the folder being read');
     this.#opened.add(await realpath(from));
     if (this.#opened.has(file)) return notReadNote(name, 'it is already a part of this trace');
-    if (this.#opened.size > MOST_COMPANIONS) return notReadNote(name, `this trace names over ${MOST_COMPANIONS} files`);
+    if (this.#opened.size > MAX_COMPANIONS) return notReadNote(name, `this trace names over ${MAX_COMPANIONS} files`);
     this.#opened.add(file);
     return readJsonValues(file).catch((error) => {
       if (error instanceof FileFault) return this.noteDamage(name, error);

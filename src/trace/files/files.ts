@@ -9,7 +9,7 @@ import { parseJson } from '../../support/formats/json.js';
 import { isTooDeep, MAX_JSON_DEPTH, parseJsonObject } from '../../support/formats/lenient-json.js';
 import { decodeText } from '../../support/text/encoding.js';
 
-const LARGEST_TRACE_MEGABYTES = 128;
+const MAX_TRACE_MEGABYTES = 128;
 export const RESTORE_ADVICE = 'Restore it, or move it out of the folder.';
 
 /** One line of a file that holds a trace on each. `start` and `end` count bytes. */
@@ -30,8 +30,8 @@ export function asUnreadableFault(file: string, error: unknown): unknown {
 }
 
 export function refuseIfLarge(file: string, bytes: number): void {
-  if (bytes <= LARGEST_TRACE_MEGABYTES * 2 ** 20) return;
-  throw traceFault(file, `it is larger than ${LARGEST_TRACE_MEGABYTES} MB`, 'Split it, or shorten its tool output.');
+  if (bytes <= MAX_TRACE_MEGABYTES * 2 ** 20) return;
+  throw traceFault(file, `it is larger than ${MAX_TRACE_MEGABYTES} MB`, 'Split it, or shorten its tool output.');
 }
 
 interface ParseOptions {

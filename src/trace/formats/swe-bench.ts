@@ -11,7 +11,7 @@ import {
 import { decodeText } from '../../support/text/encoding.js';
 import type { StatedResult } from './format.js';
 
-const LARGEST_REPORT_BYTES = 2 ** 24;
+const MAX_REPORT_BYTES = 2 ** 24;
 /** The lists of instances in a run's report. The first that has an instance gives its verdict. */
 const LISTS = [
   ['resolved_ids', 'pass'],
@@ -77,7 +77,7 @@ const readReport = (file: string): JsonObject => parseJsonObject(readSmallFile(f
 function readSmallFile(file: string): string {
   try {
     const info = lstatSync(file, { throwIfNoEntry: false });
-    return info?.isFile() && info.size <= LARGEST_REPORT_BYTES ? decodeText(readFileSync(file)) : '';
+    return info?.isFile() && info.size <= MAX_REPORT_BYTES ? decodeText(readFileSync(file)) : '';
   } catch {
     return '';
   }

@@ -25,9 +25,9 @@ export interface SamplerInput {
 
 export const EXPECTED_FIX = 1;
 const AT_RISK = 2;
-const MOST_AT_RISK = 10;
+const MAX_AT_RISK = 10;
 /** Beyond this, the model's few sizes of effect could not fit the rewards. */
-const MOST_PRECISION = 8;
+const MAX_PRECISION = 8;
 
 export function buildSamplerInput(
   { tasks, changes, criticalTasks }: Pick<Round, 'tasks' | 'changes' | 'criticalTasks'>,
@@ -53,7 +53,7 @@ export function buildSamplerInput(
   const rewardsOf = (places: number[]) => places.map((place) => rewards[place] ?? 0);
   const group = (places: number[]) => ({ trials: Int32Array.from(places), reward: sum(rewardsOf(places)) });
   // A long list of critical tasks does not make a drop on each any likelier.
-  const singledOut = criticalTasks.length <= MOST_AT_RISK ? criticalTasks : [];
+  const singledOut = criticalTasks.length <= MAX_AT_RISK ? criticalTasks : [];
   const roles = changes.flatMap(({ expectedFixes, atRisk }) => {
     const [named, risked] = [new Set(expectedFixes), new Set([...atRisk, ...singledOut])];
     return tasks.map((task) => (named.has(task) ? EXPECTED_FIX : 0) | (risked.has(task) ? AT_RISK : 0));
@@ -76,7 +76,7 @@ function precisionOf(byTask: readonly number[][]): number {
     scatter += (sum(rewards.map((reward) => (reward - mean) ** 2)) * rewards.length) / (rewards.length - 1);
     between += sum(rewards.map((reward) => reward * (1 - reward)));
   }
-  return Math.min(MOST_PRECISION, 1 + between / scatter);
+  return Math.min(MAX_PRECISION, 1 + between / scatter);
 }
 
 /** The scored trials that are not in a group. */

@@ -6,7 +6,7 @@ import { seededRandom } from './random.js';
 import type { SamplerInput } from './sampler-input.js';
 
 const BURN_IN = { share: 0.1, least: 18 };
-const MOST_DRAWS = 400;
+const MAX_DRAWS = 400;
 
 interface SamplerEffort {
   sweeps: number;
@@ -17,7 +17,7 @@ interface SamplerEffort {
 /** A chain seldom moves a large effect from one change to another that went with it, so few trials need several. */
 export function samplePosterior(
   evidence: SamplerInput,
-  { sweeps, chains, mostDraws = MOST_DRAWS }: SamplerEffort,
+  { sweeps, chains, mostDraws = MAX_DRAWS }: SamplerEffort,
 ): PosteriorDraw[] {
   const random = seededRandom(evidence.rewards.length);
   const draws = Math.min(sweeps, Math.ceil(mostDraws / chains));

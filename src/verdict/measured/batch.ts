@@ -3,11 +3,11 @@
 import { type Random, seededRandom, shuffled } from '../effects/random.js';
 import { sum } from '../intervals.js';
 import type { Lab, Order, Trial } from '../policy.js';
-import { MOST_ERRORS } from './open-changes.js';
+import { MAX_ERRORS } from './open-changes.js';
 import type { CandidateChange, ChangeSelection } from './selection.js';
 
 /** Each is a harness to build and to store, and a prompt for the server to cache. */
-const MOST_MIXTURES = 16;
+const MAX_MIXTURES = 16;
 const TRIES = 12;
 /** The share of mixtures that carry a change. Half tells the most, but one that breaks tasks hides the others. */
 const CARRIED = { unsettled: 0.5, suspect: 0.18, chosen: 0.75 };
@@ -55,7 +55,7 @@ function withShares(open: readonly CandidateChange[]): Planned[] {
 
 /** Each change goes in its share of the rows, placed so as to go with no other change more often than by chance. */
 function rowsFor(planned: readonly Planned[], trials: number, random: Random): CandidateChange[][] {
-  const length = Math.max(2, Math.min(MOST_MIXTURES, 2 ** (planned.length + 1), trials));
+  const length = Math.max(2, Math.min(MAX_MIXTURES, 2 ** (planned.length + 1), trials));
   const columns: number[][] = [];
   for (const { share } of planned) {
     const carried = Math.max(1, Math.round(length * share));
@@ -139,7 +139,7 @@ export function tasksWithOnlyRecentErrors(trials: readonly Trial[]): Set<string>
   const errorsInARow = new Map<string, number>();
   for (const { task, status } of trials)
     errorsInARow.set(task, status === 'error' ? (errorsInARow.get(task) ?? 0) + 1 : 0);
-  return new Set([...errorsInARow].flatMap(([task, errors]) => (errors >= 2 * MOST_ERRORS ? task : [])));
+  return new Set([...errorsInARow].flatMap(([task, errors]) => (errors >= 2 * MAX_ERRORS ? task : [])));
 }
 
 /** How many of a batch's trials each task gets, in proportion to what a trial of it is worth. */

@@ -8,10 +8,10 @@ import { isScoredSince } from './open-changes.js';
 const REPEAT_TRIALS = 3;
 const SURPRISING = 0.05;
 /** One task that cannot be scored holds back the whole harness, so it is tried this often. */
-const MOST_ERRORS_A_TASK = 5;
+const MAX_ERRORS_A_TASK = 5;
 const CONTROLS = 2;
 /** Each run moves the evidence a little, so the choice among close cases could go on changing. */
-const MOST_RUNS = 3;
+const MAX_RUNS = 3;
 /** With this many trials a task, a second run is kept back, in case the first shows that a change must go. */
 const TRIALS_FOR_SECOND_RUN = 5;
 
@@ -51,7 +51,7 @@ export class ConfirmationRuns {
     const results = this.#resultsOf(changes);
     const isMissing = (task: string) => {
       const own = results.tallyOf(task);
-      const mayBeScored = own.errors < MOST_ERRORS_A_TASK && this.#overall.rewardsOf(task).length > 0;
+      const mayBeScored = own.errors < MAX_ERRORS_A_TASK && this.#overall.rewardsOf(task).length > 0;
       return trialCount(own) === 0 || (results.rewardsOf(task).length === 0 && mayBeScored);
     };
     const own = this.round.tasks.filter(isMissing).map((task) => ({ changes, task }));
@@ -70,7 +70,7 @@ export class ConfirmationRuns {
       const isCritical = this.round.criticalTasks.includes(task) && this.#overall.hasHadReward(task);
       const isSurprise = isFarBelow(own, before.rewardsOf(task));
       const wanted =
-        (isCritical || isSurprise) && after.tallyOf(task).errors < MOST_ERRORS_A_TASK ? REPEAT_TRIALS - own.length : 0;
+        (isCritical || isSurprise) && after.tallyOf(task).errors < MAX_ERRORS_A_TASK ? REPEAT_TRIALS - own.length : 0;
       return Array.from({ length: Math.max(0, wanted) }, () => ({ changes, task }));
     });
   }
@@ -104,11 +104,11 @@ export class ConfirmationRuns {
 
   /** The latest trials have been nothing but such runs, and this harness would be yet another. */
   exceedsConfirmationLimit(changes: readonly string[]): boolean {
-    const latest = this.trials.slice(-MOST_RUNS * this.round.tasks.length).map((trial) => keyOf(trial.changes));
+    const latest = this.trials.slice(-MAX_RUNS * this.round.tasks.length).map((trial) => keyOf(trial.changes));
     const harnesses = new Set(latest);
     return (
       !this.#byHarness.has(keyOf(changes)) &&
-      harnesses.size === MOST_RUNS &&
+      harnesses.size === MAX_RUNS &&
       [...harnesses].every(
         (key) => this.#byHarness.get(key)?.results.tasks.length === this.round.tasks.length && key !== keyOf([]),
       )

@@ -6,7 +6,7 @@ import { average, sum } from '../intervals.js';
 import { idsOf, type Lab, type Prediction, type Round, type Trial } from '../policy.js';
 
 /** Trials of a task that end in errors this often, and are never scored, are given up. */
-export const MOST_ERRORS = 3;
+export const MAX_ERRORS = 3;
 /** A change is given up once it has not fired in this many trials, and in this many of each task that it named. */
 const NEVER_FIRED_TRIALS = { all: 8, named: 2 };
 /** A change may be what cuts traces short, if this many with it were cut, and this many times the share without it. */
@@ -69,7 +69,7 @@ function trialRecordOf({ id, expectedFixes }: Prediction, trials: readonly Trial
     fired.of >= NEVER_FIRED_TRIALS.all &&
     expectedFixes.every((task) => carried.rewardsOf(task).length >= NEVER_FIRED_TRIALS.named);
   const hidden = tasksWhere((own) => own.length === 0)
-    .filter((task) => carried.tallyOf(task).errors >= MOST_ERRORS)
+    .filter((task) => carried.tallyOf(task).errors >= MAX_ERRORS)
     .filter((task) => others.hasHadReward(task) || expectedFixes.includes(task))
     .filter((task) => isScoredSince(trials, task, ({ changes }) => changes.includes(id)));
   return {

@@ -6,7 +6,7 @@ import type { Clash } from './clashes.js';
 import { indexesOf, type RoundFit } from './fit.js';
 import type { ChangeGrade } from './grade.js';
 import type { OpenChange } from './open-changes.js';
-import { MOST_TRIALS_A_TASK } from './trial-budget.js';
+import { MAX_TRIALS_A_TASK } from './trial-budget.js';
 
 /** Tasks with no noise have said all that they can after this many trials each. */
 const LEAST_TRIALS_A_TASK = 6;
@@ -174,13 +174,13 @@ export class ChangeSelection {
     const rates = this.fit.base.rates();
     const noise = sum(rates.map((each) => each.noise)) / rates.length;
     const perTask = Math.min(
-      MOST_TRIALS_A_TASK,
-      Math.max(LEAST_TRIALS_A_TASK, (MOST_TRIALS_A_TASK * noise) / USUAL_NOISE),
+      MAX_TRIALS_A_TASK,
+      Math.max(LEAST_TRIALS_A_TASK, (MAX_TRIALS_A_TASK * noise) / USUAL_NOISE),
     );
     for (const each of this.all) {
       // Harm is worth being sure of, as only a refuted change is barred.
       const mayHarm = each.grade.isSuspect || each.grade.estimate.fell.some((chance) => chance > 0.5 && chance < 0.9);
-      const most = (mayHarm ? MOST_TRIALS_A_TASK : perTask) * rates.length;
+      const most = (mayHarm ? MAX_TRIALS_A_TASK : perTask) * rates.length;
       each.isUnsettled = !each.exit && !each.grade.isSettled && each.record.age < most;
     }
   }

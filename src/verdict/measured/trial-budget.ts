@@ -5,7 +5,7 @@ import type { RunSize, TrialPlan } from '../policy.js';
 /** A batch of this many keeps as many sandboxes busy. */
 export const USUAL_BATCH_SIZE = 64;
 /** Past this many trials a task, more of the same tasks say little about other tasks. */
-export const MOST_TRIALS_A_TASK = 24;
+export const MAX_TRIALS_A_TASK = 24;
 
 const leastPerRound = (tasks: number) => Math.min(16, Math.floor(tasks / 3));
 
@@ -25,7 +25,7 @@ export function planTrials(size: RunSize): TrialPlan {
   const perRound = trialsForRound(size, size.rounds - 1);
   let rounds = 0;
   while (rounds < size.rounds && room - rounds * perRound >= leastTrials(size, rounds + 1)) rounds += 1;
-  const inAll = Math.min(room, (rounds - 1) * perRound + (MOST_TRIALS_A_TASK + 1) * tasks);
+  const inAll = Math.min(room, (rounds - 1) * perRound + (MAX_TRIALS_A_TASK + 1) * tasks);
   return { rounds, perRound, closing: rounds > 0 ? Math.max(0, inAll - rounds * perRound) : 0 };
 }
 

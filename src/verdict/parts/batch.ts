@@ -17,7 +17,7 @@ const LEFT_OUT = { usual: 0.5, first: 0.3, least: 0.2, needed: 0.06 };
 /** Among more units than this, the first batch leaves fewer out, in case several are essential. */
 const FEW_UNITS = 4;
 /** Fewer units are left out at once where a mixture would otherwise be expected to break more than this share of tasks. */
-const MOST_BROKEN = 0.45;
+const MAX_BROKEN = 0.45;
 /** What a trial is worth beside its task's noise: on any task, a critical one, and one that a unit may have moved. */
 const WORTH = { any: 0.0005, critical: 0.04, variance: 0.03 };
 /** How much the noisiest tasks are favoured. More would find a shift of all tasks sooner, and rest on very few of them. */
@@ -73,7 +73,7 @@ function sharesOf(fit: PartsFit, stuck: readonly PartGroup[]): number[] {
   });
   const breaking = sum(standings.map(({ share, broken }) => (share === undefined ? broken / passing : 0)));
   const isFirst = fit.units.length > FEW_UNITS && fit.leftOut.every(({ length }) => length === 0);
-  const usual = isFirst ? LEFT_OUT.first : Math.min(LEFT_OUT.usual, Math.max(LEFT_OUT.least, MOST_BROKEN / breaking));
+  const usual = isFirst ? LEFT_OUT.first : Math.min(LEFT_OUT.usual, Math.max(LEFT_OUT.least, MAX_BROKEN / breaking));
   return standings.map(({ share = usual }) => share);
 }
 

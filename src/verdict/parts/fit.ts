@@ -27,7 +27,7 @@ export const SAMPLER_EFFORT = {
   final: { sweeps: 350, chains: 2 },
 };
 const CHAINS = { most: 4, entries: 4000 };
-const MOST_DRAWS = 600;
+const MAX_DRAWS = 600;
 /** A smaller effect on the score is not told from none. */
 const RESOLUTION = 0.003;
 /** The chance from which a part is said to help or to harm, which is when its 95% interval leaves out zero. */
@@ -86,7 +86,7 @@ export class PartsFit {
     const evidence = buildSamplerInput({ ...request, changes }, this.#modelled, priorsFor(changes.length));
     const entries = this.leftOut.flat().length + 4 * evidence.byCell.length;
     const times = Math.round(Math.min(CHAINS.most, Math.max(1, CHAINS.entries / entries)));
-    const draws = samplePosterior(evidence, { sweeps, chains: chains * times, mostDraws: MOST_DRAWS });
+    const draws = samplePosterior(evidence, { sweeps, chains: chains * times, mostDraws: MAX_DRAWS });
     [this.#draws, this.#moves] = [draws, evidence.priors.moves];
     this.#whole = HarnessModel.of(evidence, draws, request.criticalTasks);
     // Of two parts that break the same tasks, neither does any harm while the other is there.

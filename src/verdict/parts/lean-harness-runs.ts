@@ -4,7 +4,7 @@ import { BROKEN_REWARD_FALL } from '../effects/effects.js';
 import { ResultsByTask } from '../effects/results-by-task.js';
 import { average, sum } from '../intervals.js';
 import { tasksWithOnlyRecentErrors } from '../measured/batch.js';
-import { MOST_ERRORS } from '../measured/open-changes.js';
+import { MAX_ERRORS } from '../measured/open-changes.js';
 import type { Order, Trial } from '../policy.js';
 
 /** A task that fails although it was expected to earn this much is run up to this many times. */
@@ -73,7 +73,7 @@ export class LeanHarnessRuns {
     return this.tasksFor(changes).flatMap((task) => {
       const { length } = results.rewardsOf(task);
       const isOpen = length === 0 || (length < UNEXPECTED.trials && this.#fell(task, results, expected));
-      return isOpen && results.tallyOf(task).errors < MOST_ERRORS ? { changes, task } : [];
+      return isOpen && results.tallyOf(task).errors < MAX_ERRORS ? { changes, task } : [];
     });
   }
 

@@ -12,7 +12,7 @@ import { groupsIn, type PartGroup, partAndItsRules, partIdsIn } from './units.js
 
 /** The chance from which a task is named as one that a part helps or harms. */
 const MOVED = 0.5;
-const MOST_NAMED = 3;
+const MAX_NAMED = 3;
 
 const WHY_IT_STAYS: Record<ReasonToKeep, string> = {
   protected: 'It is protected, so it stays.',
@@ -108,11 +108,11 @@ function describeMovedTasks(
 ): string | undefined {
   const record = fit.recordOf(group);
   const tasks = fit.request.tasks.filter((_, at) => (chances[at] ?? 0) >= MOVED);
-  const named = tasks.slice(0, MOST_NAMED).map((task) => {
+  const named = tasks.slice(0, MAX_NAMED).map((task) => {
     const counts = { task, before: record.without.tallyOf(task), after: record.with.tallyOf(task) };
     return `${task} (${describeTaskCounts(counts, verb === 'helps' ? 'fixed' : 'broke')})`;
   });
-  const more = tasks.length > MOST_NAMED ? ` and ${tasks.length - MOST_NAMED} more` : '';
+  const more = tasks.length > MAX_NAMED ? ` and ${tasks.length - MAX_NAMED} more` : '';
   return tasks.length > 0 ? `It ${verb} ${named.join(', ')}${more}.` : undefined;
 }
 

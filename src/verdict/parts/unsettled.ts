@@ -14,7 +14,7 @@ const IDLE = { score: 0.02, task: 0.4, chance: 0.05 };
 /** The model is not trusted to end the measuring on fewer trials: of each task, and for each unit. */
 const LEAST_TRIALS = { task: 6, unit: 4 };
 /** A unit is given up if this many trials without it all ended in errors. */
-const MOST_ERRORS = 8;
+const MAX_ERRORS = 8;
 /** A section is split only if this many trials are left for each of its rules, and this many in all. */
 const TO_SPLIT = { rule: 1, least: 8 };
 
@@ -27,7 +27,7 @@ export const hasSureEffect = (fit: PartsFit, unit: PartGroup) => certaintyOf(fit
 
 export function hasOnlyErrorsWhenLeftOut(fit: PartsFit, unit: PartGroup): boolean {
   const { total } = fit.recordOf(unit).without;
-  return scoredCount(total) === 0 && total.errors >= MOST_ERRORS;
+  return scoredCount(total) === 0 && total.errors >= MAX_ERRORS;
 }
 
 /** `stuck` are the units that the harness does not load without. */

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { loadHarness } from '../../../src/agent/agent.js';
 import { startCode } from '../../../src/agent/isolate/load.js';
-import { MOST_THREADS } from '../../../src/agent/isolate/worker/trial-thread.js';
+import { MAX_THREADS } from '../../../src/agent/isolate/worker/trial-thread.js';
 import { LimitTracker } from '../../../src/agent/loop/limit-tracker.js';
 import { argumentProblems } from '../../../src/agent/tools/tools.js';
 import { withMiddleware } from '../fixtures.js';
@@ -50,7 +50,7 @@ test("a trial's code runs while another's spins", async () => {
 
 test('when trials outnumber the threads, only the one that spins is charged for it', async () => {
   const trials = [];
-  while (trials.length <= MOST_THREADS) trials.push(await trial());
+  while (trials.length <= MAX_THREADS) trials.push(await trial());
   const [spinner, neighbour] = [trials[0], trials.at(-1)];
   await spinAnHour(spinner, neighbour);
   expect(spinner.allowance.remaining.seconds).toBe(0);

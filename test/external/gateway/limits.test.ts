@@ -1,5 +1,5 @@
 import { describe, expect, test, vi } from 'vitest';
-import { MOST_IN_FLIGHT } from '../../../src/external/gateway/calls.js';
+import { MAX_IN_FLIGHT } from '../../../src/external/gateway/calls.js';
 import { Budget } from '../../../src/run/budget/budget.js';
 import { BudgetSpent } from '../../../src/support/errors.js';
 import { NO_USAGE } from '../../../src/support/usage.js';
@@ -61,13 +61,13 @@ describe('the budget', () => {
       trial.call(chatWire.path, question(chatWire, { model: `m${index}` })),
     );
     const arrived = () => trial.recorder.runtimeLog().match(/asked for/g)?.length;
-    await vi.waitUntil(() => arrived() === 30 && waiting.length >= MOST_IN_FLIGHT, 10_000);
+    await vi.waitUntil(() => arrived() === 30 && waiting.length >= MAX_IN_FLIGHT, 10_000);
     hold = doneOn(chatWire);
     waiting.forEach(hold);
     const answered = (await Promise.all(burst)).filter(({ status }) => status === 200);
     // One call fits in the budget.
-    expect(trial.requests).toHaveLength(1 + MOST_IN_FLIGHT);
-    expect(answered).toHaveLength(1 + MOST_IN_FLIGHT);
+    expect(trial.requests).toHaveLength(1 + MAX_IN_FLIGHT);
+    expect(answered).toHaveLength(1 + MAX_IN_FLIGHT);
     expect(trial.gateway.halted.reason).toBeInstanceOf(BudgetSpent);
   });
 });

@@ -10,7 +10,7 @@ import {
 import { TOO_SLOW, withinTime } from '../../../support/async/time-limit.js';
 import { messageOf } from '../../../support/errors.js';
 import { BUNDLE_NAME } from '../channel.js';
-import { CPU_SECONDS, cpuLimitMessage, explainCrash, LONGEST_ENTRY_SECONDS, MEMORY_MB } from '../limits.js';
+import { CPU_SECONDS, cpuLimitMessage, explainCrash, MAX_ENTRY_SECONDS, MEMORY_MB } from '../limits.js';
 import { recentThreadCpuMs, threadCpuMs } from './thread-cpu.js';
 
 /** Reading the CPU time is a system call, so an entry as short as this is timed by the clock. */
@@ -19,7 +19,7 @@ const STACK_BYTES = 192 * 1024;
 const PAGES_PER_MB = 16;
 const INITIAL_MB = 16;
 /** For each thread: one trial's workspace code and its stock code. */
-const MOST_SPARE_MEMORIES = 2;
+const MAX_SPARE_MEMORIES = 2;
 
 /** The guest's code failed, or passed one of its limits. */
 export class GuestError extends Error {
@@ -88,7 +88,7 @@ export class QuickJsEngine {
   /** Hands the memory on to a later engine, so this one must not be used again. */
   release(): void {
     const hasGrown = this.memory.buffer.byteLength > INITIAL_MB * 2 ** 20;
-    if (!hasGrown && spareMemories.length < MOST_SPARE_MEMORIES) spareMemories.push(this.memory);
+    if (!hasGrown && spareMemories.length < MAX_SPARE_MEMORIES) spareMemories.push(this.memory);
   }
 
   /** Only the guest's own CPU counts, since it may wait minutes for a command or the model. */
@@ -104,7 +104,7 @@ export class QuickJsEngine {
     this.#entered = { clockMs: performance.now(), cpuMs: recentThreadCpuMs() };
     const run = () => this.#runUntilIdle(work);
     // The outer stop costs a thread for each entry, and stock code calls nothing that needs it.
-    const fault = this.isStock || isWatched ? run() : withinTime(LONGEST_ENTRY_SECONDS * 1000, run);
+    const fault = this.isStock || isWatched ? run() : withinTime(MAX_ENTRY_SECONDS * 1000, run);
     if (fault === TOO_SLOW || this.#isOutOfCpu()) {
       const reason = explainCrash(cpuLimitMessage(this.#cpuSeconds), this.isMemoryFull);
       throw new GuestError(reason, fault === TOO_SLOW ? '' : fault?.guestStack);

@@ -1,12 +1,12 @@
 import { availableParallelism } from 'node:os';
 import pLimit, { type LimitFunction } from 'p-limit';
 import type { LimitTracker } from '../../loop/limit-tracker.js';
-import { CPU_SECONDS, cpuLimitMessage, LONGEST_ENTRY_SECONDS } from '../limits.js';
+import { CPU_SECONDS, cpuLimitMessage, MAX_ENTRY_SECONDS } from '../limits.js';
 import type { GuestRunResult, WorkerJobs } from './jobs.js';
 import { type GuestCallHandler, WorkerThread } from './thread.js';
 
 /** One for each core. Further trials share them, as each takes memory and may keep a core busy. */
-export const MOST_THREADS = Math.min(Math.max(availableParallelism(), 2), 8);
+export const MAX_THREADS = Math.min(Math.max(availableParallelism(), 2), 8);
 
 const STOPPED: GuestRunResult = {
   sent: [],
@@ -63,7 +63,7 @@ export class TrialThread {
       const isWatched = !isStock && thread.isolates === this.#isolates;
       // Counted in ticks, so that a process that was suspended blames nobody.
       let seconds = 0;
-      const tick = () => ++seconds === LONGEST_ENTRY_SECONDS && thread.stop();
+      const tick = () => ++seconds === MAX_ENTRY_SECONDS && thread.stop();
       const watch = isWatched ? setInterval(tick, 1000) : undefined;
       const running = thread.run({ job: 'deliver', args: [...args, isWatched] }, answer);
       return ((await running.finally(() => clearInterval(watch))) as GuestRunResult | undefined) ?? STOPPED;
@@ -88,7 +88,7 @@ function leastUsed(): SharedThread {
   pool = pool.filter(({ thread }) => !thread.failure);
   const load = ({ thread, inTurn }: SharedThread) => thread.isolates + inTurn.activeCount;
   const [least] = pool.toSorted((a, b) => load(a) - load(b));
-  if (least && (load(least) === 0 || pool.length === MOST_THREADS)) return least;
+  if (least && (load(least) === 0 || pool.length === MAX_THREADS)) return least;
   const fresh = { thread: new WorkerThread(), inTurn: pLimit(1) };
   pool.push(fresh);
   // As a job of no trial's, starting is charged to none. If it fails, so does the next job.

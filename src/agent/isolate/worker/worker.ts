@@ -2,13 +2,13 @@
 import { parentPort, receiveMessageOnPort, workerData } from 'node:worker_threads';
 import { TOO_SLOW, withinTime } from '../../../support/async/time-limit.js';
 import type { Schema } from '../../../support/formats/schema.js';
-import { MOST_CALLS, TOO_MANY_CALLS } from '../limits.js';
+import { MAX_CALLS, TOO_MANY_CALLS } from '../limits.js';
 import { GuestError, QuickJsEngine } from './engine.js';
 import type { FromWorker, GuestRunResult, HostAnswer, ToWorker, WorkerData, WorkerJobs } from './jobs.js';
 
-const LONGEST_MESSAGE_MB = 16;
+const MAX_MESSAGE_MB = 16;
 /** The main thread has to parse all that one entry sends. */
-const MOST_SENT_MB = 64;
+const MAX_SENT_MB = 64;
 const CHECK_LIMIT_MS = 5000;
 
 const { quickjs, answers, isAnswered } = workerData as WorkerData;
@@ -24,12 +24,12 @@ function isTooLong(chars: number, mb: number): boolean {
 
 function send(json = ''): undefined {
   outbox.chars += json.length;
-  if (outbox.sent.length > MOST_CALLS) outbox.excess ??= TOO_MANY_CALLS;
-  if (!isTooLong(json.length, LONGEST_MESSAGE_MB) && !isTooLong(outbox.chars, MOST_SENT_MB)) outbox.sent.push(json);
+  if (outbox.sent.length > MAX_CALLS) outbox.excess ??= TOO_MANY_CALLS;
+  if (!isTooLong(json.length, MAX_MESSAGE_MB) && !isTooLong(outbox.chars, MAX_SENT_MB)) outbox.sent.push(json);
 }
 
 function ask(method = '', json = ''): string {
-  if (isTooLong(method.length + json.length, LONGEST_MESSAGE_MB)) throw new Error(outbox.excess);
+  if (isTooLong(method.length + json.length, MAX_MESSAGE_MB)) throw new Error(outbox.excess);
   Atomics.store(isAnswered, 0, 0);
   post({ question: [method, json] });
   while (Atomics.load(isAnswered, 0) === 0) Atomics.wait(isAnswered, 0, 0);

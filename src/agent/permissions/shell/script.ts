@@ -16,7 +16,7 @@ import { type Wrapped, wrappedCommandsOf } from './wrappers.js';
 /** Stays as written, so that one rule fits every sandbox. */
 export const WORKSPACE_VARIABLE = '$AHE_WORKSPACE';
 
-const DEEPEST_WRAPPING = 12;
+const MAX_WRAPPING_DEPTH = 12;
 const SYSTEM_FOLDER = /^(\/usr(\/local)?)?\/s?bin$/;
 const NOT_A_FILE = /^\/dev\/(null|zero|u?random|stdout|stderr)$/;
 const REPEATS = ['For', 'ArithmeticFor', 'While', 'Select', 'Function'];
@@ -91,7 +91,7 @@ export class ScriptReader {
     const [first, ...args] = words;
     if (!first) return;
     const shown = words.map((word) => word.source).join(' ');
-    if (!isKnown(first) || /[\s'"]/.test(first.text) || depth > DEEPEST_WRAPPING) {
+    if (!isKnown(first) || /[\s'"]/.test(first.text) || depth > MAX_WRAPPING_DEPTH) {
       this.#unknown(shown);
       return;
     }

@@ -5,15 +5,15 @@ import { literalPath } from '../resolve-paths.js';
 import { SET_BY_BASH } from './programs.js';
 import { type KnownAtStart, ScriptEffects, ScriptReader, WORKSPACE_VARIABLE } from './script.js';
 
-const LONGEST_COMMAND = 1_000_000;
-const MOST_FOLDER_CHANGES = 4;
+const MAX_COMMAND_LENGTH = 1_000_000;
+const MAX_FOLDER_CHANGES = 4;
 
 type CommandOptions = Pick<ExecOptions, 'cwd' | 'env'>;
 
 /** Everything that a bash command line would run, read and write, as far as its text tells. */
 export function accessesOfCommand(command: string, { cwd, env = {} }: CommandOptions = {}): Access[] {
   const found =
-    command.length > LONGEST_COMMAND || command.includes(UNKNOWN_TEXT) ? undefined : readScript(command, env);
+    command.length > MAX_COMMAND_LENGTH || command.includes(UNKNOWN_TEXT) ? undefined : readScript(command, env);
   if (!found) return [{ kind: 'unknown', shown: command }];
   const folders = foldersVisited(literalPath(cwd ?? '.'), found.folderChanges);
   const evaluations = found.evaluations.map(
@@ -58,7 +58,7 @@ function readScript(command: string, env: Record<string, string>): ScriptEffects
 
 /** Any `cd` may fail or be skipped, so a relative path is judged from every folder that the shell could be in. */
 function foldersVisited(start: string | undefined, moves: (string | undefined)[]): (string | undefined)[] {
-  if (moves.length > MOST_FOLDER_CHANGES) return [start, undefined];
+  if (moves.length > MAX_FOLDER_CHANGES) return [start, undefined];
   const folders = new Set([start]);
   for (const move of moves) for (const folder of [...folders]) folders.add(within(folder, move));
   return [...folders];

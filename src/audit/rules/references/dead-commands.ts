@@ -8,7 +8,7 @@ import type { TaskCall, TaskRunner } from './runners.js';
 import { isPlaceholder } from './wording.js';
 
 const { dirname, join } = path.posix;
-const DEEPEST_INCLUDE = 4;
+const MAX_INCLUDE_DEPTH = 4;
 
 export interface DeadTask {
   message: string;
@@ -105,7 +105,7 @@ export class RunnerTasks {
 
   #tasksIn(runner: TaskRunner, file: string, depth = 0): string[] {
     const key = `${runner.noun} ${file}`;
-    const text = this.#byFile.has(key) || depth > DEEPEST_INCLUDE ? undefined : this.project.text(file);
+    const text = this.#byFile.has(key) || depth > MAX_INCLUDE_DEPTH ? undefined : this.project.text(file);
     const include = (other: string) => this.#tasksIn(runner, join(dirname(file), other), depth + 1);
     if (text !== undefined) this.#byFile.set(key, runner.tasksIn(text, include));
     return this.#byFile.get(key) ?? ['*'];

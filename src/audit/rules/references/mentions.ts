@@ -11,8 +11,8 @@ const INLINE =
 const SENTENCE_BREAK = /(?<!\b(?:e\.g|i\.e|etc|vs|ex))[.!?;][*_)]*\s|[。；]|\n\s*(?:[-*+|#>]|\d+[.)]|\n)/i;
 /** A framework's tool writes such a block into every project, and writes it again when it is updated. */
 const STOCK_GUIDELINES = /^<(\w+-[\w-]+-guidelines)>\r?$.*?^<\/\1>/ms;
-const LONGEST_SENTENCE = 300;
-const LONGEST_LINE = 2000;
+const MAX_SENTENCE_LENGTH = 300;
+const MAX_LINE_LENGTH = 2000;
 
 export function mentionsIn(text: string): Mention[] {
   const lines = linesWithoutComments(text.replace(STOCK_GUIDELINES, (block) => block.replace(/.+/g, '')));
@@ -40,10 +40,10 @@ function clipped(mention: Mention): Mention {
   const { before, after, under, whole } = mention;
   return {
     ...mention,
-    before: before.slice(-LONGEST_SENTENCE),
-    after: after.slice(0, LONGEST_SENTENCE),
-    under: under.map((text) => text.slice(-LONGEST_SENTENCE)),
-    whole: whole.slice(0, LONGEST_LINE),
+    before: before.slice(-MAX_SENTENCE_LENGTH),
+    after: after.slice(0, MAX_SENTENCE_LENGTH),
+    under: under.map((text) => text.slice(-MAX_SENTENCE_LENGTH)),
+    whole: whole.slice(0, MAX_LINE_LENGTH),
   };
 }
 
@@ -64,8 +64,8 @@ function inProse(prose: string, start: number, under: readonly string[]): Mentio
         kind: span ? 'span' : word ? 'word' : 'link',
         text: (span ?? word ?? link ?? '').replace(/\s*\n\s*/g, ' ').trim(),
         line: start + row + 1,
-        before: tidy(sentence(index - LONGEST_SENTENCE, index).at(-1)),
-        after: tidy(sentence(end, end + LONGEST_SENTENCE)[0]),
+        before: tidy(sentence(index - MAX_SENTENCE_LENGTH, index).at(-1)),
+        after: tidy(sentence(end, end + MAX_SENTENCE_LENGTH)[0]),
         under: [...under, ...parentItems(lines, row)],
         whole: lines[row] ?? '',
       },

@@ -4,7 +4,7 @@ import { forEachChild, parse, type SyntaxNode } from 'unbash';
 
 /** Stands for a word that the reader is to fill in, or the shell. */
 const UNKNOWN_WORD = '*';
-const LONGEST_LINE = 1000;
+const MAX_LINE_LENGTH = 1000;
 const WRAPPER = /^(sudo|time|env|exec|nohup|npx|bunx|corepack|cross-env|\w+=.*)$/;
 const RUNS_IN_ENVIRONMENT = /^(uv|poetry|pipenv|pdm|bundle) (run|exec)$/;
 
@@ -16,7 +16,7 @@ export interface ShellCommand {
 }
 
 export function parseRuleCommands(line: string): ShellCommand[] {
-  if (line.length > LONGEST_LINE) return [];
+  if (line.length > MAX_LINE_LENGTH) return [];
   const commands: ShellCommand[] = [];
   const visit = (node: SyntaxNode): void => {
     if (node.type === 'Command' && node.name) {

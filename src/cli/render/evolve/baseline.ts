@@ -3,7 +3,7 @@ import { listSome, oneLine } from '../../../support/text/text.js';
 import { describeBaselineCounts, describeDetectableEffect } from '../../../workflows/words/baseline.js';
 import type { Line } from '../../terminal/terminal.js';
 
-const MOST_TASKS_LISTED = 50;
+const MAX_TASKS_LISTED = 50;
 
 export function renderBaselineLines(baseline: Baseline): Line[] {
   const never = baseline.never_passed.map((task) => oneLine(task));
@@ -11,7 +11,7 @@ export function renderBaselineLines(baseline: Baseline): Line[] {
   return [
     describeBaselineCounts(baseline),
     ...(never.length > 0
-      ? [`Review those that never passed, as each may be unfair or just hard: ${listSome(never, MOST_TASKS_LISTED)}.`]
+      ? [`Review those that never passed, as each may be unfair or just hard: ${listSome(never, MAX_TASKS_LISTED)}.`]
       : []),
     ...describeDetectableEffect(baseline).map((text): Line => (isWeak ? [{ text, tone: 'yellow' }] : text)),
   ];

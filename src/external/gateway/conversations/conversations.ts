@@ -12,11 +12,11 @@ import { isFromModel, type Transcript, type TranscriptEntry } from '../transcrip
 import { AgentConversation, type ReplyStep } from './conversation.js';
 import { appendToList, type ConversationKey, ReplyIndex, textKey } from './reply-index.js';
 
-const LONGEST_TEXT = 200_000;
+const MAX_TEXT_LENGTH = 200_000;
 /** Once a trace holds this much text, only the ends of each further one are kept. */
-const MOST_CHARS = 16_000_000;
+const MAX_CHARS = 16_000_000;
 const SHORT_TEXT = 500;
-const MOST_NEW_MESSAGES = 200;
+const MAX_NEW_MESSAGES = 200;
 
 /** One call's part in the trace. */
 export interface TracedCall {
@@ -184,7 +184,7 @@ export class ConversationTracker {
   #addMessages(conversation: AgentConversation, entries: TranscriptEntry[], seen: Set<string>, place = ''): void {
     const at = Date.now();
     let last: { source: string; text: string } | undefined;
-    for (const entry of entries.slice(-MOST_NEW_MESSAGES)) {
+    for (const entry of entries.slice(-MAX_NEW_MESSAGES)) {
       const { kind: source, text } = entry;
       if (source !== 'system' && source !== 'user') continue;
       const hash = place + sha256(source + text);
@@ -222,7 +222,7 @@ export class ConversationTracker {
   /** A copy that is short enough to keep. */
   #clipped<T>(value: T): T {
     return mapStrings(value, (text) => {
-      const limit = this.#chars < MOST_CHARS ? LONGEST_TEXT : SHORT_TEXT;
+      const limit = this.#chars < MAX_CHARS ? MAX_TEXT_LENGTH : SHORT_TEXT;
       this.#chars += Math.min(text.length, limit);
       // A slice would keep the whole of its source alive.
       return text.length > limit ? structuredClone(clip(text, limit)) : text;

@@ -1,5 +1,5 @@
 import path from 'node:path';
-import { LARGEST_DOCUMENT_MEGABYTES } from '../../../support/files/document.js';
+import { MAX_DOCUMENT_MEGABYTES } from '../../../support/files/document.js';
 import { encodeEdited } from '../../../support/text/edited-text.js';
 import { decodeText, isText } from '../../../support/text/encoding.js';
 import type { FileTree } from '../../file-tree.js';
@@ -44,7 +44,7 @@ export async function readManifestFolder(tree: FileTree, isWanted = (_file: stri
       if (kind === 'folder' || !isWanted(file)) continue;
       const isShared = file === ATTRIBUTES_FILE || (folder === 'manifests' && isRecordName(name));
       const isFoldable = kind === 'file' && (isPlainManifest(file) || isSavedPatch(file));
-      if (isShared || (isFoldable && (await tree.size(file)) <= LARGEST_DOCUMENT_MEGABYTES * 2 ** 20))
+      if (isShared || (isFoldable && (await tree.size(file)) <= MAX_DOCUMENT_MEGABYTES * 2 ** 20))
         files.set(file, await tree.read(file));
     }
   }

@@ -2,7 +2,7 @@ import { diffWordsWithSpace, parsePatch, type StructuredPatchHunk } from 'diff';
 import { FoldedText } from '../widgets.js';
 
 const KINDS: Record<string, string> = { '+': 'added', '-': 'removed' };
-const MOST_WORD_EDITS = 40;
+const MAX_WORD_EDITS = 40;
 
 export function Diff({ patch }: { patch: string }) {
   const files = parsed(patch);
@@ -58,7 +58,7 @@ function withEditsMarked(lines: string[], index: number) {
   const first = own.startsWith('-') ? index : index - 1;
   const signs = [-1, 0, 1, 2].map((offset) => lines[first + offset]?.charAt(0) || ' ').join('');
   const [before = '', after = ''] = [lines[first]?.slice(1), lines[first + 1]?.slice(1)];
-  const words = /^[^-]-\+[^+]$/.test(signs) && diffWordsWithSpace(before, after, { maxEditLength: MOST_WORD_EDITS });
+  const words = /^[^-]-\+[^+]$/.test(signs) && diffWordsWithSpace(before, after, { maxEditLength: MAX_WORD_EDITS });
   if (!words) return own.slice(1);
   return words
     .filter(({ added, removed }) => (first === index ? !added : !removed))

@@ -18,7 +18,7 @@ import { Legend, verdictSign } from '../verdict-signs.js';
 import { Badge, Table } from '../widgets.js';
 
 const TICK_STEPS = [1, 2, 5, 10, 20, 25, 50];
-const MOST_TICKS = 6;
+const MAX_TICKS = 6;
 
 interface Scale {
   /** In points. */
@@ -113,7 +113,7 @@ function costFigure(cost?: Interval) {
 function scaleOf(intervals: Interval[]): Scale {
   const low = 100 * Math.min(-0.02, ...intervals.map((each) => each.low));
   const high = 100 * Math.max(0.02, ...intervals.map((each) => each.high));
-  const step = TICK_STEPS.find((each) => (high - low) / each < MOST_TICKS) ?? 50;
+  const step = TICK_STEPS.find((each) => (high - low) / each < MAX_TICKS) ?? 50;
   const [first, last] = [Math.floor(low / step), Math.ceil(high / step)];
   return {
     ticks: Array.from({ length: last - first + 1 }, (_, index) => (first + index) * step),

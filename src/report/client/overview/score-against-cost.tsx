@@ -6,7 +6,7 @@ import { formatShortInterval } from '../effects.js';
 import { Legend, type VerdictSign, verdictSign } from '../verdict-signs.js';
 
 /** With more, the labels would cover each other, and the final harness, as their sum, would dwarf them. */
-const MOST_LABELS = 10;
+const MAX_LABELS = 10;
 const HARNESS: VerdictSign = { sign: '■', word: 'a whole harness, against the seed', tone: 'plain' };
 
 type Point = VerdictSign & { label: string; score: Interval; cost: Interval };
@@ -22,7 +22,7 @@ export function ScoreAgainstCost({ run, grid }: { run: RunFacts; grid: TaskGrid 
       <Chart data={points} options={() => optionsOf(points)} />
       <p class="muted small">
         Higher is better, and further left is cheaper. Lines are 95% intervals.
-        {points.length > MOST_LABELS && ' Point at a sign for its name and figures.'}
+        {points.length > MAX_LABELS && ' Point at a sign for its name and figures.'}
         {loose.length > 0 && ` The cost is too uncertain for a line: ${loose.map(({ label }) => label).join(', ')}.`}{' '}
         <Legend signs={points} />
       </p>
@@ -38,7 +38,7 @@ function pointsOf({ rounds, comparison }: RunFacts, { columns }: TaskGrid): Poin
       ? changes.map((change) => ({ ...verdictSign(change), label: change.change_id, ...change.effect }))
       : columns.map(({ label, againstSeed }) => ({ ...HARNESS, label, ...againstSeed }));
   const final = { ...HARNESS, label: 'Final', score: comparison?.interval, cost: comparison?.cost };
-  return (changes.length < MOST_LABELS ? [...parts, final] : parts).flatMap(
+  return (changes.length < MAX_LABELS ? [...parts, final] : parts).flatMap(
     ({ sign, word, tone, label, score, cost }) =>
       score && cost ? { sign, word, tone, label, score: withinScoreRange(score), cost } : [],
   );
@@ -47,8 +47,8 @@ function pointsOf({ rounds, comparison }: RunFacts, { columns }: TaskGrid): Poin
 function optionsOf(points: Point[]): PlotOptions {
   const at = { x: ({ cost }: Point) => cost.estimate, y: ({ score }: Point) => score.estimate };
   const colour = ({ tone }: Point) => colourOf(tone);
-  const lines = { stroke: colour, strokeWidth: 2, strokeOpacity: points.length > MOST_LABELS ? 0.15 : 0.35 };
-  const labelled = points.length <= MOST_LABELS ? points : [];
+  const lines = { stroke: colour, strokeWidth: 2, strokeOpacity: points.length > MAX_LABELS ? 0.15 : 0.35 };
+  const labelled = points.length <= MAX_LABELS ? points : [];
   return {
     height: 250,
     marginLeft: 44,

@@ -4,12 +4,12 @@ import { normalizeLine, normalizeSignature, outputLines } from '../../../analysi
 import { capitalized, count } from '../format.js';
 import { useOpen } from '../view-state/opened.js';
 
-const MOST_LINE_EDITS = 400;
-const MOST_WORD_EDITS = 12;
+const MAX_LINE_EDITS = 400;
+const MAX_WORD_EDITS = 12;
 /** Common lines that stay on show next to a difference. */
 const CONTEXT = 2;
 /** More than these scroll in a box, so that the next row stays within reach. */
-const MOST_UNBOXED_LINES = 80;
+const MAX_UNBOXED_LINES = 80;
 
 interface Run {
   lines: string[];
@@ -39,7 +39,7 @@ export function ComparedText({ name, kind, texts: [first, second], side }: Props
   );
   const whole = runs ? [] : outputLines(first ?? second ?? '');
   const marked = runs?.flatMap(({ lines, isOwn }) => (isOwn ? lines : [])).length ?? 0;
-  const isLong = marked + whole.length > MOST_UNBOXED_LINES;
+  const isLong = marked + whole.length > MAX_UNBOXED_LINES;
   const notes = [marked > 0 && `${count(marked, 'marked line')} only in this trial`, isLong && 'scroll for the rest'];
   return (
     <>
@@ -61,7 +61,7 @@ export function ComparedText({ name, kind, texts: [first, second], side }: Props
 function runsOf(first: string[], second: string[], side: number, plain: (line: string) => string): Run[] {
   const [own, other] = side === 0 ? [[...first], [...second]] : [[...second], [...first]];
   const [a, b] = [first.map(plain), second.map(plain)];
-  const changes = diffArrays(a, b, { maxEditLength: MOST_LINE_EDITS });
+  const changes = diffArrays(a, b, { maxEditLength: MAX_LINE_EDITS });
   if (!changes) {
     const theirs = new Set(other.map(plain));
     return unorderedRuns(own, (line) => !theirs.has(plain(line)));
@@ -94,7 +94,7 @@ function unorderedRuns(lines: string[], isOwnLine: (line: string) => boolean): R
 
 function OwnLines({ lines, replaces }: Run) {
   const text = lines.join('\n');
-  const words = replaces && diffWordsWithSpace(replaces.join('\n'), text, { maxEditLength: MOST_WORD_EDITS });
+  const words = replaces && diffWordsWithSpace(replaces.join('\n'), text, { maxEditLength: MAX_WORD_EDITS });
   return (
     <mark>
       {words

@@ -3,7 +3,7 @@
 
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
-import { LONGEST_TIMER_MS } from '../../../support/async/timers.js';
+import { MAX_TIMER_MS } from '../../../support/async/timers.js';
 import { listSome, oneLine, printable } from '../../../support/text/text.js';
 import { IMAGE_PATHS } from '../../image-sandbox.js';
 import { type Network, SandboxError, ServicesError } from '../../sandbox.js';
@@ -48,7 +48,7 @@ export class ComposeProject {
     const holder = { name: `${name}-copies`, image: images[MAIN_SERVICE]?.id ?? '', labels };
     const copies = await copyToEngine(this.docker, mountedPaths(this.model), environment.contextDir, holder);
     const plan = planProject(this.model, { ...this.trial, copies });
-    const deadline = AbortSignal.timeout(Math.min(Math.ceil(environment.buildTimeoutMs), LONGEST_TIMER_MS));
+    const deadline = AbortSignal.timeout(Math.min(Math.ceil(environment.buildTimeoutMs), MAX_TIMER_MS));
     const timedSignal = AbortSignal.any([signal, deadline]);
     const up = async (mode: string) => {
       const args = ['up', mode, '--no-build', '--no-recreate', '--pull', 'never'];

@@ -10,7 +10,7 @@ const TOOLS = new Map<unknown, string>([
   ['run_ipython', 'execute_ipython_cell'],
   ['edit', 'str_replace_editor'],
 ]);
-const DEEPEST_DELEGATE = 20;
+const MAX_DELEGATE_DEPTH = 20;
 const BOOKKEEPING = new Set<unknown>(['null', 'change_agent_state', 'recall', 'initialize', 'start']);
 
 export const isActionEvent = (value: JsonObject) => typeof (value.action ?? value.observation) === 'string';
@@ -31,7 +31,7 @@ export function readActions(events: JsonObject[], run: OpenHandsRun): Trajectory
   for (const event of events) {
     if (event.observation === 'delegate') endDelegate(event);
     else current().read(event);
-    if (event.action === 'delegate' && delegates.length < DEEPEST_DELEGATE)
+    if (event.action === 'delegate' && delegates.length < MAX_DELEGATE_DEPTH)
       delegates.push({ agent: new AgentEventReader(meter), event });
   }
   while (delegates.length > 0) endDelegate();
