@@ -43,7 +43,7 @@ type AgentRunContext = Omit<AgentSetup, 'role' | 'system' | 'tools' | 'middlewar
   enforcer: PermissionEnforcer;
 };
 
-export type TrialAgentSetup = Omit<AgentRunContext, 'allowance' | 'enforcer'> & {
+export type TrialAgentSetup = Omit<AgentRunContext, 'limitTracker' | 'enforcer'> & {
   limits: AgentLimits;
   operator?: UserControls;
   taskExtras?: TaskExtras;
@@ -64,9 +64,9 @@ export async function runBuiltInAgent(
   if (checkout === 'fresh') await placeInCheckout(builtInPlacement(harness.files), context.machine, context.signal);
   const task = await openTaskExtras({ ...context, taskExtras });
   try {
-    const allowance = new LimitTracker(limits);
-    const enforcer = PermissionEnforcer.start(operator, harness, { ...context, allowance });
-    return await new AgentTree(harness, task).run(harness, [], { ...context, allowance, enforcer });
+    const limitTracker = new LimitTracker(limits);
+    const enforcer = PermissionEnforcer.start(operator, harness, { ...context, limitTracker });
+    return await new AgentTree(harness, task).run(harness, [], { ...context, limitTracker, enforcer });
   } finally {
     await task.servers?.close();
   }
@@ -81,10 +81,10 @@ export async function placeBuiltInAgent(
   await uploadFiles(harness.files, machine.sandbox, folder);
   if (checkout === 'fresh') await placeInCheckout(builtInPlacement(harness.files), machine, signal);
   const asHook = async (command: string) => {
-    const allowance = new LimitTracker(limits);
-    const refusal = await PermissionEnforcer.start(operator, harness, { recorder, allowance, signal })
+    const limitTracker = new LimitTracker(limits);
+    const refusal = await PermissionEnforcer.start(operator, harness, { recorder, limitTracker, signal })
       .refusalOf('the command', { command, env: {} }, machineAccess(machine, signal))
-      .finally(() => allowance.close());
+      .finally(() => limitTracker.close());
     if (refusal) throw new ToolError(`The command was not run, and no hook could run it either: ${refusal}`);
     return command;
   };
@@ -110,7 +110,7 @@ class AgentTree {
   ): Promise<AgentEnding> {
     const parts: AgentAdditions[] = [];
     try {
-      parts.push(await startCode(agent, this.harness.bundle, context.allowance));
+      parts.push(await startCode(agent, this.harness.bundle, context.limitTracker));
       parts.push(this.#skills(agent, context));
       if (ancestors.length === 0) parts.push(this.#memory);
       if (ancestors.length < this.harness.maxDepth) parts.push(this.#delegation([...ancestors, agent], context));
@@ -133,7 +133,7 @@ class AgentTree {
       context.recorder.end(error.kind, error.message);
       return { kind: error.kind, detail: error.message };
     } finally {
-      context.allowance.close();
+      context.limitTracker.close();
       await Promise.all(parts.map((each) => each.close?.()));
     }
   }
@@ -154,11 +154,11 @@ class AgentTree {
     });
     const runSubAgent: RunSubAgent = async ({ name, agent, task }, { callId, signal, ...scope }) => {
       const recorder = context.recorder.subAgent(name, callId);
-      const allowance = new LimitTracker(agent.limits, scope.allowance);
+      const limitTracker = new LimitTracker(agent.limits, scope.limitTracker);
       const ending = await this.run(agent, chain, {
-        ...{ name, model, machine, emit, recorder, allowance, signal },
+        ...{ name, model, machine, emit, recorder, limitTracker, signal },
         instruction: task,
-        enforcer: context.enforcer.forSubAgent(name, agent, { name, recorder, allowance, signal }),
+        enforcer: context.enforcer.forSubAgent(name, agent, { name, recorder, limitTracker, signal }),
         watch: watch && ((activity) => watch({ ...activity, agent: [name, ...activity.agent] })),
       }).finally(() => recorder.ensureStarted(task));
       return { ending, lastMessage: recorder.lastReplyText };
@@ -202,8 +202,8 @@ function toolNames(parts: readonly AgentAdditions[]): string[] {
   return parts.flatMap((each) => each.tools ?? []).map(({ name }) => name);
 }
 
-function workSignal({ signal, allowance }: AgentRunContext): AbortSignal {
-  return AbortSignal.any([signal, allowance.signal]);
+function workSignal({ signal, limitTracker }: AgentRunContext): AbortSignal {
+  return AbortSignal.any([signal, limitTracker.signal]);
 }
 
 function fillInVariables(rules: string, workdir: string): string {

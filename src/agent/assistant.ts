@@ -58,7 +58,7 @@ export async function runAssistant(job: AssistantJob, options: AssistantOptions)
       ...job,
       model,
       middleware: [...stock.middleware, wrapUpMiddleware(job, maxTokens)],
-      allowance: new LimitTracker({ steps: maxSteps, seconds: A_WEEK_SEC, tokens: maxTokens }),
+      limitTracker: new LimitTracker({ steps: maxSteps, seconds: A_WEEK_SEC, tokens: maxTokens }),
       recorder,
       emit,
       signal,

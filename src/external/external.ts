@@ -40,16 +40,16 @@ export async function runExternalAgent(
   const { recorder, instruction, limits } = setup;
   const launchFor = await launcherOf(agent, files, setup);
   const task = await taskContextOf(setup);
-  const allowance = new LimitTracker(limits);
+  const limitTracker = new LimitTracker(limits);
   try {
-    const outcome = await runThroughGateway((context) => launchFor({ ...context, task }), allowance, setup);
+    const outcome = await runThroughGateway((context) => launchFor({ ...context, task }), limitTracker, setup);
     recorder.ensureStarted(instruction);
     recordOutput(outcome, recorder);
     const ending = endingOfProcess(agent, outcome);
     recorder.end(ending.kind, ending.detail);
     return ending;
   } finally {
-    allowance.close();
+    limitTracker.close();
   }
 }
 
@@ -95,29 +95,29 @@ async function taskContextOf(setup: TrialAgentSetup): Promise<TaskContext> {
 /** The gateway is closed by the time that this settles, so nothing left in the sandbox can reach the model. */
 async function runThroughGateway(
   launchFor: Launcher<Omit<LaunchContext, 'task'>>,
-  allowance: LimitTracker,
+  limitTracker: LimitTracker,
   setup: ExternalAgentSetup,
 ): Promise<ProcessOutcome> {
   const { model, recorder, emit, signal, machine, instruction } = setup;
   const { sandbox } = machine;
-  const gateway = openGateway({ model, recorder, emit, signal, allowance });
+  const gateway = openGateway({ model, recorder, emit, signal, limitTracker });
   const mask = (text: string) => redact(text, [gateway.token, ...machine.secrets]);
   let relay: Relay | undefined;
   try {
-    relay = await allowance.pause(() => openRelay(sandbox, (connection) => gateway.accept(connection), signal));
+    relay = await limitTracker.pause(() => openRelay(sandbox, (connection) => gateway.accept(connection), signal));
     const lost = new AbortController();
     relay.lost.catch((error) => lost.abort(error));
     const launch = launchFor(launchContextOf(setup, `http://127.0.0.1:${relay.port}`, gateway.token));
-    await allowance.pause(() => placeHarness(launch, setup));
+    await limitTracker.pause(() => placeHarness(launch, setup));
 
-    const stop = AbortSignal.any([signal, gateway.halted, allowance.signal, lost.signal]);
+    const stop = AbortSignal.any([signal, gateway.halted, limitTracker.signal, lost.signal]);
     const result = await runProcess(machine, launch, instruction, stop);
     signal.throwIfAborted();
     return {
       exit: result && { ...result, stdout: mask(result.stdout), stderr: mask(result.stderr) },
       stoppedBy: stop.reason,
       modelFailure: gateway.lastFailure,
-      calledModel: allowance.steps > 0,
+      calledModel: limitTracker.steps > 0,
     };
   } catch (error) {
     if (error instanceof AgentStop) return { stoppedBy: error, calledModel: false };

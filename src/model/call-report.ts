@@ -46,14 +46,14 @@ export class CallReport {
   }
 
   /** The budget pays for every attempt, but an agent's token limit must not depend on the provider's health. */
-  async chargingTokens<Reply>(allowance: { spend(tokens: number): void }, call: Promise<Reply>): Promise<Reply> {
+  async chargingTokens<Reply>(limitTracker: { spend(tokens: number): void }, call: Promise<Reply>): Promise<Reply> {
     try {
       return await call;
     } catch (error) {
       if (error instanceof ModelError && error.kind === 'unavailable') this.#lastAttemptTokens = 0;
       throw error;
     } finally {
-      allowance.spend(this.#lastAttemptTokens);
+      limitTracker.spend(this.#lastAttemptTokens);
     }
   }
 

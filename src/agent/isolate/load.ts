@@ -51,13 +51,13 @@ async function bundleAndTry(files: Snapshot, code: AgentCode): Promise<CompiledC
 export async function startCode(
   code: AgentCode,
   workspaceBundle?: CompiledCode,
-  allowance?: LimitTracker,
+  limitTracker?: LimitTracker,
 ): Promise<Required<Omit<AgentAdditions, 'rules'>>> {
   const isolates = new Map<CodeOrigin, WorkspaceCode>();
   let thread: TrialThread | undefined;
   const isolateOf = async ({ origin }: Binding) => {
     const bundle = origin === 'workspace' && workspaceBundle ? workspaceBundle : await stockBundle(code);
-    thread ??= TrialThread.of(allowance);
+    thread ??= TrialThread.of(limitTracker);
     const isolate = isolates.get(origin) ?? WorkspaceCode.start(thread, bundle);
     isolates.set(origin, isolate);
     return isolate;

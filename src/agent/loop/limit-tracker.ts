@@ -7,7 +7,7 @@ export interface AgentLimits {
   steps: number;
   seconds: number;
   tokens?: number;
-  /** Is told the total so far, each time that the allowance is closed. */
+  /** Is told the total so far, each time that the tracker is closed. */
   onClose?(used: LimitUsage): void;
 }
 
@@ -15,7 +15,7 @@ export type LimitUsage = Record<'steps' | 'seconds' | 'tokens', number>;
 
 /**
  * What an agent may still use. Its signal aborts, with an `AgentStop`, when the time is up or the agent has ended.
- * A sub-agent draws on its parent's allowance as well as on its own.
+ * A sub-agent draws on its parent's tracker as well as on its own.
  */
 export class LimitTracker {
   readonly #stop = new AbortController();

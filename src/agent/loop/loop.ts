@@ -41,15 +41,15 @@ export function runAgent(setup: AgentSetup): Promise<AgentEnding> {
 }
 
 async function runConversation(setup: AgentSetup): Promise<AgentEnding> {
-  const { allowance, recorder, signal } = setup;
+  const { limitTracker, recorder, signal } = setup;
   let ending: AgentEnding = { kind: 'finished' };
   try {
     await new Conversation(setup).run();
   } catch (error) {
     signal.throwIfAborted();
-    ending = endingForError(allowance.signal.reason ?? error);
+    ending = endingForError(limitTracker.signal.reason ?? error);
   } finally {
-    allowance.close();
+    limitTracker.close();
   }
   recorder.end(ending.kind, ending.detail);
   return ending;
@@ -74,7 +74,7 @@ class Conversation {
 
   constructor(private readonly setup: AgentSetup) {
     const { recorder, watch } = setup;
-    this.#signal = AbortSignal.any([setup.signal, setup.allowance.signal]);
+    this.#signal = AbortSignal.any([setup.signal, setup.limitTracker.signal]);
     setMaxListeners(0, this.#signal);
     this.#system = setup.system;
     this.#history = new MessageHistory(setup.conversation);
@@ -127,10 +127,10 @@ class Conversation {
 
   /** `answer` is the model's own last one, which middleware may have changed or done without. */
   async #requestReply(): Promise<{ reply: AssistantMessage; answer?: ModelReply }> {
-    const { allowance, watch } = this.setup;
+    const { limitTracker, watch } = this.setup;
     const onText = watch && ((text: string) => watch({ agent: [], type: 'text', text }));
     const request = { messages: this.#history.messages, tools: this.#toolDefinitions() };
-    const stepsBefore = allowance.steps;
+    const stepsBefore = limitTracker.steps;
     let answer: ModelReply | undefined;
     const reply = await this.#middleware
       .wrapModelCall(request, async (passed, choice = {}) => {
@@ -138,9 +138,9 @@ class Conversation {
         return answer.message;
       })
       .finally(() => this.#caller.throwIfUnanswered());
-    if (allowance.steps === stepsBefore) {
+    if (limitTracker.steps === stepsBefore) {
       // A middleware that answers for the model could otherwise spin without end, and starve every timer.
-      allowance.takeStep();
+      limitTracker.takeStep();
       await this.#ctx.sleep(0);
     }
     return { reply, answer };
@@ -154,7 +154,7 @@ class Conversation {
   async #runTogether(calls: readonly ModelToolCall[]): Promise<void> {
     const limit = pLimit(MAX_CALLS_AT_ONCE);
     const running = calls.map((call) =>
-      limit(() => this.#runTool(call)).catch((error) => this.setup.allowance.close(error)),
+      limit(() => this.#runTool(call)).catch((error) => this.setup.limitTracker.close(error)),
     );
     for (const each of running) {
       const finished = await each;
@@ -164,11 +164,11 @@ class Conversation {
   }
 
   async #runTool({ malformedArguments, ...call }: ModelToolCall) {
-    const { tools, allowance, watch } = this.setup;
+    const { tools, limitTracker, watch } = this.setup;
     this.#signal.throwIfAborted();
     watch?.({ agent: [], type: 'tool_started', call });
     const startedAt = performance.now();
-    const scope = { callId: call.id, allowance, signal: this.#signal };
+    const scope = { callId: call.id, limitTracker, signal: this.#signal };
     const result: ToolResult =
       malformedArguments === undefined
         ? await this.#middleware.wrapToolCall(call, (passed) =>
@@ -219,16 +219,16 @@ class Conversation {
   }
 
   #createContext(): RunContext {
-    const { allowance, recorder, machine, instruction, model } = this.setup;
+    const { limitTracker, recorder, machine, instruction, model } = this.setup;
     const history = this.#history;
     return {
       ...machineAccess(machine, this.#signal),
       instruction,
       get step() {
-        return allowance.steps;
+        return limitTracker.steps;
       },
       get remaining() {
-        return allowance.remaining;
+        return limitTracker.remaining;
       },
       get model() {
         const { contextTokens = null, reasoningEffort: effort = null, fallbacks = [] } = model;

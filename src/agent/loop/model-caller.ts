@@ -11,7 +11,7 @@ import type { LimitTracker } from './limit-tracker.js';
 export interface ModelCallerSetup {
   role: Role;
   model: Model;
-  allowance: LimitTracker;
+  limitTracker: LimitTracker;
   recorder: Recorder;
   emit: Emit;
 }
@@ -79,13 +79,13 @@ export class ModelCaller {
   }
 
   async #call(model: Model, request: CompletionRequest, onText?: (text: string) => void): Promise<ModelReply> {
-    const { role, allowance, recorder, emit } = this.setup;
+    const { role, limitTracker, recorder, emit } = this.setup;
     this.signal.throwIfAborted();
     const report = new CallReport({ role, emit, log: (line) => recorder.log(line) });
-    const reply = await allowance.modelCall(() =>
+    const reply = await limitTracker.modelCall(() =>
       this.spans.model(model, (onUsage) => {
         const options = report.options(this.signal, onUsage, (usage) => recorder.spend(usage));
-        return report.chargingTokens(allowance, model.complete(request, { ...options, onText }));
+        return report.chargingTokens(limitTracker, model.complete(request, { ...options, onText }));
       }),
     );
     if (model !== this.setup.model) recorder.answeredBy(model.name);

@@ -40,7 +40,7 @@ export interface GuardedAgent {
   /** A sub-agent's. */
   name?: string;
   recorder: Recorder;
-  allowance: LimitTracker;
+  limitTracker: LimitTracker;
   signal: AbortSignal;
 }
 
@@ -72,7 +72,7 @@ export class PermissionGate {
     locator: PathResolver,
     { hookQuestions = [], ...approvals }: PriorApprovals & { hookQuestions?: string[] } = {},
   ): Promise<PermissionDecision> {
-    const { name, recorder, allowance, signal } = this.agent;
+    const { name, recorder, limitTracker, signal } = this.agent;
     const mustLocate = this.layers.some((layer) => dependsOnPaths(layer, given));
     const action = mustLocate ? { ...given, accesses: await resolvePaths(given.accesses, locator) } : given;
     const objections = objectionsTo(action, this.layers, approvals);
@@ -99,7 +99,7 @@ export class PermissionGate {
         reason,
       },
       identity,
-      AbortSignal.any([signal, allowance.signal]),
+      AbortSignal.any([signal, limitTracker.signal]),
     );
     if (answer === 'no') return refuse(`${reason}, and the user said no.`);
     recorder.intervention(`the user allowed ${asker} ${SCOPES[answer]}: ${oneLine(action.shown, 200)}`);

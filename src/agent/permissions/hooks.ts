@@ -59,7 +59,9 @@ export class CommandHookRunner {
     for (const entry of this.#entries('before_tool')) {
       if (!matches(entry, tool, call.args)) continue;
       const outcome = await this.#run(entry, { tool_name: tool.name, tool_input: call.args }, ctx);
-      const problems = outcome.arguments ? await argumentProblems(tool, outcome.arguments, this.agent.allowance) : [];
+      const problems = outcome.arguments
+        ? await argumentProblems(tool, outcome.arguments, this.agent.limitTracker)
+        : [];
       const blockReason = reasonToBlock(entry, outcome, problems);
       if (blockReason) {
         this.#note(entry, `blocked ${tool.name}`, blockReason);

@@ -37,11 +37,11 @@ export class PermissionEnforcer {
       layer: permissionLayerOf('the operator', operator.permissions, 'default'),
       hooks: operator.hooks ?? {},
     };
-    return new PermissionEnforcer([hookOwner], PermissionPrompter.for(operator, subject.allowance), subject).#withLayer(
-      'the workspace',
-      workspace,
+    return new PermissionEnforcer(
+      [hookOwner],
+      PermissionPrompter.for(operator, subject.limitTracker),
       subject,
-    );
+    ).#withLayer('the workspace', workspace, subject);
   }
 
   /** A sub-agent's calls meet all the tool hooks above it, but it starts and stops by its own hooks alone. */

@@ -13,7 +13,7 @@ const MAY_NOT_END = /"(pattern|patternProperties|format|uniqueItems|\$\w*[rR]ef)
 /** The call that a tool is running for. Workspace code never sees it. */
 export interface CallScope {
   callId: string;
-  allowance: LimitTracker;
+  limitTracker: LimitTracker;
   signal: AbortSignal;
 }
 
@@ -85,12 +85,12 @@ export async function runToolCall(
     const hint = didYouMean(call.name, names) ?? `The tools are: ${names.join(', ')}.`;
     return { content: `There is no tool named ${call.name}. ${hint}`, isError: true };
   }
-  const problems = await argumentProblems(tool, call.arguments, scope.allowance);
+  const problems = await argumentProblems(tool, call.arguments, scope.limitTracker);
   if (problems.length === 0) return tool.run(call.arguments, ctx, scope);
   return { content: `${tool.name} was not run. Fix its arguments:\n${bullets(problems)}`, isError: true };
 }
 
-export async function argumentProblems(tool: AgentTool, args: unknown, allowance: LimitTracker): Promise<string[]> {
+export async function argumentProblems(tool: AgentTool, args: unknown, limitTracker: LimitTracker): Promise<string[]> {
   const { name, origin, inputSchema } = tool;
   const { $schema: _dialect, ...keywords } = inputSchema;
   const checker = checkers.get(inputSchema) ?? new Schema(keywords);
@@ -98,7 +98,7 @@ export async function argumentProblems(tool: AgentTool, args: unknown, allowance
   try {
     const schema = JSON.stringify(keywords);
     if (origin === 'ahe' || !MAY_NOT_END.test(schema)) return checker.problems(args);
-    const problems = await TrialThread.of(allowance).run('check', [schema, JSON.stringify(args)]);
+    const problems = await TrialThread.of(limitTracker).run('check', [schema, JSON.stringify(args)]);
     if (problems) return problems;
   } catch (error) {
     if (!(error instanceof RangeError)) throw error;

@@ -26,8 +26,8 @@ export interface GatewaySetup {
   recorder: Recorder;
   emit: Emit;
   signal: AbortSignal;
-  /** The trial's allowance. Its `modelCall` throws when a limit is reached. */
-  allowance: {
+  /** The trial's tracker. Its `modelCall` throws when a limit is reached. */
+  limitTracker: {
     modelCall<Reply extends { durationMs: number }>(call: () => Promise<Reply>): Promise<Reply>;
     spend(tokens: number): void;
   };
@@ -73,7 +73,7 @@ export class GatewayCalls {
       if (this.halted.aborted) return refuseFurtherCalls(response);
       const exchange = this.conversations.begin(call.transcript);
       try {
-        await this.setup.allowance.modelCall(() => this.#run(call, exchange));
+        await this.setup.limitTracker.modelCall(() => this.#run(call, exchange));
         response.end();
       } catch (error) {
         if (error instanceof ModelError) this.#fail(call, error);
@@ -85,13 +85,13 @@ export class GatewayCalls {
   }
 
   async #run(call: GatewayCall, exchange: TracedCall): Promise<{ durationMs: number }> {
-    const { model, allowance, recorder, emit } = this.setup;
+    const { model, limitTracker, recorder, emit } = this.setup;
     const { signal } = call;
     const report = new CallReport({ role: 'agent', emit, log: (line) => recorder.log(line) });
     try {
       const reply = await this.#spans.model(model, (onUsage) => {
         const options = report.options(signal, onUsage, (usage) => exchange.spend(usage));
-        return report.chargingTokens(allowance, this.#ask(call, options));
+        return report.chargingTokens(limitTracker, this.#ask(call, options));
       });
       this.#noteHowReplyEnded(call, reply);
       // The reply to a compaction repeats the user's messages.

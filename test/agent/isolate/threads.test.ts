@@ -12,16 +12,16 @@ const loading = loadHarness(withMiddleware({ m: 'export default { beforeModel(ct
 /** A trial whose hook spins for as long as `isSpinning` says so. */
 async function trial(parent?: LimitTracker) {
   const harness = await loading;
-  const allowance = new LimitTracker({ steps: 1, seconds: 600 }, parent);
-  const { middleware, close } = await startCode(harness, harness.bundle, allowance);
-  onTestFinished(() => close().then(() => allowance.close()));
+  const limitTracker = new LimitTracker({ steps: 1, seconds: 600 }, parent);
+  const { middleware, close } = await startCode(harness, harness.bundle, limitTracker);
+  onTestFinished(() => close().then(() => limitTracker.close()));
   const hook = (isSpinning = () => false) =>
     middleware[0].beforeModel({
       get step() {
         return isSpinning() ? 0 : 1;
       },
     });
-  return { allowance, hook };
+  return { limitTracker, hook };
 }
 
 /** `waiter` calls its hook while `spinner` spins for what the clock takes to be an hour. */
@@ -53,21 +53,21 @@ test('when trials outnumber the threads, only the one that spins is charged for 
   while (trials.length <= MAX_THREADS) trials.push(await trial());
   const [spinner, neighbour] = [trials[0], trials.at(-1)];
   await spinAnHour(spinner, neighbour);
-  expect(spinner.allowance.remaining.seconds).toBe(0);
-  expect(neighbour.allowance.remaining.seconds).toBeGreaterThan(0);
+  expect(spinner.limitTracker.remaining.seconds).toBe(0);
+  expect(neighbour.limitTracker.remaining.seconds).toBeGreaterThan(0);
 });
 
 test("waiting for its own sub-agent's code does not stop a trial's clock", async () => {
   const main = await trial();
-  await spinAnHour(await trial(main.allowance), main);
-  expect(main.allowance.remaining.seconds).toBe(0);
+  await spinAnHour(await trial(main.limitTracker), main);
+  expect(main.limitTracker.remaining.seconds).toBe(0);
 });
 
 test("a pattern in a tool's schema is matched off the main thread", async () => {
-  const { allowance } = await trial();
+  const { limitTracker } = await trial();
   const inputSchema = { type: 'object', properties: { text: { type: 'string', pattern: '^(a+)+$' } } };
   const tool = { name: 'probe', origin: 'workspace', inputSchema };
-  const checking = argumentProblems(tool, { text: `${'a'.repeat(22)}!` }, allowance);
+  const checking = argumentProblems(tool, { text: `${'a'.repeat(22)}!` }, limitTracker);
   expect(await Promise.race([checking, new Promise((resolve) => setImmediate(resolve, 'free'))])).toBe('free');
   expect(await checking).toEqual(['text must match pattern "^(a+)+$"']);
 });

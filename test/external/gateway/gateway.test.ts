@@ -96,8 +96,8 @@ describe.each(WIRES)('$api', (wire) => {
     const slowDown = answer(429, { error: 'Slow down' }, { 'retry-after-ms': '300' });
     const trial = await openServed(context, [slowDown, overloaded, done], {}, { limits: { seconds: 60 } });
     const charged = [];
-    const modelCall = trial.allowance.modelCall.bind(trial.allowance);
-    trial.allowance.modelCall = (call) => modelCall(call).then((reply) => charged.push(reply.durationMs));
+    const modelCall = trial.limitTracker.modelCall.bind(trial.limitTracker);
+    trial.limitTracker.modelCall = (call) => modelCall(call).then((reply) => charged.push(reply.durationMs));
     const started = performance.now();
     expect(dataOf((await trial.call(wire.path, question(wire))).text)).toEqual(wire.events({ text: 'Done.' }));
     expect(trial.events.filter(({ type }) => type === 'model_retried')).toMatchObject([
@@ -219,14 +219,14 @@ test('pings keep the agent waiting through hidden thinking', async (context) => 
 
 describe('other requests', () => {
   test('models and token counts cost nothing', async (context) => {
-    const { url, gateway, requests, allowance } = await openServed(context, []);
+    const { url, gateway, requests, limitTracker } = await openServed(context, []);
     const options = { apiKey: gateway.token, maxRetries: 0 };
     const anthropic = new Anthropic({ ...options, baseURL: url, authToken: null });
     for (const { models } of [anthropic, new OpenAI({ ...options, baseURL: `${url}/v1` })])
       expect((await models.list()).data.map(({ id }) => id)).toEqual(['test-model']);
     const messages = [{ role: 'user', content: 'word'.repeat(100) }];
     expect(await anthropic.messages.countTokens({ model: 'any', messages })).toMatchObject({ input_tokens: 100 });
-    expect([requests, allowance.steps]).toEqual([[], 0]);
+    expect([requests, limitTracker.steps]).toEqual([[], 0]);
   });
 
   test('compaction is pinned and metered, and a server may lack it', async (context) => {

@@ -129,7 +129,7 @@ describe('a request', () => {
   });
 
   test('for a count or for the models costs nothing', async (context) => {
-    const { call, url, gateway, requests, allowance } = await openServed(context, [], { contextTokens: 9000 });
+    const { call, url, gateway, requests, limitTracker } = await openServed(context, [], { contextTokens: 9000 });
     const counted = question(wire, {}, 'word'.repeat(100));
     for (const body of [counted, { generateContentRequest: { model: 'models/dear', ...counted } }])
       expect(JSON.parse((await call(pathOf('countTokens'), body)).text)).toEqual({ totalTokens: 100 });
@@ -138,7 +138,7 @@ describe('a request', () => {
     for (const path of ['/v1beta/models', '/v1/models']) expect(await get(path)).toMatchObject({ models: [described] });
     expect(await get('/v1beta/models/dear')).toMatchObject(described);
     expect(JSON.parse((await call(pathOf('embedContent'), {})).text).error.status).toBe('NOT_FOUND');
-    expect([requests, allowance.steps]).toEqual([[], 0]);
+    expect([requests, limitTracker.steps]).toEqual([[], 0]);
   });
 });
 

@@ -13,18 +13,18 @@ export const PRICE = { input: 10, cachedInput: 1, output: 100 };
 export async function openTrial(context, model, { limits = {}, onEvent = () => {} } = {}) {
   const events = [];
   const recorder = new Recorder('ahe', model.name);
-  const allowance = new LimitTracker({ steps: 100, seconds: 600, ...limits });
+  const limitTracker = new LimitTracker({ steps: 100, seconds: 600, ...limits });
   const interrupt = new AbortController();
   const emit = (event) => {
     events.push(event);
     onEvent(event);
   };
-  const gateway = openGateway({ model, recorder, allowance, emit, signal: interrupt.signal });
+  const gateway = openGateway({ model, recorder, limitTracker, emit, signal: interrupt.signal });
   const relay = createServer((socket) => gateway.accept(plainDuplex(socket)));
   await once(relay.listen(0, '127.0.0.1'), 'listening');
   context.onTestFinished(async () => {
     await gateway.close();
-    allowance.close();
+    limitTracker.close();
     relay.close();
   });
   const url = `http://127.0.0.1:${relay.address().port}`;
@@ -44,7 +44,7 @@ export async function openTrial(context, model, { limits = {}, onEvent = () => {
     return trajectoryFormat.parse(JSON.parse(JSON.stringify(recorder.trajectory())), 'the trace');
   };
   const usages = () => events.filter(({ type }) => type === 'usage').map(({ usage }) => usage);
-  return { gateway, recorder, allowance, interrupt, events, usages, url, post, call, trace };
+  return { gateway, recorder, limitTracker, interrupt, events, usages, url, post, call, trace };
 }
 
 /** The same before a scripted server, whose own `api` is always chat. */

@@ -104,7 +104,7 @@ describe.concurrent.each(FORMS)('$api, streamed: $isStreamed', ({ wire, isStream
   test('an external agent does not see an empty reply that was asked for again', async (context) => {
     const [trial, plain] = [await gateway(context, [empty, done]), await gateway(context, [done])];
     expect(await trial.ask()).toBe(await plain.ask());
-    expect([trial.usages().length, trial.gateway.lastFailure, trial.allowance.steps]).toEqual([2, undefined, 1]);
+    expect([trial.usages().length, trial.gateway.lastFailure, trial.limitTracker.steps]).toEqual([2, undefined, 1]);
   });
 
   test('an external agent never sees the end of a reply with an unknown reason', async (context) => {

@@ -141,16 +141,16 @@ test("an outage takes none of an external agent's time, steps or tokens", async 
   const onEvent = ({ type }) => type === 'warning' && skipAhead(HOUR_MS);
   const limits = { steps: 10, seconds: 1800, tokens: 1000 };
   const replies = [DONE, broken, DOWN, DOWN, DONE];
-  const { call, allowance, usages } = await openServed(context, replies, PATIENT, { limits, onEvent });
+  const { call, limitTracker, usages } = await openServed(context, replies, PATIENT, { limits, onEvent });
   const before = performance.now();
 
   for (let calls = 0; calls < 2; calls += 1)
     expect((await call('/v1/chat/completions', question(chatWire))).text).toContain('[DONE]');
 
   expect(performance.now() - before).toBeGreaterThan(HOUR_MS);
-  expect(allowance.signal.aborted).toBe(false);
-  expect(allowance.remaining).toMatchObject({ steps: 8, tokens: 1000 - 2 * 120 });
-  expect(allowance.remaining.seconds).toBeGreaterThan(0);
+  expect(limitTracker.signal.aborted).toBe(false);
+  expect(limitTracker.remaining).toMatchObject({ steps: 8, tokens: 1000 - 2 * 120 });
+  expect(limitTracker.remaining.seconds).toBeGreaterThan(0);
   // The budget pays for the broken attempt and the probe too.
   expect(usages()).toHaveLength(4);
 });

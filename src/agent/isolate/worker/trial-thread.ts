@@ -32,12 +32,12 @@ export class TrialThread {
 
   private constructor(
     private readonly shared: SharedThread,
-    private readonly allowance?: LimitTracker,
+    private readonly limitTracker?: LimitTracker,
   ) {}
 
   /** The same for an agent and its sub-agents, which must not stop their clock by keeping each other waiting. */
-  static of(allowance?: LimitTracker): TrialThread {
-    const root = allowance?.root;
+  static of(limitTracker?: LimitTracker): TrialThread {
+    const root = limitTracker?.root;
     const own = (root && ofTrial.get(root)) ?? new TrialThread(leastUsed(), root);
     if (root) ofTrial.set(root, own);
     return own;
@@ -75,7 +75,7 @@ export class TrialThread {
     return this.#oneByOne(() => {
       let begin = () => {};
       if (inTurn.activeCount + inTurn.pendingCount > 0)
-        void this.allowance?.pause(() => new Promise<void>((resolve) => (begin = resolve)));
+        void this.limitTracker?.pause(() => new Promise<void>((resolve) => (begin = resolve)));
       return inTurn(() => {
         begin();
         return use(thread);
