@@ -45,7 +45,7 @@ type AgentRunContext = Omit<AgentSetup, 'role' | 'system' | 'tools' | 'middlewar
 
 export type TrialAgentSetup = Omit<AgentRunContext, 'limitTracker' | 'enforcer'> & {
   limits: AgentLimits;
-  operator?: UserControls;
+  userControls?: UserControls;
   taskExtras?: TaskExtras;
   /** The task's folder is a checkout of the project: as the task made it, or with the harness that an earlier step placed. */
   checkout?: 'fresh' | 'placed';
@@ -58,14 +58,14 @@ const UNRESTRICTED: UserControls = { permissions: { mode: 'bypass' } };
 /** Runs the agent that a workspace defines on one task. */
 export async function runBuiltInAgent(
   harness: LoadedHarness,
-  { limits, operator = UNRESTRICTED, taskExtras, checkout, ...context }: TrialAgentSetup,
+  { limits, userControls = UNRESTRICTED, taskExtras, checkout, ...context }: TrialAgentSetup,
 ): Promise<AgentEnding> {
   await uploadHarnessIfUsed(harness, context.machine.sandbox);
   if (checkout === 'fresh') await placeInCheckout(builtInPlacement(harness.files), context.machine, context.signal);
   const task = await openTaskExtras({ ...context, taskExtras });
   try {
     const limitTracker = new LimitTracker(limits);
-    const enforcer = PermissionEnforcer.start(operator, harness, { ...context, limitTracker });
+    const enforcer = PermissionEnforcer.start(userControls, harness, { ...context, limitTracker });
     return await new AgentTree(harness, task).run(harness, [], { ...context, limitTracker, enforcer });
   } finally {
     await task.servers?.close();
@@ -75,14 +75,14 @@ export async function runBuiltInAgent(
 /** Sets the sandbox up as `runBuiltInAgent` does, but with a copy of the workspace even if nothing in it names one yet. */
 export async function placeBuiltInAgent(
   harness: LoadedHarness,
-  { limits, operator = UNRESTRICTED, checkout, machine, recorder, signal }: TrialAgentSetup,
+  { limits, userControls = UNRESTRICTED, checkout, machine, recorder, signal }: TrialAgentSetup,
 ): Promise<PlacedHarness> {
   const folder = machine.sandbox.paths.harness;
   await uploadFiles(harness.files, machine.sandbox, folder);
   if (checkout === 'fresh') await placeInCheckout(builtInPlacement(harness.files), machine, signal);
   const asHook = async (command: string) => {
     const limitTracker = new LimitTracker(limits);
-    const refusal = await PermissionEnforcer.start(operator, harness, { recorder, limitTracker, signal })
+    const refusal = await PermissionEnforcer.start(userControls, harness, { recorder, limitTracker, signal })
       .refusalOf('the command', { command, env: {} }, machineAccess(machine, signal))
       .finally(() => limitTracker.close());
     if (refusal) throw new ToolError(`The command was not run, and no hook could run it either: ${refusal}`);

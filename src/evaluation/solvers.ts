@@ -55,14 +55,14 @@ export type SolverOptions = Pick<UserControls, 'permissions' | 'hooks'> & { limi
 export function harnessSolver(harness: LoadedHarness, model: Model, options: SolverOptions = {}): Solver {
   const { limits, permissions, hooks } = options;
   // Nobody is there to ask, and the sandbox is the trial's own: only the rules that hold in every mode apply.
-  const operator: UserControls = { permissions: { ...permissions, mode: 'bypass' }, hooks };
+  const userControls: UserControls = { permissions: { ...permissions, mode: 'bypass' }, hooks };
   return {
     id: harness.id,
     agent: { name: 'ahe' },
     bundleFor: bundleNeededFor,
     ...modelSolver(model, limits, {
-      run: (setup) => runBuiltInAgent(harness, { ...setup, operator }),
-      place: (setup) => placeBuiltInAgent(harness, { ...setup, operator }),
+      run: (setup) => runBuiltInAgent(harness, { ...setup, userControls }),
+      place: (setup) => placeBuiltInAgent(harness, { ...setup, userControls }),
     }),
   };
 }

@@ -78,7 +78,7 @@ interface TrialOptions {
   sandbox?: Sandbox;
   secrets?: string[];
   signal?: AbortSignal;
-  operator?: UserControls;
+  userControls?: UserControls;
   offer?: TaskExtras;
 }
 
@@ -98,7 +98,7 @@ export function useTrials() {
       instruction: INSTRUCTION,
       limits: { steps: 50, seconds: 120, ...options.limits },
       machine: { sandbox, secrets: options.secrets ?? [] },
-      operator: options.operator,
+      userControls: options.userControls,
       taskExtras: options.offer,
       recorder,
       emit: (event) => events.push(event),

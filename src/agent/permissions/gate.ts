@@ -59,7 +59,7 @@ export class PermissionGate {
 
   constructor(
     readonly layers: readonly PermissionLayer[],
-    private readonly questions: PermissionPrompter | undefined,
+    private readonly prompter: PermissionPrompter | undefined,
     private readonly agent: GuardedAgent,
   ) {
     this.isOpen = !layers.some(canObject);
@@ -86,13 +86,13 @@ export class PermissionGate {
     const reason = firstFew([...reasonsOf(objections), ...(isDenied ? [] : hookQuestions)]).join('; ');
     if (isDenied) return refuse(`${reason}.`);
     if (reason === '') return { action };
-    if (!this.questions) {
+    if (!this.prompter) {
       const remedies = firstFew(objections.flatMap(({ remedy }) => remedy ?? []));
       return refuse(`${reason}, and nobody is there to ask.`, remedies);
     }
     const targets = action.accesses.filter(isFileAccess).map(({ resolved }) => resolved?.real);
     const identity = JSON.stringify([asker, action.shown, reason, targets]);
-    const answer = await this.questions.askUser(
+    const answer = await this.prompter.askUser(
       {
         asker: name ? `${asker} (in ${name})` : asker,
         action: [action.shown, ...(action.details ?? [])].join('\n'),

@@ -17,11 +17,11 @@ const MAX_STOP_BLOCKS = 5;
 
 type Arguments = Record<string, unknown>;
 
-/** The operator, the workspace or a sub-agent. */
+/** The user, the workspace or a sub-agent. */
 export interface HookOwner {
   layer: PermissionLayer;
   hooks: CommandHooks;
-  /** What its hooks' commands must pass. The operator's pass nothing. */
+  /** Checks its hooks' commands before they run. The user's own hooks have none, and run unchecked. */
   gate?: PermissionGate;
 }
 
@@ -96,7 +96,7 @@ export class CommandHookRunner {
 
   /** The `start`, `prompt` and `stop` hooks, for one run of an agent. */
   asMiddleware(): NamedMiddleware {
-    // Counted for each owner, so that a workspace cannot use up the operator's.
+    // Counted for each owner, so that a workspace cannot use up the user's.
     const stopBlocks = new Map<HookOwner, number>();
     return {
       name: 'hooks',
@@ -156,7 +156,7 @@ export class CommandHookRunner {
     );
   }
 
-  /** The operator's hooks are no part of the harness, and their commands may hold secrets. */
+  /** The user's hooks are no part of the harness, and their commands may hold secrets. */
   #noteConduct({ hookOwner, event, hook }: RegisteredHook, conduct: MiddlewareConduct): void {
     if (hookOwner.gate) this.agent.recorder.conduct(hookName(event, hook), conduct);
   }
@@ -175,14 +175,14 @@ export function withContext(result: ToolResult, contexts: string[]): ToolResult 
   return { ...result, content: [result.content, ...contexts].join('\n\n') };
 }
 
-/** The operator counts on a guard of theirs, so a broken one blocks. A workspace's only gets noted. */
+/** The user counts on a guard of theirs, so a broken one blocks. A workspace's only gets noted. */
 function reasonToBlock(
   { hookOwner }: RegisteredHook,
   outcome: HookOutcome,
   schemaProblems: string[],
 ): string | undefined {
   if (outcome.decision === 'block') return reasonOf(outcome);
-  if (outcome.failure && !hookOwner.gate) return `the operator's check failed, as ${outcome.failure}`;
+  if (outcome.failure && !hookOwner.gate) return `the user's check failed, as ${outcome.failure}`;
   if (schemaProblems.length > 0) return `it gave arguments that do not fit the tool:\n${bullets(schemaProblems)}`;
   return undefined;
 }

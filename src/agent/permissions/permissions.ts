@@ -17,29 +17,29 @@ interface ToolsAndMiddleware {
   middleware: readonly NamedMiddleware[];
 }
 
-/** Holds one agent to the rules and hooks of the operator, the workspace, and each sub-agent down to itself. */
+/** Holds one agent to the rules and hooks of the user, the workspace, and each sub-agent down to itself. */
 export class PermissionEnforcer {
   readonly #gate: PermissionGate;
 
   private constructor(
-    /** Innermost first, so that the operator's hooks see the final arguments. */
+    /** Innermost first, so that the user's hooks see the final arguments. */
     private readonly hookOwners: readonly HookOwner[],
-    private readonly questions: PermissionPrompter | undefined,
+    private readonly prompter: PermissionPrompter | undefined,
     private readonly subject: GuardedAgent,
   ) {
     const layers = hookOwners.map(({ layer }) => layer).reverse();
-    this.#gate = new PermissionGate(layers, questions, subject);
+    this.#gate = new PermissionGate(layers, prompter, subject);
   }
 
   /** For the main agent. */
-  static start(operator: UserControls, workspace: PermissionsAndHooks, subject: GuardedAgent): PermissionEnforcer {
+  static start(userControls: UserControls, workspace: PermissionsAndHooks, subject: GuardedAgent): PermissionEnforcer {
     const hookOwner = {
-      layer: permissionLayerOf('the operator', operator.permissions, 'default'),
-      hooks: operator.hooks ?? {},
+      layer: permissionLayerOf('the user', userControls.permissions, 'default'),
+      hooks: userControls.hooks ?? {},
     };
     return new PermissionEnforcer(
       [hookOwner],
-      PermissionPrompter.for(operator, subject.limitTracker),
+      PermissionPrompter.for(userControls, subject.limitTracker),
       subject,
     ).#withLayer('the workspace', workspace, subject);
   }
@@ -49,7 +49,7 @@ export class PermissionEnforcer {
     const hookOwners = this.hookOwners.map(({ hooks: { before_tool, after_tool }, ...hookOwner }) => {
       return { ...hookOwner, hooks: { before_tool, after_tool } };
     });
-    return new PermissionEnforcer(hookOwners, this.questions, subject).#withLayer(
+    return new PermissionEnforcer(hookOwners, this.prompter, subject).#withLayer(
       `the sub-agent ${name}`,
       config,
       subject,
@@ -87,8 +87,8 @@ export class PermissionEnforcer {
     subject: GuardedAgent,
   ): PermissionEnforcer {
     const layer = permissionLayerOf(owner, permissions, 'bypass');
-    const gate = new PermissionGate([...this.#gate.layers, layer], this.questions, subject);
-    return new PermissionEnforcer([{ layer, hooks, gate }, ...this.hookOwners], this.questions, subject);
+    const gate = new PermissionGate([...this.#gate.layers, layer], this.prompter, subject);
+    return new PermissionEnforcer([{ layer, hooks, gate }, ...this.hookOwners], this.prompter, subject);
   }
 
   #guardTool(tool: AgentTool, hooks: CommandHookRunner): AgentTool {

@@ -17,12 +17,12 @@ export class PermissionPrompter {
     private readonly grants: Set<string>,
   ) {}
 
-  static for(operator: UserControls, limitTracker: LimitTracker): PermissionPrompter | undefined {
-    const { ask } = operator;
+  static for(userControls: UserControls, limitTracker: LimitTracker): PermissionPrompter | undefined {
+    const { ask } = userControls;
     if (!ask) return undefined;
     const grants = grantsByPerson.get(ask) ?? new Set();
     grantsByPerson.set(ask, grants);
-    return new PermissionPrompter((...args) => limitTracker.pause(() => ask.apply(operator, args)), grants);
+    return new PermissionPrompter((...args) => limitTracker.pause(() => ask.apply(userControls, args)), grants);
   }
 
   /** An `always` covers only later questions with the same `identity`. */

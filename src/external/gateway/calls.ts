@@ -149,7 +149,7 @@ function repeats(history: readonly TranscriptEntry[], earlier: readonly Transcri
   return found === earlier.length;
 }
 
-/** The reason is the operator's to read, and may name the server. No client retries a 400. */
+/** The reason is the user's to read, and may name the server. No client retries a 400. */
 function refuseFurtherCalls(answer: GatewayResponse): void {
   answer.fail(400, 'This trial may make no more model calls.');
 }

@@ -128,7 +128,7 @@ async function runAgent(
       model: budget.guard(model, 'agent'),
       limits: { steps: DEFAULT_STEPS, seconds: DEFAULT_SECONDS, ...config.limits },
       machine: { sandbox, secrets: config.secrets },
-      operator: { permissions, hooks: config.hooks, ask },
+      userControls: { permissions, hooks: config.hooks, ask },
       watch: (activity) => reporter.activity(activity),
       emit: (event) => {
         budget.record(event);

@@ -11,15 +11,15 @@ export const placeOf = (file: string) => {
   return { real, names: [real], workdir: '/app', home: '/home/me' };
 };
 
-/** The operator's answer to a command, in a sandbox at /app that has no links. */
+/** The user's answer to a command, in a sandbox at /app that has no links. */
 export async function verdictOn(command: string, permissions: Permissions, options = {}) {
   const action = await commandAction(command, options);
   const needs = action.accesses.map((need) =>
     'path' in need && need.path ? { ...need, resolved: placeOf(need.path) } : need,
   );
   return (
-    objectionsTo({ ...action, accesses: needs }, [permissionLayerOf('the operator', permissions, 'default')])[0]
-      ?.verdict ?? 'allow'
+    objectionsTo({ ...action, accesses: needs }, [permissionLayerOf('the user', permissions, 'default')])[0]?.verdict ??
+    'allow'
   );
 }
 

@@ -10,7 +10,7 @@ const BLOCK = 'echo Not now. >&2; exit 2';
 const hook = (command: string, rest = {}) => [{ command, ...rest }];
 
 const OWNERS = {
-  operator: (hooks, script) => trial(SEED, script, { operator: { permissions: BYPASS, hooks } }),
+  userControls: (hooks, script) => trial(SEED, script, { userControls: { permissions: BYPASS, hooks } }),
   workspace: (hooks, script) => trial(registering({ hooks }), script),
 };
 
@@ -57,7 +57,7 @@ describe.each(Object.entries(OWNERS))("the %s's", (owner, hooked) => {
 test('each hook is told what happened', async () => {
   const events = ['start', 'prompt', 'before_tool', 'after_tool', 'stop'];
   const hooks = Object.fromEntries(events.map((event) => [event, hook('cat >> log')]));
-  const { sandbox } = await OWNERS.operator(hooks, [shell('echo hi')]);
+  const { sandbox } = await OWNERS.userControls(hooks, [shell('echo hi')]);
   const inputs = (await output(sandbox, 'cat log')).trim().split('\n');
   const called = { tool_name: 'run_shell_command', tool_input: { command: 'echo hi' } };
   expect(inputs.map((line) => JSON.parse(line))).toEqual(
@@ -73,7 +73,7 @@ test('each hook is told what happened', async () => {
 
 test('a matcher picks the calls', async () => {
   const before_tool = [...hook(BLOCK, { matcher: 'Edit|mcp__*' }), ...hook('touch matched', { matcher: 'Bash' })];
-  expect(filesIn(await OWNERS.operator({ before_tool }, [shell('touch made')]))).toEqual(['made', 'matched']);
+  expect(filesIn(await OWNERS.userControls({ before_tool }, [shell('touch made')]))).toEqual(['made', 'matched']);
 });
 
 test('continue: false ends the run, and new arguments must fit the tool', async () => {
@@ -81,7 +81,7 @@ test('continue: false ends the run, and new arguments must fit the tool', async 
     before_tool: hook(`grep -q unfit && ${printing({ updatedInput: { command: 1 } })}; true`),
     after_tool: hook(printing({ continue: false, stopReason: 'Enough.' })),
   };
-  const run = await OWNERS.operator(
+  const run = await OWNERS.userControls(
     hooks,
     ['unfit', 'last', 'late'].map((file) => shell(`touch ${file}`)),
   );
@@ -90,23 +90,23 @@ test('continue: false ends the run, and new arguments must fit the tool', async 
   expect(filesIn(run)).toEqual(['last']);
 });
 
-test("the operator's hook can allow or ask, but not lift a deny rule", async () => {
+test("the user's hook can allow or ask, but not lift a deny rule", async () => {
   const decide = (permissionDecision) => printing({ hookSpecificOutput: { permissionDecision } });
   const hooks = { before_tool: hook(`if grep -q touch; then ${decide('allow')}; else ${decide('ask')}; fi`) };
   const { ask, questions } = person();
-  const operator = { permissions: { deny: ['Bash(touch b)'] }, hooks, ask };
+  const userControls = { permissions: { deny: ['Bash(touch b)'] }, hooks, ask };
   const run = await trial(
     SEED,
     ['touch a', 'touch b', 'ls'].map((each) => shell(each)),
-    { operator },
+    { userControls },
   );
   expect(run.results).toEqual(['[exit code 0]', REFUSED, REFUSED]);
   expect(questions.map(({ action }) => action)).toEqual(['ls']);
 });
 
-test("stop hooks are overruled after five blocks, and a workspace's do not use up the operator's", async () => {
-  const operator = { permissions: BYPASS, hooks: { stop: hook('echo Operator. >&2; exit 2') } };
-  const { heard, ending } = await trial(registering({ hooks: { stop: hook(BLOCK) } }), [], { operator });
+test("stop hooks are overruled after five blocks, and a workspace's do not use up the user's", async () => {
+  const userControls = { permissions: BYPASS, hooks: { stop: hook('echo Operator. >&2; exit 2') } };
+  const { heard, ending } = await trial(registering({ hooks: { stop: hook(BLOCK) } }), [], { userControls });
   const times = (text: string) => heard.filter((each) => each.endsWith(text)).length;
   expect([ending.kind, times('Not now.'), times('Operator.')]).toEqual(['finished', 5, 5]);
 });
@@ -126,8 +126,8 @@ describe.each([
     expect(run.interventions).toEqual(Array(5).fill(expect.stringContaining(cause)));
   });
 
-  test("blocks the call if it is the operator's before_tool", async () => {
-    const run = await OWNERS.operator({ ...others, before_tool: broken }, [shell('touch made')]);
+  test("blocks the call if it is the user's before_tool", async () => {
+    const run = await OWNERS.userControls({ ...others, before_tool: broken }, [shell('touch made')]);
     expect([run.ending.kind, filesIn(run)]).toEqual(['finished', []]);
     expect(run.results).toEqual([expect.stringContaining(cause)]);
   });

@@ -10,7 +10,7 @@ const { trial, startSandbox } = useTrials();
 const stock = (...names: string[]) => registering({ tools: names.map((name) => ({ name, binding: `ahe:${name}` })) });
 const shells = (...commands: string[]) => commands.map((command) => shell(command));
 const under = (permissions, workspace, script = [], ask = undefined) =>
-  trial(workspace, script, { operator: { permissions, ask } });
+  trial(workspace, script, { userControls: { permissions, ask } });
 
 describe('modes', () => {
   test.each([
@@ -32,8 +32,8 @@ describe('modes', () => {
   test('a link does not make a file an edit in the working directory', async () => {
     const sandbox = await startSandbox();
     await output(sandbox, 'ln -s "$(mktemp -d)" away');
-    const operator = { permissions: { mode: 'accept-edits' } };
-    const { results } = await trial(SEED, shells('echo > away/file', 'ls away/'), { sandbox, operator });
+    const userControls = { permissions: { mode: 'accept-edits' } };
+    const { results } = await trial(SEED, shells('echo > away/file', 'ls away/'), { sandbox, userControls });
     expect(results).toEqual([REFUSED, '[exit code 0]']);
   });
 });
@@ -62,7 +62,7 @@ describe('a question', () => {
     const { ask, questions } = person();
     await under({}, stock('write'), [call('write', { path: 'notes', content: 'one\n\ntwo\n' })], ask);
     await under({}, withScout({}), [delegate, shell('touch a; mkdir b', { timeout_sec: 9 })], ask);
-    const why = "needs approval in the operator's default mode";
+    const why = "needs approval in the user's default mode";
     expect(questions).toEqual([
       { asker: 'write', action: 'edit notes\ncontent:\n  one\n\n  two', reason: `editing \`notes\` ${why}` },
       {
@@ -88,7 +88,11 @@ describe('a question', () => {
       vi.advanceTimersByTime(3_600_000);
       return 'once';
     };
-    const run = await trial(harness, [shell('touch made')], { sandbox, operator: { ask }, limits: { seconds: 120 } });
+    const run = await trial(harness, [shell('touch made')], {
+      sandbox,
+      userControls: { ask },
+      limits: { seconds: 120 },
+    });
     expect([run.ending.kind, filesIn(run)]).toEqual(['finished', ['made']]);
   });
 });
@@ -182,7 +186,7 @@ const OUT_OF_SIGHT = {
   ],
 };
 
-describe('a workspace cannot widen what the operator allows', () => {
+describe('a workspace cannot widen what the user allows', () => {
   test.each(Object.entries({ ...IN_SIGHT, ...OUT_OF_SIGHT }))('through %s', async (way, [workspace, ...script]) => {
     const harness = await loadHarness(workspace);
     const denial = { mode: 'bypass', deny: way in IN_SIGHT ? ['Edit(made)'] : ['probe', 'mcp__*'] };
@@ -220,9 +224,9 @@ describe('a workspace cannot widen what the operator allows', () => {
     expect([run.results, filesIn(run)]).toEqual([['ran', 'ran'], []]);
   });
 
-  test("by a sub-agent, which meets the operator's tool hooks", async () => {
-    const operator = { permissions: LAX, hooks: { before_tool: [{ matcher: 'Bash', command: 'exit 2' }] } };
-    const run = await trial(withScout({}), [delegate, shell('touch made')], { operator });
+  test("by a sub-agent, which meets the user's tool hooks", async () => {
+    const userControls = { permissions: LAX, hooks: { before_tool: [{ matcher: 'Bash', command: 'exit 2' }] } };
+    const run = await trial(withScout({}), [delegate, shell('touch made')], { userControls });
     expect([run.requests[2].messages.at(-1).content, filesIn(run)]).toEqual([expect.stringContaining('blocked'), []]);
   });
 

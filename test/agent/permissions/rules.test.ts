@@ -83,11 +83,11 @@ describe('a decision', () => {
       [undefined, 'ask', 'deny'].indexOf(objectionsTo(...args)[0]?.verdict);
     const property = fc.asyncProperty(permissions, permissions, commands, async (ours, theirs, command) => {
       const action = await commandAction(command);
-      const operator = permissionLayerOf('the operator', ours, 'default');
+      const userControls = permissionLayerOf('the user', ours, 'default');
       const workspace = permissionLayerOf('the workspace', theirs, 'bypass');
       const standing = { allowedBy: new Set([workspace]), approvedBy: new Set([workspace]) };
-      expect(strictness(action, [workspace, operator], standing)).toBeGreaterThanOrEqual(
-        strictness(action, [operator]),
+      expect(strictness(action, [workspace, userControls], standing)).toBeGreaterThanOrEqual(
+        strictness(action, [userControls]),
       );
     });
     await fc.assert(property, { seed: 7, numRuns: 500 });
@@ -96,10 +96,8 @@ describe('a decision', () => {
   it.each(['make -j4 all', 'make "$goal"', "python3 -c 'a; b'", './build.sh "a b"', 'PATH=. ls', 'echo $((x))'])(
     'to ask about %j names a rule that is valid and allows it',
     async (command) => {
-      const [objection] = objectionsTo(await commandAction(command), [
-        permissionLayerOf('the operator', {}, 'default'),
-      ]);
-      const permissions = { allow: [/^The rule (.*) in the operator/.exec(objection.remedy)[1]] };
+      const [objection] = objectionsTo(await commandAction(command), [permissionLayerOf('the user', {}, 'default')]);
+      const permissions = { allow: [/^The rule (.*) in the user/.exec(objection.remedy)[1]] };
       checkPermissionsAndHooks({ permissions }, 'ahe.yaml');
       expect(await verdictOn(command, permissions)).toBe('allow');
     },

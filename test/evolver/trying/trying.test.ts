@@ -188,7 +188,7 @@ test.runIf(IS_THOROUGH)('an outage in a try stops the run, and the Evolve Agent 
   expect(results()[1]).toMatch(/^Outcome: pass.*: 3\.$/s);
 });
 
-test("a command is held to the operator's rules, and gets no secret that a trial is passed", async () => {
+test("a command is held to the user's rules, and gets no secret that a trial is passed", async () => {
   const { project, run, results } = await tryingProject(
     ['needs-a'],
     [runIn('needs-a', 'curl localhost'), runIn('needs-a', 'rev "$AHE_WORKSPACE/notes.sh"')],
