@@ -48,13 +48,13 @@ export const specPolicy: ShippedPolicy<'spec'> = {
         break;
       }
       const judged = judgeEvaluation(remaining, compareEvaluations(before, after), round.criticalTasks);
-      const standing = await lab.compatibleAmong(idsOf(judged.filter(({ verdict }) => verdict !== 'revert')));
+      const compatible = await lab.compatibleAmong(idsOf(judged.filter(({ verdict }) => verdict !== 'revert')));
       for (const each of judged) {
-        const hasFallen = each.verdict !== 'revert' && !standing.includes(each.id);
+        const hasFallen = each.verdict !== 'revert' && !compatible.includes(each.id);
         judgements.set(each.id, hasFallen ? { ...each, ...DEPENDS_ON_REVERTED_VERDICT } : each);
       }
-      if (standing.length === remaining.length) break;
-      remaining = remaining.filter(({ id }) => standing.includes(id));
+      if (compatible.length === remaining.length) break;
+      remaining = remaining.filter(({ id }) => compatible.includes(id));
     }
     return { judgements: [...judgements.values()], isFinal: true };
   },

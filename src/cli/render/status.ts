@@ -160,9 +160,9 @@ function renderErrors({ errors, retries, warnings }: Report): Line[] {
     ...(retries.trials > 0 ? [count(retries.trials, 'trial')] : []),
     ...(retries.model_calls > 0 ? [count(retries.model_calls, 'model call')] : []),
   ];
-  const standing = errors.trials > 0 ? `${count(errors.trials, 'trial')} could not be scored` : 'none';
+  const unscored = errors.trials > 0 ? `${count(errors.trials, 'trial')} could not be scored` : 'none';
   return [
-    labelledRow('Errors', `${standing}${retried.length > 0 ? `; retried: ${retried.join(' and ')}` : ''}`),
+    labelledRow('Errors', `${unscored}${retried.length > 0 ? `; retried: ${retried.join(' and ')}` : ''}`),
     ...errors.latest.map(
       ({ task, n, reason = '', trace }): Line => [
         labelledRow('', `${oneLine(task, 64)} #${n}: ${oneLine(reason, REASON_CHARS)}`),

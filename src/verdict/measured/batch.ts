@@ -25,19 +25,19 @@ interface Planned {
 }
 
 export async function planChangeBatch(
-  standings: ChangeSelection,
+  selection: ChangeSelection,
   lab: Pick<Lab, 'trials' | 'compatibleAmong'>,
   size: number,
 ): Promise<Order[]> {
   const random = seededRandom(lab.trials.length);
-  const planned = withShares(standings.all.filter(({ exit }) => !exit));
+  const planned = withShares(selection.all.filter(({ exit }) => !exit));
   const mixtures: string[][] = [];
   for (const [index, row] of rowsFor(planned, size, random).entries()) {
     // A change that needs another brings it along, or goes without, by turns.
     const wanted = row.flatMap(({ id, needs = [] }) => (index % 2 === 0 ? [...needs, id] : id));
-    mixtures.push(await lab.compatibleAmong([...standings.fit.kept, ...new Set(wanted)]));
+    mixtures.push(await lab.compatibleAmong([...selection.fit.kept, ...new Set(wanted)]));
   }
-  return assign(shuffled([...trialsByTask(standings, lab, size, random)], random), mixtures, planned);
+  return assign(shuffled([...trialsByTask(selection, lab, size, random)], random), mixtures, planned);
 }
 
 function withShares(open: readonly CandidateChange[]): Planned[] {
@@ -116,15 +116,15 @@ function leadOf({ change: { record }, share }: Planned, task: string): number {
 const dot = (one: readonly number[], other: readonly number[]) => sum(one.map((value, at) => value * (other[at] ?? 0)));
 
 function trialsByTask(
-  standings: ChangeSelection,
+  selection: ChangeSelection,
   lab: Pick<Lab, 'trials'>,
   size: number,
   random: Random,
 ): Map<string, number> {
-  const { tasks, criticalTasks } = standings.fit.round;
-  const unsettled = standings.all.filter(({ isUnsettled }) => isUnsettled);
+  const { tasks, criticalTasks } = selection.fit.round;
+  const unsettled = selection.all.filter(({ isUnsettled }) => isUnsettled);
   const givenUp = tasksWithOnlyRecentErrors(lab.trials);
-  const worths = standings.fit.base.rates().map(({ rate, noise }, task) => {
+  const worths = selection.fit.base.rates().map(({ rate, noise }, task) => {
     const name = tasks[task] ?? '';
     if (givenUp.has(name)) return 0;
     const variance =

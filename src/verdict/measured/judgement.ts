@@ -1,4 +1,4 @@
-// Puts a change's standing into a verdict, in words and figures.
+// Puts what is known of a change into a verdict, in words and figures.
 
 import { describeChance, describeInterval } from '../../support/text/intervals.js';
 import { count, listSome } from '../../support/text/text.js';
@@ -46,20 +46,20 @@ type Decision = Pick<
 >;
 
 /** With no `finalStep`, later trials may revise the verdict. */
-export function toJudgement(standing: CandidateChange, standings: ChangeSelection, finalStep?: FinalStep): Judgement {
-  const { id, exit, record, expectedFixes, atRisk, isForCost } = standing;
+export function toJudgement(candidate: CandidateChange, selection: ChangeSelection, finalStep?: FinalStep): Judgement {
+  const { id, exit, record, expectedFixes, atRisk, isForCost } = candidate;
   if (record.with.tasks.length === 0 && exit)
     return { ...revertWithoutTrials(id, 'unproven', DEPENDS_ON_REVERTED), ...DEPENDS_ON_REVERTED_VERDICT };
   if (record.with.tasks.length === 0 && finalStep) return outOfBudgetJudgement(id);
 
-  const isOutdone = finalStep && !standing.isChosen && standing.conflicts.length > 0;
-  const grade = exit === 'refuted' || isOutdone ? standing.alone : standing.grade;
-  const { tasks } = standings.fit.round;
+  const isOutdone = finalStep && !candidate.isChosen && candidate.conflicts.length > 0;
+  const grade = exit === 'refuted' || isOutdone ? candidate.alone : candidate.grade;
+  const { tasks } = selection.fit.round;
   const { rose, fell } = grade.estimate;
   const tried = (holds: (index: number, task: string) => boolean) =>
     tasks.filter((task, index) => record.with.rewardsOf(task).length > 0 && holds(index, task));
   const isNamed = (task: string) => expectedFixes.includes(task);
-  const dependants = standing.isChosen ? standings.chosen.filter(({ needs }) => needs?.includes(id)) : [];
+  const dependants = candidate.isChosen ? selection.chosen.filter(({ needs }) => needs?.includes(id)) : [];
   const isFixedByDependant = (index: number) =>
     dependants.some((other) => (other.grade.estimate.rose[index] ?? 0) >= NAMING.predicted);
   const findings = {
@@ -74,8 +74,8 @@ export function toJudgement(standing: CandidateChange, standings: ChangeSelectio
     before: record.without.tallyOf(task),
     after: record.with.tallyOf(task),
   }));
-  const effect = record.isScored && record.fired?.trials !== 0 ? effectOf(standing, grade) : undefined;
-  const decision = decide(standing, standings, { ...findings, suspected }, finalStep);
+  const effect = record.isScored && record.fired?.trials !== 0 ? effectOf(candidate, grade) : undefined;
+  const decision = decide(candidate, selection, { ...findings, suspected }, finalStep);
   const verdict = decision.verdict === 'keep' && findings.regressions.length > 0 ? 'partial' : decision.verdict;
   const sentences = [
     decision.reason,
@@ -91,19 +91,19 @@ export function toJudgement(standing: CandidateChange, standings: ChangeSelectio
 }
 
 function decide(
-  standing: CandidateChange,
+  candidate: CandidateChange,
   { all, chosen, fit: { round } }: ChangeSelection,
   { regressions, suspected }: Record<'regressions' | 'suspected', string[]>,
   finalStep?: FinalStep,
 ): Decision {
   const { exit, record, alone, grade, isChosen, neededBy, conflicts, clash, obstacle, isUnsettled, isForCost } =
-    standing;
+    candidate;
   const revert = (outcome: Decision['outcome'], reason: string) => ({ verdict: 'revert' as const, outcome, reason });
   const blocked = (tasks: readonly string[]) => ({
     ...revert('unproven', `Unproven: errors left ${listSome(tasks)} unscored.`),
     isBlockedByErrors: true,
   });
-  if (isChosen && (finalStep || (grade.chance >= KEPT_EARLY && standing.needs?.length === 0))) {
+  if (isChosen && (finalStep || (grade.chance >= KEPT_EARLY && candidate.needs?.length === 0))) {
     const dependants = all.filter(({ id }) => neededBy.includes(id));
     const confidence = dependants[0]?.grade.confidence ?? grade.confidence;
     const claim = `${confidence === 'proven' ? 'Proven' : 'Likely'} to ${isForCost ? 'cost less' : 'help'}`;
@@ -135,7 +135,7 @@ function decide(
     return { ...revert('unproven', reason), isCutShort: true };
   }
   if (clash) {
-    const partners = clash.changes.filter((id) => id !== standing.id);
+    const partners = clash.changes.filter((id) => id !== candidate.id);
     const [both, one] = [clash.withBoth, clash.withOne].map((tally) => `${tally.passes} of ${scoredCount(tally)}`);
     return revert(
       'outdone',

@@ -40,57 +40,57 @@ async function nextStep(round: Round, lab: Lab, hasBudget: boolean): Promise<Ord
     ? Math.min(batchSize(tasks.length, allowed, lab.spent), lab.largestBatch ?? Number.POSITIVE_INFINITY)
     : 0;
 
-  const standingsWith = (sweeps: number) =>
+  const selectWith = (sweeps: number) =>
     ChangeSelection.of(new RoundFit(round, openChanges, lab.trials, { sweeps, confirmation }), openChanges, lab);
-  const rough = size > 0 ? await standingsWith(SWEEPS.batch) : undefined;
-  const standings = rough?.hasUnsettled ? rough : await standingsWith(isLast ? SWEEPS.final : SWEEPS.round);
-  const batch = size > 0 && standings.hasUnsettled ? await planChangeBatch(standings, lab, size) : [];
+  const rough = size > 0 ? await selectWith(SWEEPS.batch) : undefined;
+  const selection = rough?.hasUnsettled ? rough : await selectWith(isLast ? SWEEPS.final : SWEEPS.round);
+  const batch = size > 0 && selection.hasUnsettled ? await planChangeBatch(selection, lab, size) : [];
   if (batch.length > 0) return batch;
 
-  const interim = () => ({ judgements: standings.all.map((each) => toJudgement(each, standings)), isFinal: false });
-  if (!isLast && standings.hasUnsettled) return interim();
+  const interim = () => ({ judgements: selection.all.map((each) => toJudgement(each, selection)), isFinal: false });
+  if (!isLast && selection.hasUnsettled) return interim();
   // If too few trials were had to choose any change, the last of them run the hopeful ones together, as the paper does.
-  const members = standings.chosen.length > 0 ? standings.chosen : standings.promising;
+  const members = selection.chosen.length > 0 ? selection.chosen : selection.promising;
   if (members.length === 0) {
     // With no harness to run, the trials kept back for one go to the changes that are still unsettled.
-    const left = hasBudget && standings.hasUnsettled ? batchSize(tasks.length, lab.room, 0) : 0;
-    const last = left > 0 ? await planChangeBatch(standings, lab, left) : [];
-    return last.length > 0 ? last : finalRuling(standings, confirmation, standings.fit.kept);
+    const left = hasBudget && selection.hasUnsettled ? batchSize(tasks.length, lab.room, 0) : 0;
+    const last = left > 0 ? await planChangeBatch(selection, lab, left) : [];
+    return last.length > 0 ? last : finalRuling(selection, confirmation, selection.fit.kept);
   }
-  const harness = await lab.compatibleAmong([...standings.fit.kept, ...idsOf(members)]);
+  const harness = await lab.compatibleAmong([...selection.fit.kept, ...idsOf(members)]);
   const missing = confirmation.missing(harness);
   const spare = hasBudget ? Math.max(0, lab.room - roundsLeft * k * tasks.length) : 0;
   if (!isLast && missing.length > spare) return interim();
 
   const checks =
     missing.length > 0
-      ? confirmationOrders(harness, standings, confirmation)
+      ? confirmationOrders(harness, selection, confirmation)
       : confirmation.repeatTrials(harness).slice(0, spare);
-  return hasBudget && checks.length > 0 ? checks : finalRuling(standings, confirmation, harness);
+  return hasBudget && checks.length > 0 ? checks : finalRuling(selection, confirmation, harness);
 }
 
 /** A run of another harness that errors left unfinished is finished first, so that there is one to fall back on. */
 function confirmationOrders(
   harness: readonly string[],
-  standings: ChangeSelection,
+  selection: ChangeSelection,
   confirmation: ConfirmationRuns,
 ): Order[] {
   if (confirmation.exceedsConfirmationLimit(harness)) return [];
-  const begun = confirmation.tried().filter((changes) => standings.allows(changes));
+  const begun = confirmation.tried().filter((changes) => selection.allows(changes));
   return [harness, ...begun].map((changes) => confirmation.missing(changes)).findLast(({ length }) => length > 0) ?? [];
 }
 
 /** `harness` is that of the chosen changes. */
-function finalRuling(standings: ChangeSelection, confirmation: ConfirmationRuns, harness: readonly string[]): Ruling {
-  const { chosen } = standings;
+function finalRuling(selection: ChangeSelection, confirmation: ConfirmationRuns, harness: readonly string[]): Ruling {
+  const { chosen } = selection;
   const [hidden, unscored] = [confirmation.hidden(harness), chosen.length > 0 ? confirmation.unscored(harness) : []];
   if (chosen.length > 0 && !confirmation.isComplete(harness)) {
-    const isFit = (changes: readonly string[]) => standings.allows(changes) && confirmation.isComplete(changes);
-    standings.chooseBestTested(confirmation.tried().filter(isFit));
+    const isFit = (changes: readonly string[]) => selection.allows(changes) && confirmation.isComplete(changes);
+    selection.chooseBestTested(confirmation.tried().filter(isFit));
   }
   const ending = (each: CandidateChange) => ({ wasChosen: chosen.includes(each), hidden, unscored });
   return {
-    judgements: standings.all.map((each) => toJudgement(each, standings, ending(each))),
+    judgements: selection.all.map((each) => toJudgement(each, selection, ending(each))),
     isFinal: true,
     unscored,
   };

@@ -49,11 +49,11 @@ export class ChangeSelection {
     openChanges: readonly OpenChange[],
     lab: Pick<Lab, 'compatibleAmong'>,
   ): Promise<ChangeSelection> {
-    const standings = new ChangeSelection(fit, openChanges, lab);
-    standings.#findReasonsToRevert();
-    await standings.#choose();
-    standings.#findUnsettled();
-    return standings;
+    const selection = new ChangeSelection(fit, openChanges, lab);
+    selection.#findReasonsToRevert();
+    await selection.#choose();
+    selection.#findUnsettled();
+    return selection;
   }
 
   get chosen(): CandidateChange[] {

@@ -61,7 +61,7 @@ export async function planPartsBatch(
 function sharesOf(fit: PartsFit, stuck: readonly PartGroup[]): number[] {
   const passing = Math.max(1, sum(fit.ratesWithout(fit.harmful).map(({ rate }) => rate)));
   const going = removableHarmfulUnits(fit);
-  const standings = fit.units.map((unit) => {
+  const unitShares = fit.units.map((unit) => {
     const { rose, fell } = fit.effectOfRemoving([unit]);
     const [fixed, broken] = [sum([...rose]), sum([...fell])];
     if (stuck.includes(unit) || hasOnlyErrorsWhenLeftOut(fit, unit)) return { share: 0, broken };
@@ -71,10 +71,10 @@ function sharesOf(fit: PartsFit, stuck: readonly PartGroup[]): number[] {
     // It may yet turn out to do the opposite on other tasks, so it is never left in or out for good.
     return { share: broken > fixed ? LEFT_OUT.needed : 1 - LEFT_OUT.needed, broken };
   });
-  const breaking = sum(standings.map(({ share, broken }) => (share === undefined ? broken / passing : 0)));
+  const breaking = sum(unitShares.map(({ share, broken }) => (share === undefined ? broken / passing : 0)));
   const isFirst = fit.units.length > FEW_UNITS && fit.leftOut.every(({ length }) => length === 0);
   const usual = isFirst ? LEFT_OUT.first : Math.min(LEFT_OUT.usual, Math.max(LEFT_OUT.least, MAX_BROKEN / breaking));
-  return standings.map(({ share = usual }) => share);
+  return unitShares.map(({ share = usual }) => share);
 }
 
 /** Indexes of tasks, one for each trial. */

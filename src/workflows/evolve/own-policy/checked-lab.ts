@@ -145,13 +145,13 @@ export class CheckedLab {
 
   /** What a trial of these changes really carries: also those that they need, and none that cannot stand beside the rest. */
   async #carried(wanted: readonly string[]): Promise<readonly string[]> {
-    let standing = await this.lab.compatibleAmong(wanted);
+    let compatible = await this.lab.compatibleAmong(wanted);
     const open = idsOf(this.round.changes.filter(({ closed }) => !closed));
     const needs: string[] = [];
-    for (const id of wanted.filter((each) => !standing.includes(each)))
+    for (const id of wanted.filter((each) => !compatible.includes(each)))
       needs.push(...((await findDependencies(id, open.slice(0, open.indexOf(id)), this.lab)) ?? []));
-    if (needs.length > 0) standing = await this.lab.compatibleAmong([...new Set([...wanted, ...needs])]);
-    return standing.length === wanted.length && wanted.every((id) => standing.includes(id)) ? wanted : standing;
+    if (needs.length > 0) compatible = await this.lab.compatibleAmong([...new Set([...wanted, ...needs])]);
+    return compatible.length === wanted.length && wanted.every((id) => compatible.includes(id)) ? wanted : compatible;
   }
 
   /** The same orders get the same numbers on a resume, and so find their stored trials. */

@@ -73,9 +73,9 @@ export async function checkedRuling(answer: unknown, setting: Setting): Promise<
   const judgements = open.flatMap((change) =>
     given.judgements.filter(({ id }) => id === change.id).map((own) => withDefaults(own, change, round, lab.trials)),
   );
-  const standing = await lab.compatibleAmong(idsOf(judgements.filter(isKept)));
+  const compatible = await lab.compatibleAmong(idsOf(judgements.filter(isKept)));
   const asReverted = { ...DEPENDS_ON_REVERTED_VERDICT, confidence: undefined };
-  const mustRevert = (each: Judgement) => isFinal && isKept(each) && !standing.includes(each.id);
+  const mustRevert = (each: Judgement) => isFinal && isKept(each) && !compatible.includes(each.id);
   return {
     judgements: judgements.map((each) => (mustRevert(each) ? { ...each, ...asReverted } : each)),
     isFinal,

@@ -32,7 +32,11 @@ export function renderBriefHistory(
   const older = rounds.slice(0, rounds.length - recent.length).flatMap(changesOf);
   const isOpen = ({ change_id }: Change) => rounds.at(-1)?.open?.includes(change_id);
   const open = [...cutShortChanges(rounds), ...rounds.flatMap(changesOf).filter(isOpen)];
-  const standings = newestThatFit(open, (change) => standingLine(change, rounds.at(-1), untried), BRIEF_CHARS.open);
+  const openLines = newestThatFit(
+    open,
+    (change) => describeOpenChange(change, rounds.at(-1), untried),
+    BRIEF_CHARS.open,
+  );
   const lines = newestThatFit(older, briefLine, BRIEF_CHARS.older);
   const oldest = older.slice(0, older.length - lines.length);
   const exhausted = [...memory.exhaustedTasksByComponent].map(
@@ -50,7 +54,7 @@ export function renderBriefHistory(
           bullets(exhausted),
         ]
       : []),
-    ...(open.length > 0 ? ['## Open changes', renderPrompt('evolver/open-changes'), bullets(standings)] : []),
+    ...(open.length > 0 ? ['## Open changes', renderPrompt('evolver/open-changes'), bullets(openLines)] : []),
     ...(older.length > 0 ? ['## Earlier changes'] : []),
     ...(oldest.length > 0 ? [`Only in history.md: ${tallyByComponent(oldest)}.`] : []),
     ...(lines.length > 0 ? [bullets(lines)] : []),
@@ -69,7 +73,7 @@ function newestThatFit<T>(items: readonly T[], render: (item: T) => string, room
   return texts;
 }
 
-function standingLine(change: Change, last: RoundState | undefined, untried: AnalyzedTrials['untried']): string {
+function describeOpenChange(change: Change, last: RoundState | undefined, untried: AnalyzedTrials['untried']): string {
   const { change_id: id, component, summary = '' } = change;
   const tasks = untried.get(id) ?? [];
   const broken = (change.counts ?? []).filter(
@@ -88,9 +92,9 @@ function standingLine(change: Change, last: RoundState | undefined, untried: Ana
 }
 
 function briefLine({ change_id, component, summary, outcome, fired, predicted_impact }: Change): string {
-  const standing = fired?.trials === 0 ? `${outcome}, as its trigger never fired` : outcome;
+  const status = fired?.trials === 0 ? `${outcome}, as its trigger never fired` : outcome;
   const aim = listSome(predicted_impact.expected_fixes, 3);
-  return oneLine(`${change_id} (${component}), ${standing}: ${summary}${aim && ` (for ${aim})`}`, LINE_CHARS);
+  return oneLine(`${change_id} (${component}), ${status}: ${summary}${aim && ` (for ${aim})`}`, LINE_CHARS);
 }
 
 function tallyByComponent(changes: readonly Change[]): string {
