@@ -124,7 +124,7 @@ export class Evaluator {
     });
   }
 
-  async #runAll(label: string, entries: readonly Entry[], spareWork: IdleSlotWork): Promise<void> {
+  async #runAll(label: string, entries: readonly Entry[], idleSlotWork: IdleSlotWork): Promise<void> {
     const { backend, concurrency, spendingLimit, emit } = this.context;
     const verifiers = this.#verifiers;
     const priorities = await this.#prioritiesOf(entries);
@@ -136,7 +136,7 @@ export class Evaluator {
         images.whenReady(task, solver.bundleFor?.(task), signal),
       priority: (entry: Entry) => priorities.priority(entry),
       admit: () => spendingLimit?.admit() ?? true,
-      spareWork,
+      idleSlotWork,
     };
     await fillSlots(entries, plan, async (entry, signal) => {
       const trial = { harness: entry.solver.id, task: entry.task.name, n: entry.n };

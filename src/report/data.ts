@@ -81,7 +81,7 @@ export interface ReportProgress {
   /** Under way, or where the run was interrupted. */
   stage?: Stage;
   stopped?: RunActivity['stopped'];
-  modelTrouble?: string;
+  lastModelError?: string;
   /** The trials that stand as errors. */
   errors: number;
   iterations: number;

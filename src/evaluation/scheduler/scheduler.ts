@@ -16,7 +16,7 @@ export interface SlotPlan<Item> {
   /** Asked just before an item begins. After a refusal no more begin, and those under way are finished. */
   admit?(): boolean;
   /** Asked only between the start of the last item and the end of the slowest. */
-  spareWork?: IdleSlotWork;
+  idleSlotWork?: IdleSlotWork;
 }
 
 /**
@@ -40,7 +40,7 @@ export async function fillSlots<Item>(
   let wake = () => {};
 
   const nextJob: IdleSlotWork = () => {
-    if (waiting.size === 0) return unfinished > 0 ? plan.spareWork?.() : undefined;
+    if (waiting.size === 0) return unfinished > 0 ? plan.idleSlotWork?.() : undefined;
     const item = highest(waiting, (each) => (ready.has(each) ? priority(each) : Number.NEGATIVE_INFINITY));
     if (item === undefined) return undefined;
     if (plan.admit?.() === false) {

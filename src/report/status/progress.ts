@@ -41,7 +41,7 @@ export function reportProgress(
   return {
     stage: activity.stage,
     stopped: activity.stopped,
-    modelTrouble: activity.modelTrouble,
+    lastModelError: activity.lastModelError,
     errors: Object.keys(activity.errors).length,
     iterations: state.iterations,
     lastAt,

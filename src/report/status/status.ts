@@ -92,7 +92,7 @@ export async function readRunStatus(found: Run, config: Config): Promise<RunStat
   const firstMixed = rounds.findIndex(({ iteration }) => existsSync(mixturesFile(run, iteration)));
   const messages = {
     stopped: overview.state === 'interrupted' ? activity.stopped : undefined,
-    model_trouble: isFinished ? undefined : activity.modelTrouble,
+    model_trouble: isFinished ? undefined : activity.lastModelError,
     errors: { trials: errors.length, latest: errors.slice(-ERRORS_LISTED) },
     warnings: Object.values(activity.warnings),
   };

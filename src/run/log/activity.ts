@@ -44,7 +44,7 @@ export interface RunActivity {
   /** Whether the latest batch's trials are stored in `final/`. */
   isFinalBatch?: boolean;
   /** Set while the last that was heard of a model is that it failed. */
-  modelTrouble?: string;
+  lastModelError?: string;
   stopped?: RunStopped;
   retries: { trials: number; model_calls: number };
   /** The messages of the latest process's warnings, by `warningKey`. */
@@ -62,11 +62,11 @@ export function emptyActivity(): RunActivity {
 export function recordActivity(activity: RunActivity, event: LoggedEvent): void {
   switch (event.type) {
     case 'usage':
-      activity.modelTrouble = undefined;
+      activity.lastModelError = undefined;
       break;
     case 'run_opened':
       activity.stage = undefined;
-      activity.modelTrouble = undefined;
+      activity.lastModelError = undefined;
       activity.stopped = undefined;
       activity.warnings = {};
       break;
@@ -118,7 +118,7 @@ export function recordActivity(activity: RunActivity, event: LoggedEvent): void 
       break;
     case 'model_retried':
       activity.retries.model_calls += 1;
-      activity.modelTrouble = event.reason;
+      activity.lastModelError = event.reason;
       break;
     case 'warning':
       activity.warnings[warningKey(event)] ??= event.message;

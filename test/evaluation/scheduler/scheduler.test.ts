@@ -45,26 +45,26 @@ describe('slots', () => {
   it('finish what is under way after a refusal, and wait for nothing else', async () => {
     const done: number[] = [];
     let room = 2;
-    const spareWork = vi.fn();
+    const idleSlotWork = vi.fn();
     const whenReady = async (item: number) => item === 9 && gate().opened;
-    await fillSlots([1, 2, 3, 9], { ...plan, whenReady, admit: () => room-- > 0, spareWork }, async (item) => {
+    await fillSlots([1, 2, 3, 9], { ...plan, whenReady, admit: () => room-- > 0, idleSlotWork }, async (item) => {
       await new Promise(setImmediate);
       done.push(item);
     });
     expect(done).toEqual([3, 2]);
-    expect(spareWork).not.toHaveBeenCalled();
+    expect(idleSlotWork).not.toHaveBeenCalled();
   });
 
   it('do spare work only beside the last items, and wait for it', async () => {
     const slowest = gate();
     const log: string[] = [];
-    const spareWork = () => async () => {
+    const idleSlotWork = () => async () => {
       log.push('spare');
       slowest.open();
       await new Promise(setImmediate);
       log.push('spare done');
     };
-    await fillSlots([1, 2, 3], { ...plan, spareWork }, async (item) => {
+    await fillSlots([1, 2, 3], { ...plan, idleSlotWork }, async (item) => {
       if (item === 3) await slowest.opened;
       log.push(`${item} done`);
     });

@@ -10,7 +10,7 @@ const TICK_MS = 1000;
 
 /** Where a run stands that is under way or was interrupted. Only a page that follows it can tell the time left. */
 export function RunProgress({ run, progress }: { run: RunFacts; progress: ReportProgress }) {
-  const { stage, stopped, modelTrouble, errors, iterations, lastAt, minutesLeft } = progress;
+  const { stage, stopped, lastModelError, errors, iterations, lastAt, minutesLeft } = progress;
   const now = useNow();
   const isRunning = run.status === 'running';
   const isTimed = useIsLive() && isRunning;
@@ -38,7 +38,7 @@ export function RunProgress({ run, progress }: { run: RunFacts; progress: Report
       )}
       {errors > 0 && <Notice tone="warn">{count(errors, 'trial')} could not be scored.</Notice>}
       {stopped && !isRunning && <Notice tone="bad">{stopped.message}</Notice>}
-      {modelTrouble && <Notice tone="warn">The last model call failed: {modelTrouble}</Notice>}
+      {lastModelError && <Notice tone="warn">The last model call failed: {lastModelError}</Notice>}
       <p class="muted small">Last active {idleSeconds < 10 ? 'just now' : `${formatSeconds(idleSeconds)} ago`}.</p>
     </aside>
   );
