@@ -65,7 +65,7 @@ function outlineOf(harness: LoadedHarness): HarnessOutline {
   const { id, files, rules, memory, tools, middleware, skills, delegates, registrationFile } = harness;
   const bound = (bindings: readonly Binding[]) => bindings.map(({ file, exports, params }) => [file, exports, params]);
   return {
-    ...{ id, files, rules, mixed: [], fixed: {}, flaws: [] },
+    ...{ id, files, rules, mixed: [], fixed: {}, toleratedFaults: [] },
     roles: rolesOf(harness, harness.bundle.sources),
     registrations: registrationFile ? [registrationFile] : [],
     wiring: {

@@ -128,9 +128,9 @@ export class ChangeLog {
     return { change, corrected };
   }
 
-  async #projectScriptsOf({ flaws, scriptOfFlaw }: HarnessOutline): Promise<string[]> {
+  async #projectScriptsOf({ toleratedFaults, scriptOfFault }: HarnessOutline): Promise<string[]> {
     const found: string[] = [];
-    for (const script of flaws.flatMap((flaw) => scriptOfFlaw?.get(flaw) ?? []))
+    for (const script of toleratedFaults.flatMap((fault) => scriptOfFault?.get(fault) ?? []))
       if (await this.options.projectHas?.(script)) found.push(script);
     return found;
   }

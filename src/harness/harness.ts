@@ -66,11 +66,11 @@ export interface HarnessOutline {
   /** The settings that no edit may touch, such as the model, each by its file and key. */
   fixed: Record<string, unknown>;
   /** What the agent puts up with, but no change may add. */
-  flaws: string[];
+  toleratedFaults: string[];
   /** The files that the agent finds only in a checkout. */
   needsCheckout?: { files: string[] };
-  /** For each flaw that the project may make good, the script that it would need to have. */
-  scriptOfFlaw?: ReadonlyMap<string, string>;
+  /** For each fault that the project may make good, the script that it would need to have. */
+  scriptOfFault?: ReadonlyMap<string, string>;
   inventory: HarnessInventory;
   /** How to make the agent use files that it does not. */
   adviceOn(unused: readonly string[]): string;

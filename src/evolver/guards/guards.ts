@@ -32,7 +32,7 @@ export function refuseUnsafeEdit(edit: ProposedEdit, seed: SeedHarness): void {
 export function reviewEdit(edit: ProposedEdit, declared: Component): Pick<Change, 'subtype' | 'file_path' | 'files'> {
   const { before, after } = edit;
   const files = changedFiles(before.files, after.files);
-  refuseNewFlaws(edit);
+  refuseNewFaults(edit);
   refuseHiddenRules(edit);
   refuseUnreadSubfolders(edit, files);
   const components = componentsOfFiles(edit, files, declared);
@@ -53,14 +53,14 @@ function refuseFixedSettings({ before, after }: ProposedEdit): void {
   );
 }
 
-function refuseNewFlaws({ before, after, checkouts, projectScripts = [] }: ProposedEdit): void {
-  const isInProject = (flaw: string) => {
-    const script = after.scriptOfFlaw?.get(flaw);
+function refuseNewFaults({ before, after, checkouts, projectScripts = [] }: ProposedEdit): void {
+  const isInProject = (fault: string) => {
+    const script = after.scriptOfFault?.get(fault);
     // A checkout may have a script that the project has since lost, or that its install makes.
     return script && (projectScripts.includes(script) || (checkouts === 'all' && !isInAgentFolder(script)));
   };
-  const flaw = after.flaws.find((each) => !before.flaws.includes(each) && !isInProject(each));
-  if (flaw) throw new ToolError(flaw);
+  const fault = after.toleratedFaults.find((each) => !before.toleratedFaults.includes(each) && !isInProject(each));
+  if (fault) throw new ToolError(fault);
 }
 
 /** A new CLAUDE.md or AGENTS.override.md is read in place of AGENTS.md, which is seldom what was meant. */

@@ -17,7 +17,7 @@ import { collectHarnessFiles } from './collect.js';
 import { outlineExternalHarness } from './outline.js';
 import { canBeHarnessFile, componentByName, isInProfile, profilePaths } from './places.js';
 import { type AgentSettings, componentOfKey, readableSettings, writeSettings } from './settings.js';
-import { syntaxFlaws } from './syntax-check.js';
+import { syntaxFaults } from './syntax-check.js';
 
 /** The layout of an agent that is a program of its own. Its profile says which files are which component. */
 export function externalLayout(spec: LayoutSpec): Layout {
@@ -33,7 +33,7 @@ export function externalLayout(spec: LayoutSpec): Layout {
     admits: (file) => canBeHarnessFile(file) && (isInProfile(profile, file) || (isWhole && !file.startsWith('.'))),
     async load(files) {
       const outline = outlineExternalHarness(files, spec);
-      return { ...outline, flaws: [...outline.flaws, ...(await syntaxFlaws(outline))] };
+      return { ...outline, toleratedFaults: [...outline.toleratedFaults, ...(await syntaxFaults(outline))] };
     },
     transplant: (part, donor, host) => transplantExternal(spec, part, donor, host),
     guide: (checkouts) => ({ text: guideText(spec, checkouts), library: new Map() }),

@@ -44,7 +44,7 @@ export function outlineExternalHarness(files: Snapshot, given: LayoutSpec): Harn
   const [skills, subAgents] = [definitions('skills'), definitions('sub_agents')];
   const imports = readsImports(spec) ? usedAs('system_rules').flatMap((file) => rulesImportsIn(file, text(file))) : [];
   const atTop = externalRolesOf(files, { ...spec, profile: { ...profile, nested: undefined } }, settings);
-  const flaws = [
+  const toleratedFaults = [
     ...launches.flatMap((launch) => checkLaunch(launch, files, profile)),
     ...[...settings].flatMap(([file, content]) => settingsFaults(file, content, profile).map(describeFault)),
     ...[...skills, ...subAgents].flatMap((file) => checkDefinition(file, files, profile, settings)),
@@ -63,9 +63,9 @@ export function outlineExternalHarness(files: Snapshot, given: LayoutSpec): Harn
     atTop.has(file) ? text(file) : `Only for work in its folder, ${file}:\n${text(file)}`;
   const joined = (texts: string[]) => texts.flatMap((each) => each.trim() || []).join('\n\n');
   return {
-    ...{ id: harnessId(files), spec: given, files, roles, registrations, wiring, flaws },
+    ...{ id: harnessId(files), spec: given, files, roles, registrations, wiring, toleratedFaults },
     needsCheckout: { files: [...roles.keys()].filter((file) => !atTop.has(file)) },
-    scriptOfFlaw: new Map(
+    scriptOfFault: new Map(
       launches.flatMap((each) => each.scripts.map((script) => [describeMissingScript(each, script), script])),
     ),
     mixed: code('middleware').filter((file) => !componentIn(profile, file)),
@@ -111,7 +111,7 @@ function wiringOf(settings: ReadonlyMap<string, AgentSettings>) {
   return wiring;
 }
 
-/** A script that is optional, or that the project may build or install, is only a flaw by its absence. */
+/** A script that is optional, or that the project may build or install, is only a fault by its absence. */
 function checkLaunch(launch: HookOrServer, files: Snapshot, profile: Profile) {
   const { component, command, url, scripts } = launch;
   const subject = describeLaunch(launch);

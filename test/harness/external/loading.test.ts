@@ -76,5 +76,5 @@ test.each([
   [codex, { '.agents/skills/a/SKILL.md': '---\ndescription: Use when: x\n---\n' }],
   [codex, { '.codex/agents/a.toml': 'a = = ' }],
 ])('a harness that the CLI runs loads, though no change may add the like (%#)', async (profile, files) => {
-  expect((await externalLayout({ profile }).load(snapshotOf(files))).flaws).toHaveLength(1);
+  expect((await externalLayout({ profile }).load(snapshotOf(files))).toleratedFaults).toHaveLength(1);
 });

@@ -60,10 +60,10 @@ it('takes what the settings list and the code imports, and nothing else of the p
   const dir = folderWith({ ...HARNESS, ...Object.fromEntries(others.map((file) => [file, ''])) });
   const files = await (await layoutOf()).read(dir);
   expect([...files.keys()].sort()).toEqual(Object.keys(HARNESS).sort());
-  const { roles, rules, flaws } = await load(HARNESS);
+  const { roles, rules, toleratedFaults } = await load(HARNESS);
   expect([...files.keys()].filter((file) => !roles.has(file)).sort()).toEqual(['CLAUDE.md', 'opencode.json']);
   expect(rules).toMatch(/Be brief.*For people.*Use tabs/s);
-  expect(flaws).toEqual([]);
+  expect(toleratedFaults).toEqual([]);
 });
 
 it('takes a note that has two names once', async () => {
@@ -98,8 +98,8 @@ it.each([
 });
 
 it('finds a plugin that does not parse', async () => {
-  const { flaws } = await load({ '.opencode/plugins/a.js': '\nexport const a: number = 1;' });
-  expect(flaws).toEqual([expect.stringContaining('.opencode/plugins/a.js:2 does not parse')]);
+  const { toleratedFaults } = await load({ '.opencode/plugins/a.js': '\nexport const a: number = 1;' });
+  expect(toleratedFaults).toEqual([expect.stringContaining('.opencode/plugins/a.js:2 does not parse')]);
 });
 
 describe('pruning', () => {

@@ -28,7 +28,9 @@ async function split(given: Files, layout = claude, protect: string[] = []) {
       harness.parts.flatMap(({ id, protection }) => (protection ? [[id, protection]] : [])),
     ),
     async left(...ids: string[]) {
-      expect(outline.flaws).toEqual(expect.arrayContaining((await layout.load(harness.without(ids))).flaws));
+      expect(outline.toleratedFaults).toEqual(
+        expect.arrayContaining((await layout.load(harness.without(ids))).toleratedFaults),
+      );
       return textsOf(harness.without(ids));
     },
   };
