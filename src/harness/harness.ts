@@ -21,8 +21,8 @@ export interface Layout {
   admits(file: string): boolean;
   /** Throws an `InputError` that names the file at fault. */
   load(files: Snapshot): Promise<HarnessOutline>;
-  /** The host, with the donor's files and settings for one part in place of its own. */
-  transplant(part: ComponentGroup, donor: Snapshot, host: Snapshot): Snapshot;
+  /** The target, with the source's files and settings for one part in place of its own. */
+  withComponentsFrom(part: ComponentGroup, source: Snapshot, target: Snapshot): Snapshot;
   /** For the Evolve Agent: how to write such a harness, and the source that it may copy from. */
   guide(checkouts: CheckoutShare): { text: string; library: Snapshot };
 }

@@ -21,18 +21,18 @@ export const COMPONENT_GROUPS = {
 
 export type ComponentGroup = keyof typeof COMPONENT_GROUPS;
 
-/** The host, with the donor's files and registration for one part in place of its own. */
-export function withComponentsFrom(part: ComponentGroup, donor: Harness, host: Harness): Snapshot {
-  const files = new Map([...host.files].filter(([file]) => groupOf(host, file) !== part));
-  for (const [file, content] of donor.files) {
-    // A helper that the host lacks goes with any code that may import it.
-    const carriers: ComponentGroup[] = host.files.has(file) ? ['helpers'] : ['tools', 'middleware', 'helpers'];
-    if (groupOf(donor, file) === part || (carriers.includes(part) && isHelper(donor, file))) files.set(file, content);
+/** The target, with the source's files and registration for one part in place of its own. */
+export function withComponentsFrom(part: ComponentGroup, source: Harness, target: Harness): Snapshot {
+  const files = new Map([...target.files].filter(([file]) => groupOf(target, file) !== part));
+  for (const [file, content] of source.files) {
+    // A helper that the target lacks goes with any code that may import it.
+    const carriers: ComponentGroup[] = target.files.has(file) ? ['helpers'] : ['tools', 'middleware', 'helpers'];
+    if (groupOf(source, file) === part || (carriers.includes(part) && isHelper(source, file))) files.set(file, content);
   }
-  const [own, given] = [registrationOf(host), registrationOf(donor)];
+  const [own, given] = [registrationOf(target), registrationOf(source)];
   const merged = { ...own, ...Object.fromEntries(COMPONENT_GROUPS[part].keys.map((key) => [key, given[key]])) };
   if (JSON.stringify(merged) !== JSON.stringify(own))
-    files.set(host.registrationFile ?? 'code_agent.yaml', Buffer.from(stringify(merged)));
+    files.set(target.registrationFile ?? 'code_agent.yaml', Buffer.from(stringify(merged)));
   return files;
 }
 

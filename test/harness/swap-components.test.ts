@@ -8,8 +8,8 @@ function harnessOf(files: Record<string, string>) {
   return readHarness(new Map(Object.entries(all).map(([file, text]) => [file, Buffer.from(text)])));
 }
 
-const host = harnessOf({ 'lib/fact.ts': 'old', 'README.md': 'old' });
-const donor = harnessOf({
+const target = harnessOf({ 'lib/fact.ts': 'old', 'README.md': 'old' });
+const source = harnessOf({
   'systemprompt.md': 'Work well.',
   'lib/fact.ts': 'new',
   'README.md': 'new',
@@ -22,5 +22,5 @@ test.each<[ComponentGroup, string[]]>([
   ['middleware', ['data/hints.json', 'middleware/tutor.ts']],
   ['helpers', ['data/hints.json', 'lib/fact.ts']],
 ])('%s brings %j', (part, files) => {
-  expect(changedFiles(host.files, withComponentsFrom(part, donor, host))).toEqual(files);
+  expect(changedFiles(target.files, withComponentsFrom(part, source, target))).toEqual(files);
 });

@@ -35,7 +35,7 @@ export function externalLayout(spec: LayoutSpec): Layout {
       const outline = outlineExternalHarness(files, spec);
       return { ...outline, toleratedFaults: [...outline.toleratedFaults, ...(await syntaxFaults(outline))] };
     },
-    transplant: (part, donor, host) => transplantExternal(spec, part, donor, host),
+    withComponentsFrom: (part, source, target) => withExternalComponentsFrom(spec, part, source, target),
     guide: (checkouts) => ({ text: guideText(spec, checkouts), library: new Map() }),
   };
 }
@@ -61,25 +61,30 @@ function tasksPrompt({ command, is_assumed }: LayoutSpec, checkouts: CheckoutSha
   return { all: 'checkouts', some: 'mixed', none: 'others' }[checkouts];
 }
 
-function transplantExternal(spec: LayoutSpec, part: ComponentGroup, donor: Snapshot, host: Snapshot): Snapshot {
+function withExternalComponentsFrom(
+  spec: LayoutSpec,
+  part: ComponentGroup,
+  source: Snapshot,
+  target: Snapshot,
+): Snapshot {
   const components: readonly Component[] = COMPONENT_GROUPS[part].components;
   const filesOfPart = (files: Snapshot) => {
     const { roles, registrations } = outlineExternalHarness(files, spec);
     const roleOf = (file: string) => roles.get(file) ?? componentIn(spec.profile, file) ?? componentByName(file);
     return new Map([...files].filter(([file]) => !registrations.includes(file) && components.includes(roleOf(file))));
   };
-  const replaced = filesOfPart(host);
-  const files = new Map([...[...host].filter(([file]) => !replaced.has(file)), ...filesOfPart(donor)]);
+  const replaced = filesOfPart(target);
+  const files = new Map([...[...target].filter(([file]) => !replaced.has(file)), ...filesOfPart(source)]);
   if (spec.is_assumed) return files;
 
-  const [given, own] = [readableSettings(donor, spec.profile), readableSettings(host, spec.profile)];
+  const [given, own] = [readableSettings(source, spec.profile), readableSettings(target, spec.profile)];
   const entries = (settings: AgentSettings = {}, isOfPart: boolean) =>
     Object.entries(settings).filter(([key]) => components.includes(componentOfKey(key)) === isOfPart);
   for (const file of new Set([...given.keys(), ...own.keys()])) {
     const merged = Object.fromEntries([...entries(own.get(file), false), ...entries(given.get(file), true)]);
     const isAs = (settings: AgentSettings = {}) => isDeepStrictEqual(merged, { ...settings });
     if (isAs(own.get(file))) continue;
-    const content = isAs(given.get(file)) ? donor.get(file) : Buffer.from(writeSettings(file, merged));
+    const content = isAs(given.get(file)) ? source.get(file) : Buffer.from(writeSettings(file, merged));
     if (content) files.set(file, content);
     else files.delete(file);
   }

@@ -14,15 +14,15 @@ interface Member {
 
 /**
  * Makes a JSON text mean `wanted`, and leaves every value that already does as it is written. A new value is written
- * as `donor` has it, if it does. jsonc-parser's `modify` would lay out the neighbouring values afresh.
+ * as `example` has it, if it does. jsonc-parser's `modify` would lay out the neighbouring values afresh.
  */
-export function editJson(text: string, wanted: unknown, donor = ''): string {
+export function editJson(text: string, wanted: unknown, example = ''): string {
   const unit = /^[ \t]+/m.exec(text)?.[0] ?? '  ';
-  const donated = containersIn(parseTree(donor));
+  const examples = containersIn(parseTree(example));
 
   const fresh = (value: unknown, indent: string | undefined): string => {
-    const like = donated.find((node) => same(valueOfNode(node), value));
-    const written = like && sourceOf(donor, like).replaceAll(`\n${indentAt(donor, like.offset)}`, '\n');
+    const like = examples.find((node) => same(valueOfNode(node), value));
+    const written = like && sourceOf(example, like).replaceAll(`\n${indentAt(example, like.offset)}`, '\n');
     if (indent === undefined) return written && !written.includes('\n') ? written : JSON.stringify(value);
     return (written ?? JSON.stringify(value, null, unit)).replaceAll('\n', `\n${indent}`);
   };

@@ -23,13 +23,13 @@ interface Block {
 
 /**
  * Makes a YAML text mean what `wanted` does, and leaves every entry that already does as it is written. A new entry is
- * written as `donor` has it, if it does. Gives nothing if the text has a form that cannot be edited line by line.
+ * written as `example` has it, if it does. Gives nothing if the text has a form that cannot be edited line by line.
  */
-export function editYaml(text: string, wanted: Document, donor?: string): string | undefined {
+export function editYaml(text: string, wanted: Document, example?: string): string | undefined {
   const writtenIn = (source: string) => ({ node: parseDocument(source).contents, lines: linesOf(source) });
   const own = writtenIn(text);
   const lines = own.node
-    ? editBlock(own, wanted.contents, donor === undefined ? undefined : writtenIn(donor))
+    ? editBlock(own, wanted.contents, example === undefined ? undefined : writtenIn(example))
     : [...own.lines, ...linesOf(new Document(wanted.contents).toString(PRINTING))];
   const edited = lines?.map((line) => `${line}\n`).join('');
   if (edited === undefined) return undefined;
@@ -57,17 +57,17 @@ export function yamlEntries(collection: unknown): Map<string, unknown> {
   return entries;
 }
 
-function editBlock(own: Written, wanted: unknown, donor: Written | undefined): string[] | undefined {
-  const [block, given] = [blockOf(own), donor && blockOf(donor)];
+function editBlock(own: Written, wanted: unknown, example: Written | undefined): string[] | undefined {
+  const [block, given] = [blockOf(own), example && blockOf(example)];
   const entries = yamlEntries(wanted);
   if (!block || entries.size === 0 || isMap(own.node) !== isMap(wanted)) return undefined;
   const holds = (written: Written, comment: string) => written.lines.some((line) => line.trim() === comment.trim());
-  // The comments above an entry that goes stay, unless the donor dropped them too.
+  // The comments above an entry that goes stay, unless the example dropped them too.
   const left = new Map<string, string[]>();
   const orphans: string[] = [];
   for (const [key, { above }] of block.entries) {
     if (entries.has(key)) left.set(key, orphans.splice(0));
-    else if (above.some((line) => line.trim() && (!donor || holds(donor, line)))) orphans.push(...above);
+    else if (above.some((line) => line.trim() && (!example || holds(example, line)))) orphans.push(...above);
   }
   const lines = [...block.head];
   for (const [key, node] of entries) {
@@ -82,15 +82,15 @@ function editBlock(own: Written, wanted: unknown, donor: Written | undefined): s
   return [...lines, ...orphans, ...block.tail];
 }
 
-function editEntry(own: Entry, wanted: unknown, donor: Entry | undefined): string[] | undefined {
+function editEntry(own: Entry, wanted: unknown, example: Entry | undefined): string[] | undefined {
   if (isPair(wanted)) {
     const value = ({ node, lines }: Entry) => ({ node: isPair(node) && node.value, lines: lines.slice(1) });
-    const below = editBlock(value(own), wanted.value, donor && value(donor));
+    const below = editBlock(value(own), wanted.value, example && value(example));
     return below && [...own.lines.slice(0, 1), ...below];
   }
   // With a space for its dash, an item of a list is a block like any other.
   const item = ({ node, lines: [first = '', ...rest] }: Entry) => ({ node, lines: [first.replace('-', ' '), ...rest] });
-  const lines = editBlock(item(own), wanted, donor && item(donor));
+  const lines = editBlock(item(own), wanted, example && item(example));
   const dash = indentOf(own.lines[0] ?? '');
   const start = isContent(item(own).lines[0] ?? '') ? lines?.findIndex(isContent) : 0;
   return lines?.map((line, index) => (index === start ? `${' '.repeat(dash)}-${line.slice(dash + 1)}` : line));

@@ -216,7 +216,7 @@ test('a part moves with its files and its settings', () => {
   const tools = { [config]: 'x = 1\n\n[mcp_servers.s]\ncommand = ".codex/mcp/s.sh"\n', '.codex/mcp/s.sh': '' };
   const full = edited(seed, { ...tools, [config]: tools[config].replace('1', '2'), 'AGENTS.md': 'New.' });
 
-  expect(textsOf(codex.transplant('tools', full, seed))).toEqual({ 'AGENTS.md': 'Old.', ...tools });
-  expect(codex.transplant('system_rules', full, seed)).toEqual(edited(seed, { 'AGENTS.md': 'New.' }));
-  expect(codex.transplant('skills', full, seed)).toEqual(seed);
+  expect(textsOf(codex.withComponentsFrom('tools', full, seed))).toEqual({ 'AGENTS.md': 'Old.', ...tools });
+  expect(codex.withComponentsFrom('system_rules', full, seed)).toEqual(edited(seed, { 'AGENTS.md': 'New.' }));
+  expect(codex.withComponentsFrom('skills', full, seed)).toEqual(seed);
 });

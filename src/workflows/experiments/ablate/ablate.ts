@@ -37,8 +37,8 @@ export async function ablate(
   const parts = (Object.keys(COMPONENT_GROUPS) as ComponentGroup[])
     .map((part) => ({
       part,
-      alone: layout.transplant(part, full.files, seed.files),
-      without: layout.transplant(part, seed.files, full.files),
+      alone: layout.withComponentsFrom(part, full.files, seed.files),
+      without: layout.withComponentsFrom(part, seed.files, full.files),
     }))
     .filter(
       ({ alone, without }) =>
