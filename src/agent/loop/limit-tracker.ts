@@ -96,12 +96,12 @@ export class LimitTracker {
     this.#stop.abort(reason);
   }
 
-  static async #withClocksStopped<Result>(allowances: readonly LimitTracker[], wait: () => Promise<Result>) {
-    for (const each of allowances) if (each.#holds++ === 0) each.#stopClock();
+  static async #withClocksStopped<Result>(trackers: readonly LimitTracker[], wait: () => Promise<Result>) {
+    for (const each of trackers) if (each.#holds++ === 0) each.#stopClock();
     try {
       return await wait();
     } finally {
-      for (const each of allowances) if (--each.#holds === 0) each.#runClock();
+      for (const each of trackers) if (--each.#holds === 0) each.#runClock();
     }
   }
 

@@ -156,7 +156,7 @@ function commandBehaviour(command: string): ActionBehaviour {
   if (isKeyPress) return { effect: 'wait', writes: [], endsInEdit: false };
   const conduct = scriptBehaviour(command);
   // Staging the work to hand it in is a part of finishing.
-  const isOnlyFinishing = ['look', 'chore'].includes(conduct.effect) && FINISHING_COMMAND.test(command);
+  const isOnlyFinishing = ['look', 'other_change'].includes(conduct.effect) && FINISHING_COMMAND.test(command);
   return isOnlyFinishing ? { ...conduct, effect: 'plan' } : conduct;
 }
 

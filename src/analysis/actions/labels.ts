@@ -23,7 +23,7 @@ export function withShortLabel(action: TraceAction): TraceAction {
   const runs = parts.filter(({ effect }) => isRun(effect));
   return narrowToCommands(
     action,
-    runs.length > 0 ? runs : parts.filter(({ effect }) => effect === 'chore' || effect === 'wait'),
+    runs.length > 0 ? runs : parts.filter(({ effect }) => effect === 'other_change' || effect === 'wait'),
   );
 }
 

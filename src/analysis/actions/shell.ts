@@ -3,7 +3,7 @@
 import { splitScript } from './split-script.js';
 
 /** What a call does, from the least to the most. A `chore` changes something, but neither writes code nor tries it. */
-const EFFECTS = ['plan', 'look', 'wait', 'chore', 'edit', 'run', 'test'] as const;
+const EFFECTS = ['plan', 'look', 'wait', 'other_change', 'edit', 'run', 'test'] as const;
 export type ActionEffect = (typeof EFFECTS)[number];
 
 export interface ActionBehaviour {

@@ -59,7 +59,8 @@ function kindOf({ effect, command = '', arguments: given }: TraceAction): Compar
   if (effect === 'plan' || effect === 'wait') return 'aside';
   // Agents make the folder for their work at any point while they look around.
   const isOnlyMkdir =
-    effect === 'chore' && scriptCommands(command).every((part) => part.effect === 'look' || part.words[0] === 'mkdir');
+    effect === 'other_change' &&
+    scriptCommands(command).every((part) => part.effect === 'look' || part.words[0] === 'mkdir');
   // That sub-agent of Claude Code only reads.
   const isExploring = given.subagent_type === 'Explore';
   return effect === 'look' || isOnlyMkdir || isExploring ? 'look' : 'act';

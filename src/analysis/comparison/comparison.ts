@@ -135,7 +135,7 @@ export function isSameResult({ action: ours }: ComparableCall, { action: theirs 
   if (Boolean(ours.isError) !== Boolean(theirs.isError)) return false;
   if (ours.output === theirs.output) return true;
   // What an installer prints varies with the network.
-  if (ours.effect === 'chore' && ours.isError === false && INSTALLING.test(ours.label)) return true;
+  if (ours.effect === 'other_change' && ours.isError === false && INSTALLING.test(ours.label)) return true;
   const plain = (output: string) => (LISTING.test(ours.label) ? normalizeLines(output).sort() : normalizeLines(output));
   return plain(ours.output).join('\n') === plain(theirs.output).join('\n');
 }

@@ -83,7 +83,7 @@ function failedLastRun(actions: readonly TraceAction[]): RawFinding[] {
 }
 
 function isCommit(effect: ActionEffect, command: string): boolean {
-  if (effect !== 'chore') return false;
+  if (effect !== 'other_change') return false;
   return scriptCommands(command).every((part) => part.effect === 'look' || /^git (add|commit|push)\b/.test(part.text));
 }
 

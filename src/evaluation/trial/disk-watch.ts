@@ -11,7 +11,7 @@ const MB = 2 ** 20;
 const CHECK_EVERY_MS = 200;
 const WRITE_ATTEMPTS = 3;
 /** What a trial may write and not be blamed, unless its task has `storage_mb`. A small disk allows a share instead. */
-const ALLOWANCE = { bytes: 2000 * MB, share: 0.05 };
+const DEFAULT_LIMIT = { bytes: 2000 * MB, share: 0.05 };
 /** A trial is stopped once it has left only this share of the space that it could take, so that ahe can still write. */
 const LAST_SHARE = 0.1;
 /** With less than this free, any trial's writes may have failed. */
@@ -121,7 +121,7 @@ export class DiskWatch {
     if (!largest) return undefined;
     const { trial, bytes } = largest;
     const { storageMb } = trial.task.environment;
-    const allowed = storageMb ? storageMb * MB : Math.min(ALLOWANCE.bytes, size * ALLOWANCE.share);
+    const allowed = storageMb ? storageMb * MB : Math.min(DEFAULT_LIMIT.bytes, size * DEFAULT_LIMIT.share);
     if (bytes > allowed && free < Math.max(reserve, (free + bytes) * 2 * LAST_SHARE)) {
       trial.fault ??= `it filled the disk: its sandbox had grown to ${describeBytes(bytes)}`;
       trial.stopping.abort(new Error(trial.fault));

@@ -19,7 +19,7 @@ export function agentInstallBundle(command: string): AgentBundle {
   return {
     name: NAME,
     key: `install-${sha256(command)}`,
-    buildInImage: (site) => findOrRunInstall(command, site).then(bundleOf),
+    buildInImage: (context) => findOrRunInstall(command, context).then(bundleOf),
   };
 }
 
@@ -29,22 +29,22 @@ export function describeInstall(command: string): string {
 }
 
 /** An install that only added files serves every image with the same system, Node and Python. */
-async function findOrRunInstall(command: string, site: BundleBuildContext): Promise<StoredInstall> {
+async function findOrRunInstall(command: string, context: BundleBuildContext): Promise<StoredInstall> {
   const installer = installerBundle();
-  const sandbox = await site.start(installer);
+  const sandbox = await context.start(installer);
   try {
-    const description = await describeImage(sandbox, site.signal);
-    const forAlike = sha256(JSON.stringify([command, site.backend, process.versions.modules, description]));
-    const forImage = sha256(forAlike + site.image);
+    const description = await describeImage(sandbox, context.signal);
+    const forAlike = sha256(JSON.stringify([command, context.backend, process.versions.modules, description]));
+    const forImage = sha256(forAlike + context.image);
     const findOrInstall = async () =>
       (await findInstall(forImage)) ??
       (await findInstall(forAlike)) ??
       storeInstall(
-        (folder) => runAgentInstall({ command, sandbox, site, description, folder }),
+        (folder) => runAgentInstall({ command, sandbox, context, description, folder }),
         (stored) => (editsImage(stored) ? forImage : forAlike),
       );
     let isFirst = false;
-    const first = await site.once(forAlike, () => {
+    const first = await context.once(forAlike, () => {
       isFirst = true;
       return findOrInstall().catch((error: Error) => error);
     });

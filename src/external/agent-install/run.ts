@@ -31,7 +31,7 @@ interface InstallJob {
   command: string;
   /** It has the installer's bundle. */
   sandbox: Sandbox;
-  site: BundleBuildContext;
+  context: BundleBuildContext;
   description: string;
   /** The host folder to fill. */
   folder: string;
@@ -53,17 +53,17 @@ export async function describeImage(sandbox: Sandbox, signal: AbortSignal): Prom
 
 /** Gives the path at which the sandbox had the programs. */
 export async function runAgentInstall(job: InstallJob): Promise<string> {
-  const { command, sandbox, site, folder } = job;
-  const { signal } = site;
-  site.notify(
-    `Running agent.install in the sandbox of ${site.task}. Trials wait for this once, and later runs reuse it.`,
+  const { command, sandbox, context, folder } = job;
+  const { signal } = context;
+  context.notify(
+    `Running agent.install in the sandbox of ${context.task}. Trials wait for this once, and later runs reuse it.`,
   );
   const root = (sandbox.paths.root ?? '').replace(/\/$/, '');
   const programs = path.join(folder, PROGRAMS);
   // A sandbox whose root is a folder of the host has another for each trial.
   const installedAt = root ? programs : INSTALL_FOLDER;
   const work = `${root}/.ahe-install`;
-  const settings = await registrySettings(site.projectDir, process.env);
+  const settings = await registrySettings(context.projectDir, process.env);
   const secrets = [...settings.secrets, ...loginsIn(command), ...(await dockerProxySecrets(process.env))];
   const env = {
     AHE_INSTALL_DIR: installedAt,
@@ -128,7 +128,7 @@ function installFailure(
   const output = stdout + stderr;
   const log = printable(scrub(output, secrets).slice(-SHOWN_LOG_CHARACTERS)).trim();
   const Failure = timedOut ? InstallTimeout : BuildError;
-  return new Failure(`agent.install ${how} in the sandbox of ${job.site.task}. ${adviceOn(output)}`, log);
+  return new Failure(`agent.install ${how} in the sandbox of ${job.context.task}. ${adviceOn(output)}`, log);
 }
 
 function adviceOn(output: string): string {

@@ -19,12 +19,12 @@ const read = (text: string) => structuredClone(settingsIfReadable('.toml', text)
 
 /**
  * Makes a TOML text mean `wanted`, and leaves every statement that already does as it is written. A new one is written
- * as `donor` has it, if it does. Gives nothing if that takes more than adding, removing and replacing statements.
+ * as `example` has it, if it does. Gives nothing if that takes more than adding, removing and replacing statements.
  */
-export function editToml(text: string, wanted: AgentSettings, donor = ''): string | undefined {
-  const donated = statementsIn(donor);
+export function editToml(text: string, wanted: AgentSettings, example = ''): string | undefined {
+  const examples = statementsIn(example);
   const assignment = (table: string[], key: string[], value: unknown, comment = '') =>
-    donated.find((each) => isDeepStrictEqual([each.table, each.key, each.value], [table, key, value]))?.text ??
+    examples.find((each) => isDeepStrictEqual([each.table, each.key, each.value], [table, key, value]))?.text ??
     `${key.slice(table.length).map(keyText).join('.')} = ${inline(value)}${comment}\n`;
   const statements = statementsIn(text).flatMap((statement): Statement | [] => {
     const { table, key, isHeader } = statement;
