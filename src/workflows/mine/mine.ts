@@ -45,8 +45,8 @@ export interface MiningRequest {
 }
 
 /** `ahe tasks mine`: turns a repository's history into Harbor tasks. */
-export async function mineTasks(session: CommandContext, request: MiningRequest): Promise<MiningResult> {
-  const { config, emit, signal } = session;
+export async function mineTasks(command: CommandContext, request: MiningRequest): Promise<MiningResult> {
+  const { config, emit, signal } = command;
   const repository = await GitHistory.open(request.dir);
   refuseShallow(repository);
   const out = outFolder(config, request.out);
@@ -56,34 +56,34 @@ export async function mineTasks(session: CommandContext, request: MiningRequest)
       `${displayPath(path.join(out, LIST_FILE))} lists no task. Run \`ahe tasks mine\`, and commit that file.`,
     );
   const head = await projectAt(repository, repository.head);
-  const project = request.restoreOnly ? undefined : await readProject(repository, head, session, known.list.detected);
+  const project = request.restoreOnly ? undefined : await readProject(repository, head, command, known.list.detected);
 
   const state = stateFolder(out);
   await ignoreInGit(state);
   const release = await lockRun(state);
   const work = (scratch: string) =>
-    withBackend(session, undefined, async (backend) => {
+    withBackend(command, undefined, async (backend) => {
       const record = await MiningRecord.open(out);
       const installer = new Installer({ backend, repository: repository.dir, scratch, emit, signal });
       if (project) await forgetLostCommits(record, repository, emit);
       await restoreTasks(record, { repository, installer, emit });
       if (!project) return miningResultOf(record, config, { isDataset: config.dataset === out });
-      return addTasks(session, request, project, record, { installer, scratch, signal, sandbox: backend.name });
+      return addTasks(command, request, project, record, { installer, scratch, signal, sandbox: backend.name });
     });
   return withDownloadFolder(state, work).finally(release);
 }
 
 async function addTasks(
-  session: CommandContext,
+  command: CommandContext,
   request: MiningRequest,
   project: ProjectFacts,
   record: MiningRecord,
   { sandbox, ...testing }: TestSandboxContext & { sandbox: string },
 ): Promise<MiningResult> {
-  const { config, emit, signal } = session;
+  const { config, emit, signal } = command;
   const { repository, head, history, own, toolchain } = project;
   const usesModel = request.usesModel && hasModel(config);
-  const model = usesModel ? await modelWriter(session, stateFolder(record.out), request.budgetUsd) : undefined;
+  const model = usesModel ? await modelWriter(command, stateFolder(record.out), request.budgetUsd) : undefined;
   const source = model
     ? `${model.name} writes the instructions, for at most ${model.cap}`
     : 'With no model, commit messages and test failures are the instructions';

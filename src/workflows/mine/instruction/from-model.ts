@@ -33,10 +33,10 @@ export function hasModel(config: Config): boolean {
 }
 
 /** The debugger's model writes instructions. What it spends is logged in `dir`, so the cap holds across a resume. */
-export async function modelWriter(session: CommandContext, dir: string, budgetUsd: number | undefined) {
-  const usd = budgetUsd ?? (unpricedModel(session.config, 'debugger') ? undefined : DEFAULT_USD);
-  const config = { ...session.config, budget: { usd } };
-  const { setting, spent } = await openDebugger({ ...session, config }, dir, 'commit messages are the instructions');
+export async function modelWriter(command: CommandContext, dir: string, budgetUsd: number | undefined) {
+  const usd = budgetUsd ?? (unpricedModel(command.config, 'debugger') ? undefined : DEFAULT_USD);
+  const config = { ...command.config, budget: { usd } };
+  const { setting, spent } = await openDebugger({ ...command, config }, dir, 'commit messages are the instructions');
   const { model, emit } = setting;
   const cap = usd === undefined ? count(MAX_INSTRUCTION_TOKENS, 'token') : `$${usd.toFixed(2)}`;
 
