@@ -71,10 +71,10 @@ export class Evaluator {
   }
 
   /** Answers in the order asked, whatever order the trials ran in. */
-  async run(label: string, orders: readonly TrialRequest[], options: BatchOptions = {}): Promise<TrialResult[]> {
-    const { emit, spendingLimit, signal, tasks = [...new Set(orders.map(({ task }) => task))] } = this.context;
+  async run(label: string, requests: readonly TrialRequest[], options: BatchOptions = {}): Promise<TrialResult[]> {
+    const { emit, spendingLimit, signal, tasks = [...new Set(requests.map(({ task }) => task))] } = this.context;
     const { isPartial = false, meanwhile } = options;
-    const entries = await this.#lookUp(orders);
+    const entries = await this.#lookUp(requests);
     const finished = () => entries.flatMap(({ result }) => result ?? []);
     const kept = finished();
     const missing = [...new Set(entries)].filter(({ result }) => !result);
@@ -95,7 +95,7 @@ export class Evaluator {
     const results = finished();
     // Thrown only now, so that the trials under way were finished and stored.
     if (results.length < entries.length) spendingLimit?.require(Number.POSITIVE_INFINITY);
-    await this.#outages.stopIfDown(orders, results, isPartial);
+    await this.#outages.stopIfDown(requests, results, isPartial);
     emit({
       type: 'batch_finished',
       label,
@@ -109,15 +109,15 @@ export class Evaluator {
   }
 
   /** Two sets of changes may build the same harness, so two orders may share an entry. */
-  #lookUp(orders: readonly TrialRequest[]): Promise<Entry[]> {
+  #lookUp(requests: readonly TrialRequest[]): Promise<Entry[]> {
     const { store, signal } = this.context;
     const entries = new Map<string, Entry>();
-    return mapInParallel(orders, { concurrency: READS_AT_ONCE, signal }, async (order) => {
-      const link = linkTo({ harness: order.solver.id, task: order.task.name, n: order.n });
+    return mapInParallel(requests, { concurrency: READS_AT_ONCE, signal }, async (request) => {
+      const link = linkTo({ harness: request.solver.id, task: request.task.name, n: request.n });
       const key = formatLink(link);
       const stored = await store.result(link);
       const result = stored?.status === 'error' && !this.#tried.has(key) ? undefined : stored;
-      const entry = entries.get(key) ?? { ...order, key, stored, result };
+      const entry = entries.get(key) ?? { ...request, key, stored, result };
       entries.set(key, entry);
       if (stored && !this.#durations.knows(stored.task)) this.#durations.note(stored);
       return entry;

@@ -27,20 +27,20 @@ export class OutageWatch {
 
   /** Errors may stand as those trials' own only if the service behind them is seen to work. */
   async stopIfDown(
-    orders: readonly TrialRequest[],
+    requests: readonly TrialRequest[],
     results: readonly TrialResult[],
     isPartial: boolean,
   ): Promise<void> {
     const { emit, signal } = this.context;
     for (const cause of ['sandbox', 'provider']) {
       const index = results.findIndex((result) => result.cause === cause);
-      const [order, result] = [orders[index], results[index]];
-      if (!order || !result) continue;
+      const [request, result] = [requests[index], results[index]];
+      if (!request || !result) continue;
       if (!isPartial && results.every(isTransientError)) throw outageError(result);
       const isDown =
         cause === 'provider'
-          ? await order.solver.isModelDown?.(emit, signal)
-          : (await runTrial(order.task, nop, this.context, signal)).error?.cause === 'sandbox';
+          ? await request.solver.isModelDown?.(emit, signal)
+          : (await runTrial(request.task, nop, this.context, signal)).error?.cause === 'sandbox';
       if (isDown) throw outageError(result);
     }
   }

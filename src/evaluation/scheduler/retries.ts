@@ -34,14 +34,14 @@ export interface RetryContext extends TrialContext {
 
 /** Runs a trial until it is scored or its error has to stand, and stores it. `stored` is an earlier error. */
 export async function runWithRetries(
-  order: TrialRequest,
+  request: TrialRequest,
   stored: TrialResult | undefined,
   context: RetryContext,
   signal: AbortSignal,
 ): Promise<TrialResult> {
   const { store, verifiers, disk, emit } = context;
   const writing = <T>(write: () => Promise<T>) => disk?.write(write) ?? write();
-  const { solver, task, n } = order;
+  const { solver, task, n } = request;
   const errors = stored ? [...(stored.earlier_errors ?? []), stored.reason ?? ''] : [];
   const whyUnscorable = verifiers.whyUnscorable(task, stored?.cause === 'verifier');
   if (stored && whyUnscorable) return stored;
@@ -62,7 +62,7 @@ export async function runWithRetries(
     const { kind } = fault ?? whyUnscorable ?? {};
     const tests = kind === 'ambiguous' || (kind === 'down' && fault) ? kind : undefined;
     const result = {
-      ...trialResultOf(order, trial, outcome, errors),
+      ...trialResultOf(request, trial, outcome, errors),
       tests,
       settings_hash: context.settingsHashOf?.(task),
     };

@@ -95,34 +95,34 @@ class BudgetedTries implements TryRunner {
     return cachedToolAnswer(replyCacheIn(this.context.run.dir), [this.start.iteration, this.variant, key], work);
   }
 
-  async runTrial(order: TryRequest, signal: AbortSignal) {
+  async runTrial(request: TryRequest, signal: AbortSignal) {
     const { triesStore } = this.context;
-    await this.#whileAffordable(signal, (own) => this.#evaluate(order, own));
+    await this.#whileAffordable(signal, (own) => this.#evaluate(request, own));
     // The budget may have run out only after the trial was stored, while its tests were being checked.
-    const link = this.#linkTo(order);
+    const link = this.#linkTo(request);
     const result = await triesStore.result(link);
     return result ? { result, trace: await triesStore.trajectory(link) } : ('stopped' as const);
   }
 
-  async reveal(order: TryRequest): Promise<void> {
-    const result = await this.context.triesStore.result(this.#linkTo(order));
+  async reveal(request: TryRequest): Promise<void> {
+    const result = await this.context.triesStore.result(this.#linkTo(request));
     if (result) await this.onReveal(result);
   }
 
   async runCommand(
-    { files, ...order }: Pick<CommandRequest, 'task' | 'command' | 'timeoutSec'> & { files: Snapshot },
+    { files, ...request }: Pick<CommandRequest, 'task' | 'command' | 'timeoutSec'> & { files: Snapshot },
     signal: AbortSignal,
   ) {
     const { config, evaluatorOptions, emit } = this.context;
     this.#require({ usd: 0, trials: 0, minutes: MIN_COMMAND_MINUTES }, 'command');
     // The Evolve Agent reads all that its command prints, and masking cannot find a secret that has been encoded.
     const solver = await solverOf({ ...config, pass_secrets: [] }, files, idleModel);
-    const task = order.task.name;
+    const task = request.task.name;
     emit({ type: 'try_started', kind: 'command', task });
     let result: CommandResult | undefined;
     try {
       result = await this.#whileAffordable(signal, (own) =>
-        runCommandInTask({ ...order, solver }, { ...evaluatorOptions, emit }, own),
+        runCommandInTask({ ...request, solver }, { ...evaluatorOptions, emit }, own),
       );
       return result ?? ('stopped' as const);
     } finally {
@@ -131,9 +131,9 @@ class BudgetedTries implements TryRunner {
     }
   }
 
-  async #evaluate(order: TryRequest, signal: AbortSignal): Promise<void> {
+  async #evaluate(request: TryRequest, signal: AbortSignal): Promise<void> {
     const { config, budget, evaluatorOptions, triesStore: store } = this.context;
-    const { files, task, n } = order;
+    const { files, task, n } = request;
     const model = guardModel(this.context.model, () => {
       if (this.#spare().usd < budget.costliestCallOf('agent')) throw new BudgetSpent('The try is out of dollars.');
     });
@@ -153,9 +153,9 @@ class BudgetedTries implements TryRunner {
       },
       admit: () => isUnderWay,
     };
-    const orders: TrialRequest[] = [{ solver: { ...solver, id: this.#linkTo(order).harness }, task, n }];
+    const requests: TrialRequest[] = [{ solver: { ...solver, id: this.#linkTo(request).harness }, task, n }];
     try {
-      await new Evaluator({ ...evaluatorOptions, emit, spendingLimit, store, signal }).run('Try', orders, {
+      await new Evaluator({ ...evaluatorOptions, emit, spendingLimit, store, signal }).run('Try', requests, {
         isPartial: true,
       });
     } finally {
