@@ -44,7 +44,7 @@ export interface ChangeLogOptions {
   /** Lines of the harness that hold a held-out task's fix, and are masked for the Evolve Agent. */
   unseenLines?: readonly string[];
   leaks: Pick<LeakCheck, 'refuse'>;
-  memory: RefutedChanges;
+  refuted: RefutedChanges;
   /** The number of the last change of earlier rounds. Ids count on from there. */
   earlierChanges: number;
   /** The letter that tells this Evolve Agent's changes from its rivals'. */
@@ -84,7 +84,7 @@ export class ChangeLog {
   }
 
   async record(proposal: Proposal): Promise<{ change: Change; corrected: CorrectedLine[] }> {
-    const { layout, trials, traces, checkouts, seed, memory, earlierChanges, variant, commit } = this.options;
+    const { layout, trials, traces, checkouts, seed, refuted, earlierChanges, variant, commit } = this.options;
     if (this.changes.length === MAX_CHANGES_PER_ROUND) {
       throw new ToolError(`A round holds at most ${MAX_CHANGES_PER_ROUND} changes. Call complete_task.`);
     }
@@ -121,7 +121,7 @@ export class ChangeLog {
       harness: harnessId(stored),
       patch: unifiedDiff(this.#harness.files, after.files),
     };
-    memory.refuseRepeat(change);
+    refuted.refuseRepeat(change);
     this.changes.push({ ...change, commit: await commit(change, stored) });
     this.#harness = after;
     this.draft.markRecorded();

@@ -91,7 +91,7 @@ export async function evolveWith(
     },
     ...{ runDir, roundFolder: 'iteration_001', overview: '', history: '', brief: '' },
     leaks: await LeakCheck.of({ tasks: [], seed, trials, store }),
-    memory: new RefutedChanges([]),
+    refuted: new RefutedChanges([]),
     commit: async (_change, files) => String(commits.push(files)),
   });
   expect(listing()).toEqual(before);

@@ -24,7 +24,7 @@ export function renderHistory({ rounds }: RunState): string {
 /** The history within a fixed size, for a prompt: the last two rounds whole, and older changes a line each. */
 export function renderBriefHistory(
   { rounds }: RunState,
-  memory: RefutedChanges,
+  refuted: RefutedChanges,
   untried: AnalyzedTrials['untried'],
 ): string {
   if (rounds.length === 0) return 'No change has been tried yet.';
@@ -39,7 +39,7 @@ export function renderBriefHistory(
   );
   const lines = newestThatFit(older, briefLine, BRIEF_CHARS.older);
   const oldest = older.slice(0, older.length - lines.length);
-  const exhausted = [...memory.exhaustedTasksByComponent].map(
+  const exhausted = [...refuted.exhaustedTasksByComponent].map(
     ([component, tasks]) => `${component}: ${listSome(tasks, 30)}`,
   );
   const { fixes, regressions } = predictionRecord(rounds.map(changesOf));
