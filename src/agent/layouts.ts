@@ -29,7 +29,7 @@ export const builtInLayout = hidingSecrets({
   covers: (dir, folder) => !isProjectRoot(dir) || isComponentPlace(folder),
   admits: (file) => componentOf(file) !== undefined || REGISTRATION_FILES.includes(file),
   load: async (files) => outlineOf(await loadHarness(files)),
-  withComponentsFrom: (part, source, target) => withComponentsFrom(part, readHarness(source), readHarness(target)),
+  withComponentsFrom: (group, source, target) => withComponentsFrom(group, readHarness(source), readHarness(target)),
   guide: () => ({
     text: renderPrompt('evolver/guide-ahe', {
       guide: readAsset('docs/reference/harness.md').trim(),

@@ -22,7 +22,7 @@ export interface Layout {
   /** Throws an `InputError` that names the file at fault. */
   load(files: Snapshot): Promise<HarnessOutline>;
   /** The target, with the source's files and settings for one part in place of its own. */
-  withComponentsFrom(part: ComponentGroup, source: Snapshot, target: Snapshot): Snapshot;
+  withComponentsFrom(group: ComponentGroup, source: Snapshot, target: Snapshot): Snapshot;
   /** For the Evolve Agent: how to write such a harness, and the source that it may copy from. */
   guide(checkouts: CheckoutShare): { text: string; library: Snapshot };
 }

@@ -22,15 +22,16 @@ export const COMPONENT_GROUPS = {
 export type ComponentGroup = keyof typeof COMPONENT_GROUPS;
 
 /** The target, with the source's files and registration for one part in place of its own. */
-export function withComponentsFrom(part: ComponentGroup, source: Harness, target: Harness): Snapshot {
-  const files = new Map([...target.files].filter(([file]) => groupOf(target, file) !== part));
+export function withComponentsFrom(group: ComponentGroup, source: Harness, target: Harness): Snapshot {
+  const files = new Map([...target.files].filter(([file]) => groupOf(target, file) !== group));
   for (const [file, content] of source.files) {
     // A helper that the target lacks goes with any code that may import it.
     const carriers: ComponentGroup[] = target.files.has(file) ? ['helpers'] : ['tools', 'middleware', 'helpers'];
-    if (groupOf(source, file) === part || (carriers.includes(part) && isHelper(source, file))) files.set(file, content);
+    if (groupOf(source, file) === group || (carriers.includes(group) && isHelper(source, file)))
+      files.set(file, content);
   }
   const [own, given] = [registrationOf(target), registrationOf(source)];
-  const merged = { ...own, ...Object.fromEntries(COMPONENT_GROUPS[part].keys.map((key) => [key, given[key]])) };
+  const merged = { ...own, ...Object.fromEntries(COMPONENT_GROUPS[group].keys.map((key) => [key, given[key]])) };
   if (JSON.stringify(merged) !== JSON.stringify(own))
     files.set(target.registrationFile ?? 'code_agent.yaml', Buffer.from(stringify(merged)));
   return files;
@@ -50,8 +51,8 @@ function groupOf({ rulesFiles, tools, middleware }: Harness, file: string): Comp
   if (tools.some((tool) => tool.file === file || tool.descriptionFile === file)) return 'tools';
   if (middleware.some((each) => each.file === file)) return 'middleware';
   const component = componentOf(file);
-  return (Object.keys(COMPONENT_GROUPS) as ComponentGroup[]).find((part) =>
-    COMPONENT_GROUPS[part].components.some((each) => each === component),
+  return (Object.keys(COMPONENT_GROUPS) as ComponentGroup[]).find((group) =>
+    COMPONENT_GROUPS[group].components.some((each) => each === component),
   );
 }
 

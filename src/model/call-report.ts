@@ -16,11 +16,11 @@ export class CallReport {
   sentAt: number | undefined = performance.now();
   #lastAttemptTokens = 0;
 
-  constructor(private readonly audience: CallListeners) {}
+  constructor(private readonly listeners: CallListeners) {}
 
   /** `meters` are told all that the server may bill. */
   options(signal: AbortSignal, ...meters: ((usage: Usage) => void)[]): CallOptions {
-    const { role, emit, log } = this.audience;
+    const { role, emit, log } = this.listeners;
     return {
       signal,
       onHold: () => this.#wait(),

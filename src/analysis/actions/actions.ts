@@ -154,10 +154,10 @@ function commandOf({ function_name: tool, arguments: args }: Call): string | und
 function commandBehaviour(command: string): ActionBehaviour {
   const isKeyPress = /^(C-\w|\w?)$/.test(command);
   if (isKeyPress) return { effect: 'wait', writes: [], endsInEdit: false };
-  const conduct = scriptBehaviour(command);
+  const behaviour = scriptBehaviour(command);
   // Staging the work to hand it in is a part of finishing.
-  const isOnlyFinishing = ['look', 'other_change'].includes(conduct.effect) && FINISHING_COMMAND.test(command);
-  return isOnlyFinishing ? { ...conduct, effect: 'plan' } : conduct;
+  const isOnlyFinishing = ['look', 'other_change'].includes(behaviour.effect) && FINISHING_COMMAND.test(command);
+  return isOnlyFinishing ? { ...behaviour, effect: 'plan' } : behaviour;
 }
 
 /** A tool that is not known may well be one that tries the work out. */

@@ -35,7 +35,7 @@ export function externalLayout(spec: LayoutSpec): Layout {
       const outline = outlineExternalHarness(files, spec);
       return { ...outline, toleratedFaults: [...outline.toleratedFaults, ...(await syntaxFaults(outline))] };
     },
-    withComponentsFrom: (part, source, target) => withExternalComponentsFrom(spec, part, source, target),
+    withComponentsFrom: (group, source, target) => withExternalComponentsFrom(spec, group, source, target),
     guide: (checkouts) => ({ text: guideText(spec, checkouts), library: new Map() }),
   };
 }
@@ -63,11 +63,11 @@ function tasksPrompt({ command, is_assumed }: LayoutSpec, checkouts: CheckoutSha
 
 function withExternalComponentsFrom(
   spec: LayoutSpec,
-  part: ComponentGroup,
+  group: ComponentGroup,
   source: Snapshot,
   target: Snapshot,
 ): Snapshot {
-  const components: readonly Component[] = COMPONENT_GROUPS[part].components;
+  const components: readonly Component[] = COMPONENT_GROUPS[group].components;
   const filesOfPart = (files: Snapshot) => {
     const { roles, registrations } = outlineExternalHarness(files, spec);
     const roleOf = (file: string) => roles.get(file) ?? componentIn(spec.profile, file) ?? componentByName(file);

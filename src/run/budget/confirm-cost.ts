@@ -39,15 +39,15 @@ export async function confirmCost(
   config: Config,
   { run, resumed }: { run: Run; resumed: boolean },
   request: CostRequest,
-  project: ForecastCost,
+  forecast: ForecastCost,
 ): Promise<CostConfirmation> {
   const saveIf = async (isConfirmed: boolean) => {
     if (isConfirmed) await run.save({ is_cost_confirmed: true });
   };
-  const isConfirmed = await ask(config, resumed ? run : undefined, request, project);
+  const isConfirmed = await ask(config, resumed ? run : undefined, request, forecast);
   return {
     save: () => saveIf(isConfirmed),
-    askAgain: async () => saveIf(await ask(config, run, request, project)),
+    askAgain: async () => saveIf(await ask(config, run, request, forecast)),
   };
 }
 
@@ -56,12 +56,12 @@ async function ask(
   config: Config,
   run: Run | undefined,
   request: CostRequest,
-  project: ForecastCost,
+  forecast: ForecastCost,
 ): Promise<boolean> {
   const { askAboutCost } = request;
   if (run?.state.is_cost_confirmed) return true;
   if (!askAboutCost || budgetFor(run?.state, config, request)) return false;
-  const { rollouts: trials, per_rollout: each } = await project(run);
+  const { rollouts: trials, per_rollout: each } = await forecast(run);
   const usd = trials.total * (each.usd ?? 0);
   const spent = run ? (sumUsage(Object.values((await readSpending(run.dir, config)).usage)).cost_usd ?? 0) : 0;
   if (usd === 0 || usd + spent <= MAX_USD_WITHOUT_ASKING) return false;

@@ -34,12 +34,12 @@ export interface ProjectSettings {
 }
 
 /** The task's model as one trial's own project, which shares no name, port or file with another. */
-export function planProject(model: ComposeModel, trial: ProjectSettings): ComposeModel {
-  const { name, labels, environment, bundleVolume } = trial;
+export function planProject(model: ComposeModel, settings: ProjectSettings): ComposeModel {
+  const { name, labels, environment, bundleVolume } = settings;
   const hasNoInternet = environment.network === 'no-network' || environment.switchesNetwork;
   const services = mapValues(model.services, (service, key) => {
-    const planned = planService(service, key, model, trial);
-    return key === MAIN_SERVICE ? planMain(planned, trial) : planned;
+    const planned = planService(service, key, model, settings);
+    return key === MAIN_SERVICE ? planMain(planned, settings) : planned;
   });
   const joined = Object.values(services).flatMap((service) => Object.keys(service.networks ?? {}));
   const planNetwork = (key: string) => ({
@@ -88,7 +88,7 @@ function planService(
   service: ComposeService,
   name: string,
   model: ComposeModel,
-  trial: ProjectSettings,
+  settings: ProjectSettings,
 ): ComposeService {
   const { replicas, resources: { limits = {} } = {} } = service.deploy ?? {};
   const networks = networksOf(service).map((key) => {
@@ -97,19 +97,19 @@ function planService(
   });
   return {
     ...Object.fromEntries(Object.entries(service).filter(([key, value]) => !DROPPED.includes(key) && value !== null)),
-    image: trial.images[name]?.id,
-    labels: trial.labels,
+    image: settings.images[name]?.id,
+    labels: settings.labels,
     environment: withoutUnset(service.environment),
     ...(networks.length > 0 && { network_mode: undefined, networks: Object.fromEntries(networks) }),
-    volumes: mountsOf(service, model).flatMap((mount) => planMount(mount, trial)),
+    volumes: mountsOf(service, model).flatMap((mount) => planMount(mount, settings)),
     configs: service.configs?.filter(({ source }) => !model.configs?.[source]?.file),
     secrets: undefined,
     // Compose refuses a limit that is given in both of its forms.
     deploy: undefined,
     scale: replicas ?? service.scale,
-    cpus: Math.min(Number(limits.cpus ?? service.cpus ?? 0), trial.maximums.cpus),
+    cpus: Math.min(Number(limits.cpus ?? service.cpus ?? 0), settings.maximums.cpus),
     mem_limit: limits.memory ?? service.mem_limit,
-    pids_limit: limits.pids ?? service.pids_limit ?? trial.maximums.processes,
+    pids_limit: limits.pids ?? service.pids_limit ?? settings.maximums.processes,
   };
 }
 
@@ -120,11 +120,11 @@ function planMount(mount: ComposeMount, { copies }: ProjectSettings): ComposeMou
 }
 
 /** Where task.toml and the compose file disagree, task.toml holds. */
-function planMain(service: ComposeService, trial: ProjectSettings): ComposeService {
-  const { cpus, memoryMb, gpus, env, workdir } = trial.environment;
+function planMain(service: ComposeService, settings: ProjectSettings): ComposeService {
+  const { cpus, memoryMb, gpus, env, workdir } = settings.environment;
   const memory = memoryMb && Math.round(memoryMb * 2 ** 20);
   const logs = LOG_FOLDERS.flatMap((name) =>
-    planMount({ type: 'bind', source: `${HOST_LOGS}/${name}`, target: `${IMAGE_PATHS.logs}/${name}` }, trial),
+    planMount({ type: 'bind', source: `${HOST_LOGS}/${name}`, target: `${IMAGE_PATHS.logs}/${name}` }, settings),
   );
   const bundle = {
     type: 'volume',
@@ -133,11 +133,11 @@ function planMain(service: ComposeService, trial: ProjectSettings): ComposeServi
     read_only: true,
     volume: { nocopy: true },
   };
-  const added = [...logs, ...(trial.bundleVolume ? [bundle] : [])];
+  const added = [...logs, ...(settings.bundleVolume ? [bundle] : [])];
   const devices = [{ driver: 'nvidia', count: gpus, capabilities: ['gpu'] }];
   return {
     ...service,
-    container_name: trial.name,
+    container_name: settings.name,
     scale: undefined,
     // A sandbox that has died must stay dead, or the trial would be scored.
     restart: 'no',
@@ -145,7 +145,7 @@ function planMain(service: ComposeService, trial: ProjectSettings): ComposeServi
     environment: { ...service.environment, ...env, AHE_LOGS: IMAGE_PATHS.logs },
     volumes: [...(service.volumes ?? []).filter(({ target }) => !added.some((own) => own.target === target)), ...added],
     ...(workdir && { working_dir: workdir.replace(/^\/?/, '/') }),
-    ...(cpus && { cpus: Math.min(cpus, trial.maximums.cpus) }),
+    ...(cpus && { cpus: Math.min(cpus, settings.maximums.cpus) }),
     ...(memory && { mem_limit: memory, memswap_limit: undefined }),
     ...(gpus && { deploy: { resources: { reservations: { devices } } } }),
   };
