@@ -30,7 +30,7 @@ export async function planChangeBatch(
   size: number,
 ): Promise<Order[]> {
   const random = seededRandom(lab.trials.length);
-  const planned = withShares(selection.all.filter(({ exit }) => !exit));
+  const planned = withShares(selection.all.filter(({ revertReason }) => !revertReason));
   const mixtures: string[][] = [];
   for (const [index, row] of rowsFor(planned, size, random).entries()) {
     // A change that needs another brings it along, or goes without, by turns.

@@ -6,10 +6,10 @@ import { isScoredSince } from './open-changes.js';
 
 /** The trials of a task that needs more than one, and the share of tasks that is expected to. */
 const REPEAT_TRIALS = 3;
-const SURPRISING = 0.05;
+const REPEATED_TASK_SHARE = 0.05;
 /** One task that cannot be scored holds back the whole harness, so it is tried this often. */
 const MAX_ERRORS_A_TASK = 5;
-const CONTROLS = 2;
+const CONTROL_TRIALS = 2;
 /** Each run moves the evidence a little, so the choice among close cases could go on changing. */
 const MAX_RUNS = 3;
 /** With this many trials a task, a second run is kept back, in case the first shows that a change must go. */
@@ -40,7 +40,8 @@ export class ConfirmationRuns {
   reserve(room: number, openChanges: number): number {
     const { tasks, criticalTasks } = this.round;
     const errors = this.trials.filter(({ status }) => status === 'error').length;
-    const once = tasks.length + (REPEAT_TRIALS - 1) * (criticalTasks.length + Math.floor(SURPRISING * tasks.length));
+    const once =
+      tasks.length + (REPEAT_TRIALS - 1) * (criticalTasks.length + Math.floor(REPEATED_TASK_SHARE * tasks.length));
     const perTask = (this.trials.length + room) / tasks.length;
     const runs = openChanges > 1 && perTask >= TRIALS_FOR_SECOND_RUN ? 2 : 1;
     return Math.ceil(once * (runs + (2 * errors) / Math.max(1, this.trials.length)));
@@ -56,8 +57,8 @@ export class ConfirmationRuns {
     };
     const own = this.round.tasks.filter(isMissing).map((task) => ({ changes, task }));
     // Whether the changes are behind a task's errors shows only in a trial without them.
-    const controls = this.unscored(changes).filter(
-      (task) => this.#resultsOf(this.#kept).tallyOf(task).errors < CONTROLS,
+    const controls = this.unscoredTasks(changes).filter(
+      (task) => this.#resultsOf(this.#kept).tallyOf(task).errors < CONTROL_TRIALS,
     );
     return own.length > 0 ? own : controls.map((task) => ({ changes: this.#kept, task }));
   }
@@ -68,20 +69,20 @@ export class ConfirmationRuns {
     return after.tasks.flatMap((task) => {
       const own = after.rewardsOf(task);
       const isCritical = this.round.criticalTasks.includes(task) && this.#overall.hasHadReward(task);
-      const isSurprise = isFarBelow(own, before.rewardsOf(task));
+      const looksBroken = isFarBelow(own, before.rewardsOf(task));
       const wanted =
-        (isCritical || isSurprise) && after.tallyOf(task).errors < MAX_ERRORS_A_TASK ? REPEAT_TRIALS - own.length : 0;
+        (isCritical || looksBroken) && after.tallyOf(task).errors < MAX_ERRORS_A_TASK ? REPEAT_TRIALS - own.length : 0;
       return Array.from({ length: Math.max(0, wanted) }, () => ({ changes, task }));
     });
   }
 
   /** Tasks that have earned a reward before, and now end in errors with this harness and without it. */
-  unscored(changes: readonly string[]): string[] {
+  unscoredTasks(changes: readonly string[]): string[] {
     return this.#failingToRun(changes).filter((task) => !this.#isScoredSince(changes, task));
   }
 
   /** Those that end in errors only with this harness, and critical ones either way. */
-  hidden(changes: readonly string[]): string[] {
+  tasksErroringOnlyWith(changes: readonly string[]): string[] {
     return this.#failingToRun(changes).filter(
       (task) => this.#isScoredSince(changes, task) || this.round.criticalTasks.includes(task),
     );
@@ -99,7 +100,7 @@ export class ConfirmationRuns {
   }
 
   isComplete(changes: readonly string[]): boolean {
-    return this.missing(changes).length === 0 && this.hidden(changes).length === 0;
+    return this.missing(changes).length === 0 && this.tasksErroringOnlyWith(changes).length === 0;
   }
 
   /** The latest trials have been nothing but such runs, and this harness would be yet another. */

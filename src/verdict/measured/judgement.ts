@@ -47,13 +47,13 @@ type Decision = Pick<
 
 /** With no `finalStep`, later trials may revise the verdict. */
 export function toJudgement(candidate: CandidateChange, selection: ChangeSelection, finalStep?: FinalStep): Judgement {
-  const { id, exit, record, expectedFixes, atRisk, isForCost } = candidate;
-  if (record.with.tasks.length === 0 && exit)
+  const { id, revertReason, record, expectedFixes, atRisk, isForCost } = candidate;
+  if (record.with.tasks.length === 0 && revertReason)
     return { ...revertWithoutTrials(id, 'unproven', DEPENDS_ON_REVERTED), ...DEPENDS_ON_REVERTED_VERDICT };
   if (record.with.tasks.length === 0 && finalStep) return outOfBudgetJudgement(id);
 
   const isOutdone = finalStep && !candidate.isChosen && candidate.conflicts.length > 0;
-  const grade = exit === 'refuted' || isOutdone ? candidate.alone : candidate.grade;
+  const grade = revertReason === 'refuted' || isOutdone ? candidate.alone : candidate.grade;
   const { tasks } = selection.fit.round;
   const { rose, fell } = grade.estimate;
   const tried = (holds: (index: number, task: string) => boolean) =>
@@ -96,7 +96,7 @@ function decide(
   { regressions, suspected }: Record<'regressions' | 'suspected', string[]>,
   finalStep?: FinalStep,
 ): Decision {
-  const { exit, record, alone, grade, isChosen, neededBy, conflicts, clash, obstacle, isUnsettled, isForCost } =
+  const { revertReason, record, alone, grade, isChosen, neededBy, conflicts, clash, obstacle, isUnsettled, isForCost } =
     candidate;
   const revert = (outcome: Decision['outcome'], reason: string) => ({ verdict: 'revert' as const, outcome, reason });
   const blocked = (tasks: readonly string[]) => ({
@@ -112,17 +112,17 @@ function decide(
     const reason = grade.isChosen && finalStep?.wasChosen !== false ? `${claim}.` : `${claim} as a part of ${part}.`;
     return { verdict: 'keep', outcome: 'kept', confidence, reason };
   }
-  if (exit === 'unsupported') return DEPENDS_ON_REVERTED_VERDICT;
-  if (exit === 'errors') return blocked(record.hidden);
-  if (exit === 'refuted' && alone.refutation) {
+  if (revertReason === 'unsupported') return DEPENDS_ON_REVERTED_VERDICT;
+  if (revertReason === 'errors') return blocked(record.hidden);
+  if (revertReason === 'refuted' && alone.refutation) {
     if (isForCost && alone.refutation === 'no_gain') return revert('refuted', 'Refuted: it does not cost less.');
     const isBroken = regressions.length > 0 && (alone.refutation === 'no_gain' || alone.refutation === 'harms');
     return revert('refuted', `Refuted: ${REFUTATION_REASONS[isBroken ? 'breaks_tasks' : alone.refutation]}.`);
   }
-  if (exit === 'silent' || (finalStep && record.fired?.trials === 0))
+  if (revertReason === 'silent' || (finalStep && record.fired?.trials === 0))
     return revert('unproven', `It never fired in ${count(record.fired?.of ?? 0, 'trial')}, so its trigger failed.`);
   const beside = `beside ${listSome(idsOf(chosen))}`;
-  if (exit === 'outdone' && grade.refutation)
+  if (revertReason === 'outdone' && grade.refutation)
     return revert('outdone', `Outdone: it helps alone, but ${beside} ${REFUTATION_REASONS[grade.refutation]}.`);
   if (!finalStep) {
     const silence = record.fired?.trials === 0 ? ` It has not fired in ${count(record.fired.of, 'trial')} so far.` : '';

@@ -83,7 +83,10 @@ function confirmationOrders(
 /** `harness` is that of the chosen changes. */
 function finalRuling(selection: ChangeSelection, confirmation: ConfirmationRuns, harness: readonly string[]): Ruling {
   const { chosen } = selection;
-  const [hidden, unscored] = [confirmation.hidden(harness), chosen.length > 0 ? confirmation.unscored(harness) : []];
+  const [hidden, unscored] = [
+    confirmation.tasksErroringOnlyWith(harness),
+    chosen.length > 0 ? confirmation.unscoredTasks(harness) : [],
+  ];
   if (chosen.length > 0 && !confirmation.isComplete(harness)) {
     const isFit = (changes: readonly string[]) => selection.allows(changes) && confirmation.isComplete(changes);
     selection.chooseBestTested(confirmation.tried().filter(isFit));

@@ -25,7 +25,7 @@ export interface CandidateChange extends OpenChange {
   /** What else keeps it from being chosen, though it clears the bar. */
   obstacle?: 'no_own_gain' | 'overload';
   /** Why it leaves the run, if it does so now. */
-  exit?: 'unsupported' | 'errors' | 'silent' | 'refuted' | 'outdone';
+  revertReason?: 'unsupported' | 'errors' | 'silent' | 'refuted' | 'outdone';
   isUnsettled: boolean;
 }
 
@@ -71,7 +71,7 @@ export class ChangeSelection {
 
   /** Whether a harness has all the changes that are kept for good, and otherwise only some that are still in play. */
   allows(ids: readonly string[]): boolean {
-    const inPlay = this.all.filter(({ id, exit }) => !exit && ids.includes(id));
+    const inPlay = this.all.filter(({ id, revertReason }) => !revertReason && ids.includes(id));
     return inPlay.length > 0 && this.fit.isBaseWith(inPlay, ids);
   }
 
@@ -117,12 +117,13 @@ export class ChangeSelection {
     for (const each of this.all) {
       const { id, needs, record, alone } = each;
       const isIdle = alone.refutation === 'no_gain' || alone.refutation === 'too_costly';
-      if (!needs) each.exit = 'unsupported';
-      else if (record.hasNeverFired && !isNeeded(id)) each.exit = 'silent';
+      if (!needs) each.revertReason = 'unsupported';
+      else if (record.hasNeverFired && !isNeeded(id)) each.revertReason = 'silent';
       else if (alone.refutation && record.isScored && !(isIdle ? isNeeded(id) : isFixedByDependant(id)))
-        each.exit = 'refuted';
-      else if (record.hidden.length > 0) each.exit = 'errors';
-      else if (this.all.some((other) => other.exit && needs.includes(other.id))) each.exit = 'unsupported';
+        each.revertReason = 'refuted';
+      else if (record.hidden.length > 0) each.revertReason = 'errors';
+      else if (this.all.some((other) => other.revertReason && needs.includes(other.id)))
+        each.revertReason = 'unsupported';
     }
   }
 
@@ -135,13 +136,20 @@ export class ChangeSelection {
   /** The best goes first, and each other joins if it can be merged and still helps beside those before it. */
   async #choose(): Promise<void> {
     let context = this.fit.base;
-    for (const each of this.all.filter(({ exit }) => !exit).sort((a, b) => b.alone.worth - a.alone.worth)) {
+    for (const each of this.all
+      .filter(({ revertReason }) => !revertReason)
+      .sort((a, b) => b.alone.worth - a.alone.worth)) {
       if (each.isChosen) continue;
       const needs = this.all.filter(({ id, isChosen }) => !isChosen && each.needs?.includes(id));
       const joining = [...needs, each];
       if (context !== this.fit.base) each.grade = this.fit.grade([each], context.with(indexesOf(needs)));
-      if (each.grade.refutation && each.alone.isSettled && !each.alone.refutation) each.exit = 'outdone';
-      if (!(each.grade.isChosen || each.alone.isChosen) || !canBeKept(each) || needs.some(({ exit }) => exit)) continue;
+      if (each.grade.refutation && each.alone.isSettled && !each.alone.refutation) each.revertReason = 'outdone';
+      if (
+        !(each.grade.isChosen || each.alone.isChosen) ||
+        !canBeKept(each) ||
+        needs.some(({ revertReason }) => revertReason)
+      )
+        continue;
       each.conflicts = await this.#conflictsOf(joining);
       if (each.conflicts.length > 0 || !each.grade.isChosen) continue;
       if (!each.isForCost && !this.#hasOwnGain(each)) each.obstacle = 'no_own_gain';
@@ -181,11 +189,11 @@ export class ChangeSelection {
       // Harm is worth being sure of, as only a refuted change is barred.
       const mayHarm = each.grade.isSuspect || each.grade.estimate.fell.some((chance) => chance > 0.5 && chance < 0.9);
       const most = (mayHarm ? MAX_TRIALS_A_TASK : perTask) * rates.length;
-      each.isUnsettled = !each.exit && !each.grade.isSettled && each.record.age < most;
+      each.isUnsettled = !each.revertReason && !each.grade.isSettled && each.record.age < most;
     }
   }
 }
 
-function canBeKept({ exit, record }: CandidateChange): boolean {
-  return !exit && record.isScored && record.fired?.trials !== 0;
+function canBeKept({ revertReason, record }: CandidateChange): boolean {
+  return !revertReason && record.isScored && record.fired?.trials !== 0;
 }

@@ -27,13 +27,13 @@ interface RemovalContext {
 
 export const removedGroups = ({ harmful, saving }: RemovalPlan) => [...harmful, ...saving];
 
-/** `barred` stay, for the reasons given. */
+/** `mustKeep` stay, for the reasons given. */
 export async function chooseRemovals(
   context: RemovalContext,
   risk: number,
-  barred = new Map<PartGroup, ReasonToKeep>(),
+  mustKeep = new Map<PartGroup, ReasonToKeep>(),
 ): Promise<RemovalPlan> {
-  const plan = chooseByModel(context.fit, risk, barred);
+  const plan = chooseByModel(context.fit, risk, mustKeep);
   const gone = removedGroups(plan);
   const loadable = await loadableAmong(gone, context.lab);
   // Too few of the short rules under a heading may be left to save anything.
@@ -45,7 +45,7 @@ export async function chooseRemovals(
         ? [slight, 'no_saving']
         : [suspectsIn(plan, context), 'fell_short'];
   if (staying.length === 0) return plan;
-  return chooseRemovals(context, risk, new Map([...barred, ...staying.map((group) => [group, obstacle] as const)]));
+  return chooseRemovals(context, risk, new Map([...mustKeep, ...staying.map((group) => [group, obstacle] as const)]));
 }
 
 /** The same, but a part goes for its saving only if every task has held up without it and all the others. */
@@ -64,8 +64,8 @@ export async function chooseTestedRemovals(context: RemovalContext, risk: number
   const [best = []] = sound.toSorted((a, b) => count(b) - count(a));
   if (count(best) === wanted.saving.length) return wanted;
   const unrun = all.filter((group) => !best.includes(group) && !wanted.harmful.includes(group));
-  const barred = unrun.map((group) => [group, wanted.obstacles.get(group) ?? 'not_run'] as const);
-  return chooseRemovals(context, risk, new Map(barred));
+  const mustKeep = unrun.map((group) => [group, wanted.obstacles.get(group) ?? 'not_run'] as const);
+  return chooseRemovals(context, risk, new Map(mustKeep));
 }
 
 /** Mixtures stand in for a run of a small set, if each task that mostly passes has done so in one that lacked it all. */
@@ -79,7 +79,7 @@ function holdsUpInMixtures(groups: readonly PartGroup[], harmful: readonly PartG
   });
 }
 
-function chooseByModel(fit: PartsFit, risk: number, barred: ReadonlyMap<PartGroup, ReasonToKeep>): RemovalPlan {
+function chooseByModel(fit: PartsFit, risk: number, mustKeep: ReadonlyMap<PartGroup, ReasonToKeep>): RemovalPlan {
   const plan: RemovalPlan = { harmful: [], saving: [], obstacles: new Map() };
   const isIdle = (group: PartGroup) =>
     groupsIn(group).every((each) => fit.conclusionOf(each) === 'no_detectable_effect');
@@ -91,14 +91,14 @@ function chooseByModel(fit: PartsFit, risk: number, barred: ReadonlyMap<PartGrou
   const takeHarmful = (group: PartGroup): void => {
     // A section that harms goes whole only if none of its rules could be singled out.
     const isToBlame = fit.conclusionOf(group) === 'harms' && group.pieces.every(isIdle);
-    if (isToBlame) take(group, plan.harmful, barred.get(group) ?? reasonToKeep(fit, group, plan.harmful, risk));
+    if (isToBlame) take(group, plan.harmful, mustKeep.get(group) ?? reasonToKeep(fit, group, plan.harmful, risk));
     else group.pieces.forEach(takeHarmful);
   };
   const takeSaving = (groups: readonly PartGroup[]): void => {
     for (const group of groups.toSorted((a, b) => savingOfGroup(fit, b) - savingOfGroup(fit, a))) {
       if (plan.harmful.includes(group)) continue;
       const isTaken =
-        isIdle(group) && take(group, plan.saving, barred.get(group) ?? reasonToKeepIdle(fit, group, plan, risk));
+        isIdle(group) && take(group, plan.saving, mustKeep.get(group) ?? reasonToKeepIdle(fit, group, plan, risk));
       if (!isTaken) takeSaving(group.pieces);
     }
   };

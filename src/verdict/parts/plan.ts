@@ -10,9 +10,9 @@ const WITH_BUDGET = 4;
 /** The variance of one trial where tasks' levels are spread as on Terminal-Bench 2. */
 const USUAL_NOISE = 0.1;
 /** The share of tasks that the lean harness is run on: those that have something to lose. */
-const EARNING = 0.7;
+const REWARDED_TASK_SHARE = 0.7;
 /** A trial aimed at the noisiest tasks is worth this many spread evenly, from `trials` a task on. As simulated. */
-const AIM = { worth: 1.5, trials: 8 };
+const TARGETED_TRIAL = { worth: 1.5, trials: 8 };
 
 export function mostTrials({ parts, tasks, room }: PartsSize): number {
   const { all, task, part, mostOfATask } = USUAL_TRIALS;
@@ -24,9 +24,9 @@ export function planParts(size: PartsSize): PartsPlan {
   const { parts, tasks, noise = USUAL_NOISE } = size;
   const trials = mostTrials(size);
   const leastTrials = 2 * tasks + Math.max(8, parts);
-  const mixed = trials - (1 + EARNING) * tasks - parts / 2;
+  const mixed = trials - (1 + REWARDED_TASK_SHARE) * tasks - parts / 2;
   if (trials < leastTrials) return { trials, leastTrials };
-  const aim = 1 + (AIM.worth - 1) * Math.min(1, mixed / (AIM.trials * tasks));
+  const aim = 1 + (TARGETED_TRIAL.worth - 1) * Math.min(1, mixed / (TARGETED_TRIAL.trials * tasks));
   const effect = (Z[97.5] + Z[80]) * Math.sqrt((4 * noise) / (aim * mixed));
   return { trials, leastTrials, smallestEffect: effect < 1 ? effect : undefined };
 }
