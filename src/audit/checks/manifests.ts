@@ -70,7 +70,7 @@ async function checkEvidence(
   for (const [index, { change_id: id, failure_evidence, predicted_impact, goal }] of manifest.changes.entries()) {
     const statuses = await Promise.all(findLinks(failure_evidence).map((link) => statusOf(link, runs)));
     // Runs are not committed, so a link to a harness that no run here knows cannot be checked.
-    const isEvidence = (status: TrialStatus) => status !== 'absent' && (status !== 'other' || goal === 'cost');
+    const isEvidence = (status: CitedTrialState) => status !== 'absent' && (status !== 'other' || goal === 'cost');
     if (!statuses.some(isEvidence)) {
       const message = `the evidence of ${id} has no trace:// link to a ${goal === 'cost' ? 'stored' : 'failed'} trial`;
       findings.push(
@@ -94,9 +94,9 @@ async function checkEvidence(
   return findings;
 }
 
-type TrialStatus = 'fail' | 'other' | 'absent' | 'unknown';
+type CitedTrialState = 'fail' | 'other' | 'absent' | 'unknown';
 
-async function statusOf({ harness, task, n }: TraceLink, runs: string): Promise<TrialStatus> {
+async function statusOf({ harness, task, n }: TraceLink, runs: string): Promise<CitedTrialState> {
   const folders = (existsSync(runs) ? readdirSync(runs) : [])
     .map((run) => path.join(runs, run, 'trials', harness))
     .filter(existsSync);

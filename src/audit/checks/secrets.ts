@@ -35,8 +35,8 @@ export async function checkSecrets(scans: HarnessScans, known: readonly string[]
     // A project's own files, and its skills' samples, are full of what only looks like a key.
     const owner = once.get(scan.resolve(file))?.each;
     if (!owner) return findKeysIn(file, text, known, []);
-    const isTeaching = /^(skills|sub_agents)$/.test(componentIn(owner.profile, file) ?? '');
-    return findKeysIn(file, text, known, ISSUED_KEYS, isTeaching ? SAMPLE : PLACEHOLDER);
+    const mayHoldSamples = /^(skills|sub_agents)$/.test(componentIn(owner.profile, file) ?? '');
+    return findKeysIn(file, text, known, ISSUED_KEYS, mayHoldSamples ? SAMPLE : PLACEHOLDER);
   });
   const ignored = await ignoredDotEnvFiles(findings.map(({ file }) => file).filter(isDotEnvFile), dir);
   return findings.filter(({ file }) => !ignored.includes(file));

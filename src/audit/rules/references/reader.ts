@@ -25,7 +25,7 @@ export class ReferenceReader {
   present = 0;
   readonly #bases: string[];
   /** What the rules say to make, or say is gone. That holds wherever else they name it. */
-  readonly #excused = new Set<string>();
+  readonly #expectedMissing = new Set<string>();
   /** The state of the fenced block being read. Its folder is `null` once it has left for one that is not known. */
   #shell: { block?: number; cwd?: string | null; isCwdSure?: boolean } = {};
 
@@ -41,7 +41,7 @@ export class ReferenceReader {
       else trees.set(mention.block, [...(trees.get(mention.block) ?? []), mention]);
     }
     for (const entries of trees.values()) this.#readTree(entries);
-    this.missing = this.missing.filter(({ named }) => !this.#excused.has(named.place));
+    this.missing = this.missing.filter(({ named }) => !this.#expectedMissing.has(named.place));
   }
 
   #read(mention: Mention): void {
@@ -83,7 +83,7 @@ export class ReferenceReader {
     if (!named) return;
     if (isPresent(named, this.project)) this.present += 1;
     else if (use !== 'link' && (use === 'script' ? expectsFailure : expectsAbsence)(mention))
-      this.#excused.add(named.place);
+      this.#expectedMissing.add(named.place);
     else if (!isOutsideCheckout(named, this.project)) this.missing.push({ named, mention });
   }
 
@@ -99,7 +99,7 @@ export class ReferenceReader {
       if (shell.cwd === null) return;
       const bases = [...(shell.cwd ? [shell.cwd] : []), ...this.#bases];
       const outputs = args.filter((_, at) => MAKES_FILES.test(program) || /^(-o|--out\w*)$/.test(args[at - 1] ?? ''));
-      for (const made of [...writes, ...outputs]) this.#excused.add(join('.', made, '.'));
+      for (const made of [...writes, ...outputs]) this.#expectedMissing.add(join('.', made, '.'));
       if (program === 'cd') {
         shell.cwd = this.#enter(args[0] ?? '~', mention, bases);
         shell.isCwdSure = true;

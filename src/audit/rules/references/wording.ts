@@ -51,7 +51,7 @@ const UNDER_GONE = any(
   String.raw`\b(?:removed|deleted|deprecated|obsolete|retired|anti-?patterns?|bad|wrong|forbidden|planned|roadmap|future|proposed)\b|❌`,
   String.raw`\b(?:don'?ts?|do not|never|avoid)\b(?! (?:forget|skip))(?![^.]*\b(?:without|before|until|instead)\b)[^.]*$`,
 );
-const UNDER_DIARY =
+const HISTORY_HEADING =
   /^#.*(?:\bchange ?log\b|\brecent (?:changes|updates)\b|\b(?:version|change) history\b|变更记录|更新履歴)/i;
 const REPORTS_REMOVAL = /(?:^|[|:—–-])\s*(?:deleted|removed|dropped|retired)\b/i;
 /** An entry in a list of finished work. */
@@ -73,7 +73,7 @@ function isSaidToBeAbsent({ before, after, under, whole }: MentionContext): bool
     /^ (?:was|were|had|used to)\b/.test(after) ||
     UNCERTAIN.test(sentence) ||
     UNDER_GONE.test(under.at(-1) ?? '') ||
-    under.some((heading) => UNDER_DIARY.test(heading))
+    under.some((heading) => HISTORY_HEADING.test(heading))
   );
 }
 
