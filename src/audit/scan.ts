@@ -12,7 +12,7 @@ import { isHarnessPath } from '../harness/snapshot.js';
 import { isReadAsText } from '../harness/text-files.js';
 import { hasCode, InputError } from '../support/errors.js';
 import { MAX_DOCUMENT_MEGABYTES } from '../support/files/document.js';
-import { displayPath, foldersAbove, isInside } from '../support/files/files.js';
+import { displayPath, isInside, relativeAncestorsOf } from '../support/files/files.js';
 import { decodeText, encodingFault, isBinary, isText } from '../support/text/encoding.js';
 import { error, type Finding, warning } from './finding.js';
 
@@ -123,7 +123,7 @@ export class HarnessScan {
 
   /** Once for a linked folder, however many of the profile's places lie in it. */
   #noteOutsideLink(place: string): void {
-    const file = foldersAbove(place).find((each) => !this.resolveInside(each)) ?? place;
+    const file = relativeAncestorsOf(place).find((each) => !this.resolveInside(each)) ?? place;
     if (this.findings.some((each) => each.file === file)) return;
     const message = 'it leads out of the workspace, so it was not read';
     this.findings.push(warning('outside-link', { file }, message, 'Keep a copy inside.'));
@@ -131,7 +131,7 @@ export class HarnessScan {
 
   /** The place itself, or the folder above it that is the link. */
   #noteDeadLink(place: string): void {
-    const link = [...foldersAbove(place), place].find((each) => !this.resolve(each)) ?? place;
+    const link = [...relativeAncestorsOf(place), place].find((each) => !this.resolve(each)) ?? place;
     if (!this.resolveInside(path.posix.dirname(link)) || this.deadLinks.includes(link)) return;
     try {
       if (lstatSync(path.join(this.root, link)).isSymbolicLink()) this.deadLinks.push(link);

@@ -2,7 +2,7 @@
 import { posix } from 'node:path';
 import { RULES_FILES } from '../../harness/components.js';
 import { subfolderHolding } from '../../harness/profiles/profiles.js';
-import { foldersAbove, isAtOrBelow } from '../../support/files/files.js';
+import { isAtOrBelow, relativeAncestorsOf } from '../../support/files/files.js';
 import { shellQuote } from '../../support/text/text.js';
 import type { AgentMachine } from '../machine.js';
 import { runSetupScript } from '../setup-script.js';
@@ -15,7 +15,7 @@ import type { Placement } from './placement.js';
 export async function placeInCheckout(placement: Placement, machine: AgentMachine, signal: AbortSignal): Promise<void> {
   const { sandbox } = machine;
   const paths = [...placement.files.keys()];
-  const asked = new Set([...paths, ...[...paths, ...placement.top].flatMap(foldersAbove)]);
+  const asked = new Set([...paths, ...[...paths, ...placement.top].flatMap(relativeAncestorsOf)]);
   const nested = placement.nested.filter((place) => !placement.notLoaded?.includes(place));
   const contents = await inspectCheckout(machine, { ...placement, nested }, [...asked], signal);
   const { files, removed } = planWrites(placement, contents);
@@ -26,7 +26,7 @@ export async function placeInCheckout(placement: Placement, machine: AgentMachin
   const words = (list: Iterable<string>) => [...list].map((path) => shellQuote(`./${path}`)).join(' ');
   const script = `set -e; umask 022
 rm -rf ${words([...removed, ...written])}
-for folder in ${words(new Set(written.flatMap(foldersAbove)))}; do
+for folder in ${words(new Set(written.flatMap(relativeAncestorsOf)))}; do
   [ -d "$folder" ] || { rm -f "$folder"; mkdir "$folder"; chown ${contents.owner} "$folder"; }
 done
 cp -R ${shellQuote(staging)}/. .
@@ -38,7 +38,7 @@ ${written.length > 0 ? `chown ${contents.owner} ${words(written)}` : ''}`;
 
 /** The files by the paths to write them at, and the paths to clear first. No write passes through a link. */
 function planWrites({ files, top, nested }: Placement, { found, folders, links, isInOtherProject }: CheckoutContents) {
-  const linkAt = (file: string) => [...foldersAbove(file), file].find((path) => links.has(path));
+  const linkAt = (file: string) => [...relativeAncestorsOf(file), file].find((path) => links.has(path));
   const holdsPlace = (link: string) =>
     top.some((place) => isAtOrBelow(link, place)) || nested.some((place) => link.endsWith(`/${place.split('/')[0]}`));
   const removed = new Set([...top, ...found].map((place) => linkAt(place) ?? place));

@@ -37,14 +37,14 @@ export interface AgentSetup extends ModelCallerSetup {
 
 /** The one agent loop: the built-in agent, its sub-agents, the debugger and the Evolve Agent all run on it. */
 export function runAgent(setup: AgentSetup): Promise<AgentEnding> {
-  return withAgentSpan(setup.name ?? setup.role, setup.model, () => runConversation(setup));
+  return withAgentSpan(setup.name ?? setup.role, setup.model, () => runLoop(setup));
 }
 
-async function runConversation(setup: AgentSetup): Promise<AgentEnding> {
+async function runLoop(setup: AgentSetup): Promise<AgentEnding> {
   const { limitTracker, recorder, signal } = setup;
   let ending: AgentEnding = { kind: 'finished' };
   try {
-    await new Conversation(setup).run();
+    await new AgentLoop(setup).run();
   } catch (error) {
     signal.throwIfAborted();
     ending = endingForError(limitTracker.signal.reason ?? error);
@@ -62,7 +62,7 @@ function endingForError(error: unknown): AgentEnding {
   throw error;
 }
 
-class Conversation {
+class AgentLoop {
   readonly #signal: AbortSignal;
   readonly #history: MessageHistory;
   readonly #caller: ModelCaller;

@@ -6,7 +6,7 @@ import { type Definition, SKILL_FILE } from '../../harness/external/loading/defi
 import { readFrontMatter } from '../../harness/external/loading/front-matter.js';
 import { isInFolders } from '../../harness/paths.js';
 import { agentTitle, cliFactsOf } from '../../harness/profiles/cli-facts.js';
-import { foldersAbove, isAtOrBelow } from '../../support/files/files.js';
+import { isAtOrBelow, relativeAncestorsOf } from '../../support/files/files.js';
 import { error, type Finding, warning } from '../finding.js';
 import type { HarnessScan } from '../scan.js';
 import { hasByteOrderMark, SAVE_WITHOUT_BOM } from './encodings.js';
@@ -27,7 +27,9 @@ export function checkDefinitionFile({ file, kind: { skips = [] } }: Definition, 
 
 /** One that lies within another skill, as its template or example. Nothing is lost if the CLI skips it. */
 export function isSampleSkill(file: string, scan: HarnessScan): boolean {
-  const outer = foldersAbove(path.posix.dirname(file)).filter((folder) => path.posix.basename(folder) !== 'skills');
+  const outer = relativeAncestorsOf(path.posix.dirname(file)).filter(
+    (folder) => path.posix.basename(folder) !== 'skills',
+  );
   return (
     file.endsWith(`/${SKILL_FILE}`) &&
     (SET_ASIDE.test(file.split('skills/').at(-1) ?? '') ||

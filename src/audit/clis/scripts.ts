@@ -8,7 +8,7 @@ import { isInAgentFolder } from '../../harness/external/mentions.js';
 import { hooksAndServersIn } from '../../harness/external/settings.js';
 import { agentTitle, cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { isProjectRoot } from '../../harness/snapshot.js';
-import { foldersAbove, isAtOrBelow, isInside } from '../../support/files/files.js';
+import { isAtOrBelow, isInside, relativeAncestorsOf } from '../../support/files/files.js';
 import { isRecord } from '../../support/formats/schema.js';
 import { isUtf16 } from '../../support/text/encoding.js';
 import { shellWord } from '../../support/text/text.js';
@@ -102,7 +102,7 @@ function isIgnoredWith(source: SettingsSource, file: string, scan: HarnessScan, 
   return (
     !isInBuildFolder(file) &&
     !isLinked &&
-    foldersAbove(source.file).some((each) => isAtOrBelow(each, file) && project.isIgnored(each))
+    relativeAncestorsOf(source.file).some((each) => isAtOrBelow(each, file) && project.isIgnored(each))
   );
 }
 

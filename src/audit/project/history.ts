@@ -1,7 +1,7 @@
 // What git remembers of files that are gone. With no history, nothing was removed.
 
 import path from 'node:path';
-import { foldersAbove } from '../../support/files/files.js';
+import { relativeAncestorsOf } from '../../support/files/files.js';
 import { type Git, GitFailure, gitIn } from '../../support/git.js';
 
 /** These bound the time that an old, large repository takes. */
@@ -72,7 +72,8 @@ export class RemovalHistory {
     for (const entry of (await this.#git(['diff-tree', ...options], pairs)).split('\0')) {
       if (this.#parents.has(entry)) commit = entry;
       else
-        for (const place of [...foldersAbove(entry), entry]) if (!seen.has(place)) this.#add({ place, commit }, seen);
+        for (const place of [...relativeAncestorsOf(entry), entry])
+          if (!seen.has(place)) this.#add({ place, commit }, seen);
     }
   }
 

@@ -6,7 +6,7 @@ import { parse as parseJsonc } from 'jsonc-parser';
 import picomatch from 'picomatch';
 import type { FileTree } from '../../harness/file-tree.js';
 import { MAX_DOCUMENT_MEGABYTES } from '../../support/files/document.js';
-import { foldersAbove } from '../../support/files/files.js';
+import { relativeAncestorsOf } from '../../support/files/files.js';
 import { decodeText } from '../../support/text/encoding.js';
 import { RemovalHistory } from './history.js';
 
@@ -102,12 +102,12 @@ export class ProjectFiles {
 
   /** A folder and those above it, nearest first. */
   upFrom(folder: string): string[] {
-    return [...new Set([folder, ...foldersAbove(folder).reverse(), '.', ...this.above])];
+    return [...new Set([folder, ...relativeAncestorsOf(folder).reverse(), '.', ...this.above])];
   }
 
   /** Whether another checkout may have it: it is generated or ignored, or in a submodule or behind a link. */
   mayBeAbsent(place: string): boolean {
-    const places = [...foldersAbove(place), place];
+    const places = [...relativeAncestorsOf(place), place];
     const submodules = [...(this.text('.gitmodules') ?? '').matchAll(/^\s*path\s*=\s*(.+?)\s*$/gm)];
     const absent = places.find((each) => !this.has(each)) ?? place;
     return (

@@ -9,7 +9,7 @@ import { blocksOf } from '../../harness/parts/rules/blocks.js';
 import { isInPlaces } from '../../harness/paths.js';
 import { cliFactsOf } from '../../harness/profiles/cli-facts.js';
 import { loadProfile, subfolderOf } from '../../harness/profiles/profiles.js';
-import { foldersAbove, isAtOrBelow } from '../../support/files/files.js';
+import { isAtOrBelow, relativeAncestorsOf } from '../../support/files/files.js';
 import type { HarnessScan } from '../scan.js';
 
 /** Rules that lie below one of these are samples, or are shipped to other projects. */
@@ -60,7 +60,7 @@ export async function rulesFoundBy(scan: HarnessScan): Promise<RulesFile[]> {
     // The scan also lists what the rules import. For an agent with no imports, the rest is what its settings name.
     return definesComponent(profile, file) || !facts.reads_imports;
   };
-  const depth = ({ scope }: RulesFile) => (scope === '.' ? 0 : foldersAbove(scope).length + 1);
+  const depth = ({ scope }: RulesFile) => (scope === '.' ? 0 : relativeAncestorsOf(scope).length + 1);
   return scan
     .nonEmptyMembers('system_rules')
     .filter(isFound)

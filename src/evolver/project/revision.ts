@@ -5,7 +5,7 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import type { Split } from '../../dataset/split.js';
 import type { Task } from '../../dataset/task/task.js';
-import { displayPath, foldersAbove } from '../../support/files/files.js';
+import { displayPath, relativeAncestorsOf } from '../../support/files/files.js';
 import { type Git, GitFailure, gitIn } from '../../support/git.js';
 
 export interface Revision {
@@ -75,7 +75,7 @@ async function minedFolder({ prefix, git }: RepositoryLocation, tasks: readonly 
   );
   if (!prefix || fixes.length === 0) return '';
   let best = { folder: '', found: 0 };
-  for (const folder of [...foldersAbove(prefix).reverse(), '']) {
+  for (const folder of [...relativeAncestorsOf(prefix).reverse(), '']) {
     const objects = fixes.map(({ commit, file }) => `${commit}:${path.posix.join(folder, file)}\n`);
     const found = (await git(['cat-file', '--batch-check'], objects.join(''))).match(/ blob \d+$/gm)?.length ?? 0;
     if (found > best.found) best = { folder, found };

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { isManifestPath } from '../../harness/manifest/manifest.js';
 import { isInPlaces } from '../../harness/paths.js';
 import { factOfEveryCli } from '../../harness/profiles/cli-facts.js';
-import { foldersAbove } from '../../support/files/files.js';
+import { relativeAncestorsOf } from '../../support/files/files.js';
 
 const ENV_FILE = /(^|\/)(\.env([.-][^/]*|rc)?|[^/]+\.env|\.dev\.vars)$/i;
 const KEY_FILES = [
@@ -46,5 +46,5 @@ export function withheldTest(files: ReadonlySet<string>, places: readonly string
     AGENT_RECORDS.test(file) ||
     isManifestPath(file) ||
     isInPlaces(factOfEveryCli('local'), file) ||
-    [...foldersAbove(file), file].some((place) => closed.has(place));
+    [...relativeAncestorsOf(file), file].some((place) => closed.has(place));
 }

@@ -3,11 +3,11 @@
 import { existsSync } from 'node:fs';
 import { posix } from 'node:path';
 import { BuildError } from '../../sandbox/sandbox.js';
-import { ancestorsOf } from '../../support/files/files.js';
+import { absoluteAncestorsOf } from '../../support/files/files.js';
 
 /** Nearest first. A sandbox with a file system of its own has none. */
 export function foldersAboveSandbox(workspace: string): string[] {
-  return ancestorsOf(posix.dirname(workspace));
+  return absoluteAncestorsOf(posix.dirname(workspace));
 }
 
 /** For the files and folders that a CLI cannot be told to skip. */

@@ -7,7 +7,7 @@ import type { FromSchema } from 'json-schema-to-ts';
 import { CLI_NAMES, isCliName } from '../../config/agent-clis.js';
 import { InputError } from '../../support/errors.js';
 import { readDocument } from '../../support/files/document.js';
-import { displayPath, foldersAbove, isAtOrBelow } from '../../support/files/files.js';
+import { displayPath, isAtOrBelow, relativeAncestorsOf } from '../../support/files/files.js';
 import { coerceToSchema, Schema } from '../../support/formats/schema.js';
 import { parseYaml } from '../../support/formats/yaml.js';
 import { didYouMean } from '../../support/text/text.js';
@@ -174,7 +174,7 @@ export function subfolderOf(profile: Profile, file: string): string | undefined 
 export function subfolderHolding(places: readonly string[], file: string): string | undefined {
   // This is asked of every file in a repository, and nearly all end here.
   if (!places.some((place) => file.includes(place))) return undefined;
-  return foldersAbove(file).find((folder) => places.some((place) => isAtOrBelow(`${folder}/${place}`, file)));
+  return relativeAncestorsOf(file).find((folder) => places.some((place) => isAtOrBelow(`${folder}/${place}`, file)));
 }
 
 /** A subfolder's harness file by its path from that subfolder, and any other as it is. */

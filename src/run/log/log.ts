@@ -51,7 +51,7 @@ export async function readSpending(runDir: string, config?: Config): Promise<Spe
 /** With a `config`, tokens that were spent before a price was set are counted at its prices. */
 export function readLog(runDir: string, config?: Config): LogTotals {
   if (!existsSync(eventLogPath(runDir))) return emptyTotals();
-  const { totals, lastLine } = withLog(runDir, (log) => readSinceCheckpoint(runDir, log));
+  const { totals, lastLine } = withOpenLog(runDir, (log) => readSinceCheckpoint(runDir, log));
   addLine(totals, lastLine);
   const { usage } = totals.spending;
   if (config) for (const role of ROLES) usage[role] = withPrice(usage[role], priceFor(config, role));
@@ -60,7 +60,7 @@ export function readLog(runDir: string, config?: Config): LogTotals {
 
 /** Spares later readers the log so far. Only a cache: one that is lost, torn or out of step is ignored. */
 export function saveCheckpoint(runDir: string): void {
-  withLog(runDir, (log) => {
+  withOpenLog(runDir, (log) => {
     const { offset, totals } = readSinceCheckpoint(runDir, log);
     const body = JSON.stringify({ offset, totals });
     writeFileSync(checkpointPath(runDir), `${checksumOf(body, log, offset)}\n${body}\n`);
@@ -177,7 +177,7 @@ function bytesAt(log: number, position: number, most: number): Buffer {
   return buffer.subarray(0, readSync(log, buffer, 0, most, position));
 }
 
-function withLog<T>(runDir: string, read: (log: number) => T): T {
+function withOpenLog<T>(runDir: string, read: (log: number) => T): T {
   const log = openSync(eventLogPath(runDir), 'r');
   try {
     return read(log);

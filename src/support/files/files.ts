@@ -121,7 +121,7 @@ export function pathSeenFrom(folder: string, file: string): string {
 }
 
 /** The folders that hold a relative path with forward slashes, from the top down. */
-export function foldersAbove(file: string): string[] {
+export function relativeAncestorsOf(file: string): string[] {
   return [...file.matchAll(/\//g)].map(({ index }) => file.slice(0, index));
 }
 
@@ -133,7 +133,7 @@ export function isAtOrBelow(place: string, file: string): boolean {
 }
 
 /** The folders that hold an absolute path, the nearest first and the root last. */
-export function ancestorsOf(file: string): string[] {
+export function absoluteAncestorsOf(file: string): string[] {
   const folder = path.dirname(file);
-  return folder === file ? [] : [folder, ...ancestorsOf(folder)];
+  return folder === file ? [] : [folder, ...absoluteAncestorsOf(folder)];
 }

@@ -94,14 +94,14 @@ export async function runConversation(request: ConversationRequest): Promise<num
             message: `The ${part} was ${before}, and is now ${setting[part]}.`,
           });
       }
-      return runAgent(request, { harness, model, instruction, sandbox, record, eventLog });
+      return runInSandbox(request, { harness, model, instruction, sandbox, record, eventLog });
     });
   } finally {
     await sandbox.stop();
   }
 }
 
-async function runAgent(
+async function runInSandbox(
   request: ConversationRequest,
   { harness, model, instruction, sandbox, record, eventLog }: ConversationSetup,
 ): Promise<number> {

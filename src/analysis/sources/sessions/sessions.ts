@@ -3,7 +3,7 @@
 
 import path from 'node:path';
 import { InputError } from '../../../support/errors.js';
-import { ancestorsOf, isInside } from '../../../support/files/files.js';
+import { absoluteAncestorsOf, isInside } from '../../../support/files/files.js';
 import { findTraceFormat } from '../../../trace/formats/registry.js';
 import { EmptyTraceFault, readTrace } from '../../../trace/read/read.js';
 import type { Trajectory } from '../../../trace/trace.js';
@@ -82,7 +82,7 @@ function parentsAmong(logs: readonly FingerprintedLog[]): Map<FingerprintedLog, 
   for (const log of logs) {
     if (!log.session.parent) continue;
     const named = byId.get(log.session.parent) ?? [];
-    const above = ancestorsOf(log.file);
+    const above = absoluteAncestorsOf(log.file);
     const candidates = [
       ...above.flatMap((folder) => byFolder.get(folder) ?? []),
       // Of several logs of the session, the nearest.

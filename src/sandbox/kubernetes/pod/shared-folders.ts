@@ -3,7 +3,7 @@
 
 import { posix } from 'node:path';
 import type { V1Container, V1VolumeMount } from '@kubernetes/client-node';
-import { ancestorsOf } from '../../../support/files/files.js';
+import { absoluteAncestorsOf } from '../../../support/files/files.js';
 import { shellQuote } from '../../../support/text/text.js';
 import { BUNDLE_MOUNT } from '../../docker/bundle/image.js';
 import { IMAGE_PATHS } from '../../image-sandbox.js';
@@ -78,5 +78,5 @@ function anyOf(paths: string[]): string {
 }
 
 function foldersAbove(place: string): string[] {
-  return ancestorsOf(place).slice(0, -1);
+  return absoluteAncestorsOf(place).slice(0, -1);
 }
