@@ -6,7 +6,7 @@ import { ANALYSIS_FILE, type Analysis, analysisFormat } from '../analysis/record
 import { roundName } from '../run/state.js';
 import { readStored, readTextIfPresent } from '../support/files/files.js';
 import { scrubAll } from '../support/secrets.js';
-import type { RunOrAnalysis } from '../workflows/project/subject.js';
+import type { RunOrAnalysis } from '../workflows/project/run-or-analysis.js';
 import type { Digest, DigestSummary } from './data.js';
 import { requireInside } from './require-inside.js';
 

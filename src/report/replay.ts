@@ -24,7 +24,7 @@ import {
   type RunOrAnalysis,
   readRunOrAnalysis,
   traceSourceOf,
-} from '../workflows/project/subject.js';
+} from '../workflows/project/run-or-analysis.js';
 import { storeOfHarness } from './traces.js';
 
 export interface Replay {

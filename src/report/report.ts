@@ -18,7 +18,7 @@ import { predictionRecord } from '../workflows/evolve/summary/predictions.js';
 import { COMPARISONS_FILE, readComparisons } from '../workflows/experiments/comparison/file.js';
 import { FINDINGS_FILE, readFindings } from '../workflows/experiments/prune/findings/file.js';
 import { MEASURING_ROUND } from '../workflows/experiments/prune/measure/parts-lab.js';
-import type { RunOrAnalysis } from '../workflows/project/subject.js';
+import type { RunOrAnalysis } from '../workflows/project/run-or-analysis.js';
 import { describeStop } from '../workflows/words/stops.js';
 import type { ReportData, RunFacts } from './data.js';
 import { listDigests } from './digests.js';

@@ -5,7 +5,7 @@ import { messageOf } from '../support/errors.js';
 import { scrubAll } from '../support/secrets.js';
 import { clip } from '../support/text/text.js';
 import { findLinks, formatLink, type TraceLink } from '../trace/link.js';
-import { type RunOrAnalysis, traceSourceOf } from '../workflows/project/subject.js';
+import { type RunOrAnalysis, traceSourceOf } from '../workflows/project/run-or-analysis.js';
 import type { TraceData } from './data.js';
 import { requireInside } from './require-inside.js';
 

@@ -13,7 +13,7 @@ import { loadWorkspace } from '../../src/run/preflight/workspace.js';
 import { settingsHasher } from '../../src/run/trials/settings-hash.js';
 import { BuildError } from '../../src/sandbox/sandbox.js';
 import { ShellSandbox } from '../../src/sandbox/shell/shell-sandbox.js';
-import { archiveOf, textFile } from '../../src/workflows/mine/repository/tree.js';
+import { archiveOf, textFile } from '../../src/workflows/mine/repository/commit-files.js';
 import { taskWith } from '../dataset/fixtures.js';
 import { dockerfile, environmentOf, folderWith, NEVER, output, ownBackend, run } from '../sandbox/fixtures.js';
 import { hasBackend, isolatingBackends } from '../support/engines.js';

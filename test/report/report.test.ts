@@ -2,7 +2,7 @@ import { existsSync, mkdirSync } from 'node:fs';
 import { gunzipSync } from 'node:zlib';
 import { expect, test } from 'vitest';
 import { openSite } from '../../src/report/site/site.js';
-import { readRunOrAnalysis } from '../../src/workflows/project/subject.js';
+import { readRunOrAnalysis } from '../../src/workflows/project/run-or-analysis.js';
 import { Project } from '../cli/project.js';
 import { harnessAfter, writeSampleRun } from './sample-run.js';
 

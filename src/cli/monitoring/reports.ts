@@ -4,7 +4,7 @@ import { REPORT_FILE, writeReport } from '../../report/site/write.js';
 import { messageOf } from '../../support/errors.js';
 import { DiskFull } from '../../support/files/disk.js';
 import { displayPath } from '../../support/files/files.js';
-import { readRunOrAnalysis } from '../../workflows/project/subject.js';
+import { readRunOrAnalysis } from '../../workflows/project/run-or-analysis.js';
 import { type CommandWork, type Invocation, withObserver } from '../invocation.js';
 
 /** Does a command's `work`, then writes the report of each run that it opened, unless Ctrl-C or a full disk ended it. */

@@ -5,7 +5,7 @@ import type { ReplyReader } from '../protocols/protocol.js';
 import type { ModelEndpoint } from '../transport/endpoint.js';
 import { AttemptError, ServerError } from '../transport/errors.js';
 import { abortableSleep, requestedWaitMs, retryWaitMs } from './backoff.js';
-import { describeAttemptError, fatalErrorFor } from './diagnosis.js';
+import { describeAttemptError, fatalErrorFor } from './error-messages.js';
 import type { ProviderState } from './provider-state.js';
 
 const OVERLOADED = [402, 429, 503, 529];

@@ -6,7 +6,7 @@ import { ANALYSIS_FILE } from '../../analysis/record.js';
 import { lockHolder } from '../../run/lock.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, ifPresent, sha256 } from '../../support/files/files.js';
-import { type RunOrAnalysis, readRunOrAnalysis } from '../../workflows/project/subject.js';
+import { type RunOrAnalysis, readRunOrAnalysis } from '../../workflows/project/run-or-analysis.js';
 import { DATA_PATHS } from '../data.js';
 import { listDigests, readDigest } from '../digests.js';
 import { readReport } from '../report.js';

@@ -5,7 +5,7 @@ import { pipeline } from 'node:stream/promises';
 import { gzipSync } from 'node:zlib';
 import { InputError } from '../../support/errors.js';
 import { findLinks, type TraceLink } from '../../trace/link.js';
-import type { RunOrAnalysis } from '../../workflows/project/subject.js';
+import type { RunOrAnalysis } from '../../workflows/project/run-or-analysis.js';
 import { DATA_PATHS, type IncludedTraces, type ReportData, type TrialCellStatus } from '../data.js';
 import { listDigests, readDigest } from '../digests.js';
 import { readReport } from '../report.js';

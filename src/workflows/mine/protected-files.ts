@@ -1,8 +1,8 @@
 // The files that the verifier restores: the tests, and all that decides how they run.
 
 import { posix } from 'node:path';
+import { type CommitFiles, textInTree } from './repository/commit-files.js';
 import { isConfiguration, isTest, namedIn } from './repository/path-kinds.js';
-import { type CommitFiles, textInTree } from './repository/tree.js';
 
 const RUNNER_SETTINGS = /(^|\/)((jest|vitest|vite)[.-][^/]*|\.mocharc[^/]*)$/;
 /** A Makefile or a runner's settings also name source files, which are the agent's to change. */

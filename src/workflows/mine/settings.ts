@@ -11,7 +11,7 @@ import { editYaml } from '../../support/formats/yaml-edit.js';
 import { encodeEdited } from '../../support/text/edited-text.js';
 import { oneLine } from '../../support/text/text.js';
 import { LIST_FILE } from './record.js';
-import type { CommitFiles } from './repository/tree.js';
+import type { CommitFiles } from './repository/commit-files.js';
 import type { Detection, Toolchain } from './toolchain/detection.js';
 import { DEFAULT_IMAGE, detectToolchain } from './toolchain/toolchain.js';
 

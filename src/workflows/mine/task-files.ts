@@ -7,8 +7,8 @@ import { withDownloadFolder } from '../../support/files/cache.js';
 import type { FixTrees } from './candidates/candidates.js';
 import { protectedFileTest } from './protected-files.js';
 import { ignoreInGit, type MinedTask, stateFolder } from './record.js';
+import { archiveOf, type CommitFiles, changedFilesOf, filterTree, patchOf } from './repository/commit-files.js';
 import { DELETED_PATTERNS, isRules, isSource, isTest } from './repository/path-kinds.js';
-import { archiveOf, type CommitFiles, changedFilesOf, filterTree, patchOf } from './repository/tree.js';
 import type { Toolchain } from './toolchain/detection.js';
 import { dependencyFiles } from './toolchain/toolchain.js';
 

@@ -1,7 +1,7 @@
 import { cpSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { readReport } from '../../../src/report/report.js';
-import { readRunOrAnalysis } from '../../../src/workflows/project/subject.js';
+import { readRunOrAnalysis } from '../../../src/workflows/project/run-or-analysis.js';
 import { Project, taskFiles } from '../project.js';
 import { loopScript, saying } from '../scripts.js';
 

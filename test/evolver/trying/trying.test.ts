@@ -9,7 +9,7 @@ import { writeReport } from '../../../src/report/site/write.js';
 import { Budget } from '../../../src/run/budget/budget.js';
 import { readSpending } from '../../../src/run/log/log.js';
 import { NO_USAGE } from '../../../src/support/usage.js';
-import { readRunOrAnalysis } from '../../../src/workflows/project/subject.js';
+import { readRunOrAnalysis } from '../../../src/workflows/project/run-or-analysis.js';
 import { KEY, taskFiles } from '../../cli/project.js';
 import { record, roleOf } from '../../cli/scripts.js';
 import { IS_THOROUGH } from '../../support/faults.js';

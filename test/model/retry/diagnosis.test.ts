@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { fatalErrorFor } from '../../../src/model/retry/diagnosis.js';
+import { fatalErrorFor } from '../../../src/model/retry/error-messages.js';
 import { endpointOf } from '../../../src/model/transport/endpoint.js';
 import { ServerError } from '../../../src/model/transport/errors.js';
 

@@ -7,7 +7,7 @@ import { openSite } from '../../../src/report/site/site.js';
 import { pairedScoresOf } from '../../../src/run/trials/paired-scores.js';
 import { formatLink } from '../../../src/trace/link.js';
 import { saveComparisons } from '../../../src/workflows/experiments/comparison/file.js';
-import { readRunOrAnalysis } from '../../../src/workflows/project/subject.js';
+import { readRunOrAnalysis } from '../../../src/workflows/project/run-or-analysis.js';
 import { harnessAfter, put, writeMixedRun } from '../sample-run.js';
 import { focusOn, go, inChromium, openReport, sample, sees, visit } from './chromium.js';
 

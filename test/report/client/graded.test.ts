@@ -3,7 +3,7 @@ import { withNotifications } from '../../../src/cli/monitoring/notifications.js'
 import { readReport } from '../../../src/report/report.js';
 import { NO_USAGE } from '../../../src/support/usage.js';
 import { predictionRecord } from '../../../src/workflows/evolve/summary/predictions.js';
-import { readRunOrAnalysis } from '../../../src/workflows/project/subject.js';
+import { readRunOrAnalysis } from '../../../src/workflows/project/run-or-analysis.js';
 import { Project } from '../../cli/project.js';
 import { receiver } from '../../notify/receiver.js';
 import { harnessAfter, mixtureIn, put, writeMixedRun } from '../sample-run.js';

@@ -4,7 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { serveSite } from '../../../src/report/site/server.js';
 import { openSite } from '../../../src/report/site/site.js';
 import { lockRun } from '../../../src/run/lock.js';
-import { readRunOrAnalysis } from '../../../src/workflows/project/subject.js';
+import { readRunOrAnalysis } from '../../../src/workflows/project/run-or-analysis.js';
 import { harnessAfter, put } from '../sample-run.js';
 import { go, inChromium, sample, sees, visit } from './chromium.js';
 

@@ -4,7 +4,7 @@ import { expect, test } from 'vitest';
 import { manifestPath } from '../../../src/harness/manifest/manifest.js';
 import { runHeadline } from '../../../src/report/client/overview/headline.js';
 import { readReport } from '../../../src/report/report.js';
-import { readRunOrAnalysis } from '../../../src/workflows/project/subject.js';
+import { readRunOrAnalysis } from '../../../src/workflows/project/run-or-analysis.js';
 import { harnessAfter, put, writeMixedRun } from '../sample-run.js';
 import { inChromium, openReport, sample } from './chromium.js';
 

@@ -5,7 +5,7 @@ import { text } from 'node:stream/consumers';
 import { expect, onTestFinished, test } from 'vitest';
 import { serveSite } from '../../../src/report/site/server.js';
 import { contentSecurityPolicy, openSite } from '../../../src/report/site/site.js';
-import { findRunOrAnalysis } from '../../../src/workflows/project/subject.js';
+import { findRunOrAnalysis } from '../../../src/workflows/project/run-or-analysis.js';
 import { Project } from '../../cli/project.js';
 
 const OUTSIDE = 'words from outside the run';

@@ -1,7 +1,7 @@
 import { spawnSync } from 'node:child_process';
 import path from 'node:path';
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { textFile } from '../../../src/workflows/mine/repository/tree.js';
+import { textFile } from '../../../src/workflows/mine/repository/commit-files.js';
 import { fillCache } from '../../../src/workflows/mine/toolchain/host-cache.js';
 import { scratch } from '../../support/scratch.js';
 

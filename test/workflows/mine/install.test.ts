@@ -4,7 +4,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { readInstall } from '../../../src/sandbox/install/install.js';
-import { archiveOf, textFile } from '../../../src/workflows/mine/repository/tree.js';
+import { archiveOf, textFile } from '../../../src/workflows/mine/repository/commit-files.js';
 import { hasBackend } from '../../support/engines.js';
 import { addScale, attempt, mine, NODE_PROJECT, repositoryWith, testOf } from './repository.js';
 

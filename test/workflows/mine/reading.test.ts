@@ -10,7 +10,7 @@ import { refuseCopyInCheckout, refuseFixInRules } from '../../../src/workflows/m
 import { areRelated } from '../../../src/workflows/mine/fix/related.js';
 import { fromMessage } from '../../../src/workflows/mine/instruction/from-message.js';
 import { protectedFileTest } from '../../../src/workflows/mine/protected-files.js';
-import { filterTree, textFile, textInTree } from '../../../src/workflows/mine/repository/tree.js';
+import { filterTree, textFile, textInTree } from '../../../src/workflows/mine/repository/commit-files.js';
 import { dependencyFiles, detectToolchain } from '../../../src/workflows/mine/toolchain/toolchain.js';
 import { testsFor } from '../../../src/workflows/mine/validation/test-selection.js';
 

@@ -4,7 +4,7 @@ import { REPORT_FILE, writeReport } from '../../../report/site/write.js';
 import { InputError } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files/files.js';
 import { count } from '../../../support/text/text.js';
-import { findRunOrAnalysis } from '../../../workflows/project/subject.js';
+import { findRunOrAnalysis } from '../../../workflows/project/run-or-analysis.js';
 import { writeRunSummary } from '../../../workflows/project/summary.js';
 import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, offlineConfigFor, printResult } from '../../invocation.js';

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { commandToContinue } from '../../../report/status/continue-command.js';
 import { analysisStatus, otherRuns, readRunStatus } from '../../../report/status/status.js';
 import { displayPath } from '../../../support/files/files.js';
-import { findRunOrAnalysis } from '../../../workflows/project/subject.js';
+import { findRunOrAnalysis } from '../../../workflows/project/run-or-analysis.js';
 import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, offlineConfigFor, printResult } from '../../invocation.js';
 import { renderAnalysisStatus, renderStatus } from '../../render/status.js';

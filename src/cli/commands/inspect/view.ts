@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { serveSite } from '../../../report/site/server.js';
 import { openSite } from '../../../report/site/site.js';
 import { displayPath } from '../../../support/files/files.js';
-import { findRunOrAnalysis } from '../../../workflows/project/subject.js';
+import { findRunOrAnalysis } from '../../../workflows/project/run-or-analysis.js';
 import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, offlineConfigFor, printResult } from '../../invocation.js';
 

@@ -4,8 +4,8 @@ import { isManifestPath } from '../../../harness/manifest/manifest.js';
 import { isAtOrBelow } from '../../../support/files/files.js';
 import { isChangelog } from '../../../support/files/project-files.js';
 import type { TaskCandidate } from '../record.js';
+import { type CommitFiles, filterTree, type TreeFile, textFile, textInTree } from '../repository/commit-files.js';
 import type { GitHistory } from '../repository/repository.js';
-import { type CommitFiles, filterTree, type TreeFile, textFile, textInTree } from '../repository/tree.js';
 import { inject } from './injected.js';
 import { undo } from './undone.js';
 

@@ -1,8 +1,8 @@
 import { sha256 } from '../../../support/files/files.js';
 import { blankCommentsAndStrings } from '../fix/source-text.js';
 import type { MinedTask, TaskCandidate } from '../record.js';
+import type { CommitFiles } from '../repository/commit-files.js';
 import { isBuildOutput, isSource } from '../repository/path-kinds.js';
-import type { CommitFiles } from '../repository/tree.js';
 
 type Bug = NonNullable<MinedTask['bug']>;
 

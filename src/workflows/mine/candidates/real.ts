@@ -1,8 +1,8 @@
 import type { TaskCandidate } from '../record.js';
 import type { RejectionReason } from '../rejection.js';
+import { type CommitFiles, textInTree } from '../repository/commit-files.js';
 import { isLockFile, isSource, isTest } from '../repository/path-kinds.js';
 import type { Commit } from '../repository/repository.js';
-import { type CommitFiles, textInTree } from '../repository/tree.js';
 
 const MAX_SOURCE_FILES = 10;
 const NAME_WORDS = 5;

@@ -2,9 +2,9 @@ import { diff3Merge } from 'node-diff3';
 import { isChangelog } from '../../../support/files/project-files.js';
 import type { TaskCandidate } from '../record.js';
 import { Rejection } from '../rejection.js';
+import { type CommitFiles, changedFilesOf, isSameFile, type TreeFile } from '../repository/commit-files.js';
 import { isLockFile, isRules, isSource, isTest } from '../repository/path-kinds.js';
 import type { Commit } from '../repository/repository.js';
-import { type CommitFiles, changedFilesOf, isSameFile, type TreeFile } from '../repository/tree.js';
 import { realCandidate } from './real.js';
 
 export function undoneCandidate(commit: Commit, head: string): TaskCandidate {

@@ -1,7 +1,7 @@
 // Reads what a fix adds, so that `leaks.ts` can keep it from the agent and `related.ts` can pair similar fixes.
 
+import { type CommitFiles, changedFilesOf, textInTree } from '../repository/commit-files.js';
 import { isConfiguration, isSource, isTest } from '../repository/path-kinds.js';
-import { type CommitFiles, changedFilesOf, textInTree } from '../repository/tree.js';
 import { blankComments, blankCommentsAndStrings, linesNotIn, namesIn, stringsIn } from './source-text.js';
 
 const MIN_LINE_CHARS = 8;

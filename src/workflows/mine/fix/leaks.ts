@@ -2,8 +2,8 @@ import { posix } from 'node:path';
 import { isProjectFile } from '../../../agent/checkout/placement.js';
 import { rulesImportsIn } from '../../../harness/external/mentions.js';
 import { Rejection } from '../rejection.js';
+import { type CommitFiles, textInTree } from '../repository/commit-files.js';
 import { isBuildOutput, isRules } from '../repository/path-kinds.js';
-import { type CommitFiles, textInTree } from '../repository/tree.js';
 import type { Fix } from './fix.js';
 import { namesIn } from './source-text.js';
 

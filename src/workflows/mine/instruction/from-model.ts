@@ -10,7 +10,7 @@ import { scrub } from '../../../support/secrets.js';
 import { bullets, clip, count, fenced, oneLine } from '../../../support/text/text.js';
 import { totalTokens, type Usage } from '../../../support/usage.js';
 import { Rejection } from '../rejection.js';
-import { patchOf } from '../repository/tree.js';
+import { patchOf } from '../repository/commit-files.js';
 import {
   decidingTestsOf,
   type InstructionInput,

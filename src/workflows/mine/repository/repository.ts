@@ -3,7 +3,7 @@
 import { InputError } from '../../../support/errors.js';
 import { type Git, GitFailure, gitIn, readBlobs } from '../../../support/git.js';
 import { count } from '../../../support/text/text.js';
-import type { CommitFiles } from './tree.js';
+import type { CommitFiles } from './commit-files.js';
 
 const NEWEST_COMMITS = 3000;
 /** Each task holds a copy of the project, which is put together in memory. */

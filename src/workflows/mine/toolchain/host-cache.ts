@@ -6,7 +6,7 @@ import path from 'node:path';
 import { promisify } from 'node:util';
 import { moveIntoCache, withDownloadFolder } from '../../../support/files/cache.js';
 import { isInside, readTextIfPresent } from '../../../support/files/files.js';
-import type { CommitFiles } from '../repository/tree.js';
+import type { CommitFiles } from '../repository/commit-files.js';
 import { detectNode } from './node.js';
 import { PIP_ARGUMENTS } from './python.js';
 

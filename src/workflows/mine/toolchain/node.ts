@@ -1,8 +1,8 @@
 import { tryParseJson } from '../../../support/formats/lenient-json.js';
 import { isRecord } from '../../../support/formats/schema.js';
 import { parseShellLine } from '../../../support/formats/shell.js';
+import { type CommitFiles, filterTree, type TreeFile, textFile, textInTree } from '../repository/commit-files.js';
 import { isTest } from '../repository/path-kinds.js';
-import { type CommitFiles, filterTree, type TreeFile, textFile, textInTree } from '../repository/tree.js';
 import type { Detection } from './detection.js';
 
 type Manifest = Record<string, unknown>;

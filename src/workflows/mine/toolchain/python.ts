@@ -2,7 +2,7 @@
 
 import { parse } from 'smol-toml';
 import { isRecord } from '../../../support/formats/schema.js';
-import { type CommitFiles, textFile, textInTree } from '../repository/tree.js';
+import { type CommitFiles, textFile, textInTree } from '../repository/commit-files.js';
 import type { Detection } from './detection.js';
 
 const DEFAULT_VERSION = '3.12';

@@ -1,7 +1,7 @@
 // Detects how a project is installed and tested.
 
+import { type CommitFiles, filterTree } from '../repository/commit-files.js';
 import { isLockFile, isTest, namedIn } from '../repository/path-kinds.js';
-import { type CommitFiles, filterTree } from '../repository/tree.js';
 import type { Detection } from './detection.js';
 import { detectNode, nodeDependencyFiles } from './node.js';
 import { detectPython, pythonDependencyFiles } from './python.js';

@@ -2,7 +2,7 @@ import { InputError } from '../../../support/errors.js';
 import type { Emit } from '../../../support/events.js';
 import { count, listSome, oneLine, printable } from '../../../support/text/text.js';
 import { Rejection } from '../rejection.js';
-import type { CommitFiles } from '../repository/tree.js';
+import type { CommitFiles } from '../repository/commit-files.js';
 import type { MiningSettings } from '../settings.js';
 import type { Toolchain } from '../toolchain/detection.js';
 import { EXIT_CODE_TEST, type TestRun, TestSandbox, type TestSandboxContext } from './test-sandbox.js';

@@ -1,6 +1,6 @@
 import { posix } from 'node:path';
+import { type CommitFiles, textInTree } from '../repository/commit-files.js';
 import { isTest } from '../repository/path-kinds.js';
-import { type CommitFiles, textInTree } from '../repository/tree.js';
 import { isPytestFile } from '../toolchain/python.js';
 
 /** Beside the changed test files, to catch what a fix breaks. A whole suite would be too slow to run for every trial. */

@@ -10,7 +10,7 @@ import { prune } from '../../../../src/workflows/experiments/prune/prune.js';
 import { rejudgePruneRun } from '../../../../src/workflows/experiments/prune/rejudge.js';
 import type { PruneRequest } from '../../../../src/workflows/experiments/prune/request.js';
 import type { PruneReport } from '../../../../src/workflows/experiments/prune/result.js';
-import { readRunOrAnalysis } from '../../../../src/workflows/project/subject.js';
+import { readRunOrAnalysis } from '../../../../src/workflows/project/run-or-analysis.js';
 import type { Project } from '../../../cli/project.js';
 import { IS_THOROUGH } from '../../../support/faults.js';
 import { agent, CONFIG, prunable, RULES, SECRET } from './project.js';
