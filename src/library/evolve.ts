@@ -6,8 +6,8 @@ import { readPolicy } from '../workflows/evolve/own-policy/own-policy.js';
 import type { OwnPolicy } from '../workflows/evolve/own-policy/types.js';
 import { type Plan, planEvolution } from '../workflows/evolve/plan/plan.js';
 import type { RunSummary } from '../workflows/evolve/summary/summary.js';
-import type { RunVerification } from '../workflows/manifests/run-verification.js';
-import { verifyStoredRun } from '../workflows/manifests/verify-run.js';
+import type { RunVerification } from '../workflows/verify-manifest/run-verification.js';
+import { verifyStoredRun } from '../workflows/verify-manifest/verify-run.js';
 import {
   booleanSchema,
   callWorkflow,

@@ -3,7 +3,7 @@ import { Schema } from '../support/formats/schema.js';
 import { decodeText } from '../support/text/encoding.js';
 import { type DraftOptions, type DraftReport, draftManifest } from '../workflows/manifests/draft.js';
 import { savedContent } from '../workflows/manifests/show.js';
-import { type VerifyOptions, type VerifyReport, verifyManifests } from '../workflows/manifests/verify.js';
+import { type VerifyOptions, type VerifyReport, verifyManifests } from '../workflows/verify-manifest/verify.js';
 import { optionsFormat, textSchema } from './call.js';
 
 const workspace = { type: 'string' } as const;

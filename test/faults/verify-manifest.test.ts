@@ -2,7 +2,7 @@ import { cpSync, rmSync, statSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
 import type { Point } from '../../src/report/client/charts.js';
-import { verifyManifests } from '../../src/workflows/manifests/verify.js';
+import { verifyManifests } from '../../src/workflows/verify-manifest/verify.js';
 import { append, change, commit, contents, MANIFEST, manifest, RULES, repository } from '../manifests/fixtures.js';
 import { IS_THOROUGH } from '../support/faults.js';
 

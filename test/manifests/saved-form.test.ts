@@ -2,7 +2,7 @@ import { readFileSync, writeFileSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { unifiedDiff } from '../../src/harness/diff.js';
 import { decodeText } from '../../src/support/text/encoding.js';
-import { verifyManifests } from '../../src/workflows/manifests/verify.js';
+import { verifyManifests } from '../../src/workflows/verify-manifest/verify.js';
 import { crlf, ENCODINGS } from '../support/encodings.js';
 import { change, commit, MANIFEST, manifest, RULES, repository } from './fixtures.js';
 

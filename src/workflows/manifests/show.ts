@@ -11,8 +11,8 @@ import {
 import { listManifests, readManifests } from '../../harness/manifest/read.js';
 import { InputError } from '../../support/errors.js';
 import type { Verdict } from '../../support/events.js';
+import { type ManifestVerdict, manifestVerdict } from '../verify-manifest/verify.js';
 import { resolveManifestName } from './fold.js';
-import { type ManifestVerdict, manifestVerdict } from './verify.js';
 
 const VERDICT_BY_STATUS: Record<string, Verdict | undefined> = {
   verified: 'keep',

@@ -13,7 +13,7 @@ import { validate } from '../../../src/workflows/audit/validate.js';
 import { draftManifest } from '../../../src/workflows/manifests/draft.js';
 import { foldManifests, unfoldManifests } from '../../../src/workflows/manifests/fold.js';
 import { listVerdicts, savedContent } from '../../../src/workflows/manifests/show.js';
-import { verifyManifests } from '../../../src/workflows/manifests/verify.js';
+import { verifyManifests } from '../../../src/workflows/verify-manifest/verify.js';
 import { change, manifest, results } from '../../manifests/fixtures.js';
 import { folderWith } from '../../sandbox/fixtures.js';
 import { type Files, snapshotOf } from '../fixtures.js';

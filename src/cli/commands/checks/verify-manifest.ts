@@ -4,13 +4,13 @@ import { EXIT, InputError } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files/files.js';
 import { oneLine } from '../../../support/text/text.js';
 import { locateProjectOfFile, workspaceHolding } from '../../../workflows/manifests/project.js';
-import type { VerifyReport } from '../../../workflows/manifests/verify.js';
-import type { VerifyManifestRequest } from '../../../workflows/manifests/verify-manifest.js';
+import type { VerifyReport } from '../../../workflows/verify-manifest/verify.js';
+import type { VerifyManifestRequest } from '../../../workflows/verify-manifest/verify-manifest.js';
 import {
   isAboutManifests,
   verifyByNewTrials,
   verifyManifestsOrRun,
-} from '../../../workflows/manifests/verify-manifest.js';
+} from '../../../workflows/verify-manifest/verify-manifest.js';
 import { reasonOfJsonChange } from '../../../workflows/words/reasons.js';
 import type { VerdictLabel } from '../../../workflows/words/verdicts.js';
 import { type SharedFlags, settingsFromFlags } from '../../flags/settings.js';

@@ -5,8 +5,8 @@ import { layoutOfRun } from '../../../run/inputs.js';
 import { loadSeed } from '../../../run/preflight/workspace.js';
 import type { Run } from '../../../run/run.js';
 import { changesOf } from '../../../run/state.js';
-import type { RunVerification } from '../../manifests/run-verification.js';
-import { manifestVerdict } from '../../manifests/verify.js';
+import type { RunVerification } from '../../verify-manifest/run-verification.js';
+import { manifestVerdict } from '../../verify-manifest/verify.js';
 import { readParts } from './harness-parts.js';
 import { storedMeasurement } from './measure/measure.js';
 
