@@ -32,7 +32,7 @@ export type { PrunePlan } from '../workflows/experiments/prune/plan/plan.js';
 export type { PruneReport } from '../workflows/experiments/prune/result.js';
 export type { TransferReport } from '../workflows/experiments/transfer/transfer.js';
 export type { InitOptions, InitReport } from '../workflows/init/init.js';
-export type { Claims, DraftOptions, DraftReport } from '../workflows/manifests/draft.js';
+export type { Claims, DraftOptions, DraftReport } from '../workflows/manifest/draft.js';
 export type { MiningReport } from '../workflows/mine/report.js';
 export type { RunVerification } from '../workflows/verify-manifest/run-verification.js';
 export type { VerifyOptions, VerifyReport } from '../workflows/verify-manifest/verify.js';

@@ -1,8 +1,8 @@
 import path from 'node:path';
 import { Schema } from '../support/formats/schema.js';
 import { decodeText } from '../support/text/encoding.js';
-import { type DraftOptions, type DraftReport, draftManifest } from '../workflows/manifests/draft.js';
-import { savedContent } from '../workflows/manifests/show.js';
+import { type DraftOptions, type DraftReport, draftManifest } from '../workflows/manifest/draft.js';
+import { savedContent } from '../workflows/manifest/show.js';
 import { type VerifyOptions, type VerifyReport, verifyManifests } from '../workflows/verify-manifest/verify.js';
 import { optionsFormat, textSchema } from './call.js';
 

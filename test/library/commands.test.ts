@@ -1,7 +1,7 @@
 import { cpSync, existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import * as ahe from '../../src/library/index.js';
-import { foldManifests } from '../../src/workflows/manifests/fold.js';
+import { foldManifests } from '../../src/workflows/manifest/fold.js';
 import { Project, taskFiles } from '../cli/project.js';
 import { loopScript } from '../cli/scripts.js';
 import { append, change, MANIFEST, manifest, RULES, results } from '../manifests/fixtures.js';

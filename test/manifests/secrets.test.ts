@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { draftManifest } from '../../src/workflows/manifests/draft.js';
+import { draftManifest } from '../../src/workflows/manifest/draft.js';
 import { verifyManifests } from '../../src/workflows/verify-manifest/verify.js';
 import type { Project } from '../cli/project.js';
 import { change, commit, contents, MANIFEST, manifest, repository } from './fixtures.js';

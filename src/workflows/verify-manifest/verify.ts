@@ -29,7 +29,7 @@ import type { ManifestChange } from '../../manifests/revert/shared-diff.js';
 import type { Verdict } from '../../support/events.js';
 import { count, listSome } from '../../support/text/text.js';
 import { DEPENDS_ON_REVERTED } from '../../verdict/policy.js';
-import { withFolding } from '../manifests/fold.js';
+import { withFolding } from '../manifest/fold.js';
 import { verdictFiguresOf } from '../words/verdicts.js';
 
 export interface VerifyOptions {

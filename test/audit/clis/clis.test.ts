@@ -7,7 +7,7 @@ import { renderAudit } from '../../../src/cli/render/audit.js';
 import { gitIn } from '../../../src/support/git.js';
 import { audit } from '../../../src/workflows/audit/audit.js';
 import { validate } from '../../../src/workflows/audit/validate.js';
-import { draftManifest } from '../../../src/workflows/manifests/draft.js';
+import { draftManifest } from '../../../src/workflows/manifest/draft.js';
 import { folderWith } from '../../sandbox/fixtures.js';
 
 const SETTINGS = '.claude/settings.json';

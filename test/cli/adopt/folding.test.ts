@@ -1,8 +1,8 @@
 import { cpSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { expect, test } from 'vitest';
-import { foldManifests } from '../../../src/workflows/manifests/fold.js';
-import { listVerdicts } from '../../../src/workflows/manifests/show.js';
+import { foldManifests } from '../../../src/workflows/manifest/fold.js';
+import { listVerdicts } from '../../../src/workflows/manifest/show.js';
 import { change, commit, contents, manifest, repository } from '../../manifests/fixtures.js';
 import { IS_THOROUGH } from '../../support/faults.js';
 import { Project } from '../project.js';

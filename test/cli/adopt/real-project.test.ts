@@ -2,7 +2,7 @@ import { chmodSync, lstatSync, rmSync, statSync, symlinkSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { callTool, textsOf } from '../../../src/demo/scripted-model.js';
 import { validate } from '../../../src/workflows/audit/validate.js';
-import { draftManifest } from '../../../src/workflows/manifests/draft.js';
+import { draftManifest } from '../../../src/workflows/manifest/draft.js';
 import { hook, hooks, SKILL } from '../../harness/fixtures.js';
 import { Project } from '../project.js';
 import { loopScript, type Move, record, roleOf } from '../scripts.js';

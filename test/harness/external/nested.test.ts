@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { chooseLayout } from '../../../src/agent/layouts.js';
 import { audit } from '../../../src/workflows/audit/audit.js';
 import { validate } from '../../../src/workflows/audit/validate.js';
-import { draftManifest } from '../../../src/workflows/manifests/draft.js';
+import { draftManifest } from '../../../src/workflows/manifest/draft.js';
 import { ONE_COMMIT } from '../../agent/checkout-task.js';
 import { folderWith } from '../../sandbox/fixtures.js';
 import { SKILL, textsOf } from '../fixtures.js';

@@ -10,9 +10,9 @@ import { foldedOnBranch } from '../../../src/harness/manifest/folding/folding.js
 import { MAIN_RECORD } from '../../../src/harness/manifest/folding/record.js';
 import { audit } from '../../../src/workflows/audit/audit.js';
 import { validate } from '../../../src/workflows/audit/validate.js';
-import { draftManifest } from '../../../src/workflows/manifests/draft.js';
-import { foldManifests, unfoldManifests } from '../../../src/workflows/manifests/fold.js';
-import { listVerdicts, savedContent } from '../../../src/workflows/manifests/show.js';
+import { draftManifest } from '../../../src/workflows/manifest/draft.js';
+import { foldManifests, unfoldManifests } from '../../../src/workflows/manifest/fold.js';
+import { listVerdicts, savedContent } from '../../../src/workflows/manifest/show.js';
 import { verifyManifests } from '../../../src/workflows/verify-manifest/verify.js';
 import { change, manifest, results } from '../../manifests/fixtures.js';
 import { folderWith } from '../../sandbox/fixtures.js';

@@ -1,8 +1,8 @@
 import path from 'node:path';
 import { displayPath } from '../../../support/files/files.js';
 import { count, oneLine } from '../../../support/text/text.js';
-import { type FoldReport, foldManifests, unfoldManifests } from '../../../workflows/manifests/fold.js';
-import { locateProjectOfName } from '../../../workflows/manifests/project.js';
+import { type FoldReport, foldManifests, unfoldManifests } from '../../../workflows/manifest/fold.js';
+import { locateProjectOfName } from '../../../workflows/manifest/project.js';
 import type { SharedFlags } from '../../flags/settings.js';
 import { type Invocation, printResult } from '../../invocation.js';
 import type { Line } from '../../terminal/terminal.js';

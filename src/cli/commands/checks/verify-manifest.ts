@@ -3,7 +3,7 @@ import type { Config } from '../../../config/config.js';
 import { EXIT, InputError } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files/files.js';
 import { oneLine } from '../../../support/text/text.js';
-import { locateProjectOfFile, workspaceHolding } from '../../../workflows/manifests/project.js';
+import { locateProjectOfFile, workspaceHolding } from '../../../workflows/manifest/project.js';
 import type { VerifyReport } from '../../../workflows/verify-manifest/verify.js';
 import type { VerifyManifestRequest } from '../../../workflows/verify-manifest/verify-manifest.js';
 import {

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { rmSync } from 'node:fs';
 import { expect, onTestFinished, test } from 'vitest';
 import { assetPath } from '../../../src/support/assets.js';
-import { draftManifest } from '../../../src/workflows/manifests/draft.js';
+import { draftManifest } from '../../../src/workflows/manifest/draft.js';
 import { Project } from '../../cli/project.js';
 import { append, commit, draft, RULES, repository } from '../../manifests/fixtures.js';
 
