@@ -2,10 +2,10 @@ import { requireRun } from '../run/run.js';
 import { changesOf } from '../run/state.js';
 import { oneLine } from '../support/text/text.js';
 import { describeUsage, type Usage } from '../support/usage.js';
-import { labelledRow, verdictWithConfidence } from '../workflows/words/labels.js';
-import { reasonOfJsonChange } from '../workflows/words/reasons.js';
-import { describeRate } from '../workflows/words/scores.js';
-import { describeEarlierVerdicts, verdictFiguresOf } from '../workflows/words/verdicts.js';
+import { labelledRow, verdictWithConfidence } from '../workflows/text/labels.js';
+import { reasonOfJsonChange } from '../workflows/text/reasons.js';
+import { describeRate } from '../workflows/text/scores.js';
+import { describeEarlierVerdicts, verdictFiguresOf } from '../workflows/text/verdicts.js';
 import type { RunNotification } from './formats.js';
 
 export async function roundMessage(

@@ -11,7 +11,7 @@ import { readBranchRecords } from '../workflows/adopt/branch-record.js';
 import { SUMMARY_FILE } from '../workflows/adopt/summary-file.js';
 import { adoptionStatus } from '../workflows/adopt/workspace.js';
 import { pendingRemoval } from '../workflows/experiments/prune/removal/confirmation.js';
-import { pullRequestCommands } from '../workflows/words/pull-request-commands.js';
+import { pullRequestCommands } from '../workflows/text/pull-request-commands.js';
 import type { NextStep, RunFacts } from './data.js';
 import { commandToContinue } from './status/continue-command.js';
 

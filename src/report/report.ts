@@ -19,7 +19,7 @@ import { COMPARISONS_FILE, readComparisons } from '../workflows/experiments/comp
 import { FINDINGS_FILE, readFindings } from '../workflows/experiments/prune/findings/file.js';
 import { MEASURING_ROUND } from '../workflows/experiments/prune/measure/parts-lab.js';
 import type { RunOrAnalysis } from '../workflows/project/run-or-analysis.js';
-import { describeStop } from '../workflows/words/stops.js';
+import { describeStop } from '../workflows/text/stops.js';
 import type { ReportData, RunFacts } from './data.js';
 import { listDigests } from './digests.js';
 import { analysisGrid, finalGrid, trainingGrid } from './grids.js';

@@ -3,7 +3,7 @@ import { count, oneLine, percent } from '../../support/text/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
 import type { ConversationEvent, ConversationEventOf } from '../../workflows/interactive/events.js';
 import { isRefusedCall } from '../../workflows/interactive/permissions.js';
-import { describeSandbox } from '../../workflows/words/setup.js';
+import { describeSandbox } from '../../workflows/text/setup.js';
 import { formatDuration } from '../terminal/figures.js';
 import type { Line, Tone } from '../terminal/terminal.js';
 

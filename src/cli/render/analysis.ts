@@ -3,7 +3,7 @@ import { displayPath } from '../../support/files/files.js';
 import { count, oneLine, shellWord } from '../../support/text/text.js';
 import { describeUsage } from '../../support/usage.js';
 import type { AnalyzeResult } from '../../workflows/analyze/analyze.js';
-import { describeAnalysis } from '../../workflows/words/analysis.js';
+import { describeAnalysis } from '../../workflows/text/analysis.js';
 import type { Line } from '../terminal/terminal.js';
 
 const MAX_LISTED = 10;

@@ -2,7 +2,7 @@ import type { AgentReport, ComponentReport } from '../../audit/agent.js';
 import type { AuditReport } from '../../audit/audit.js';
 import { displayPath } from '../../support/files/files.js';
 import { count, listSome, oneLine } from '../../support/text/text.js';
-import { agentCliTitle } from '../../workflows/words/setup.js';
+import { agentCliTitle } from '../../workflows/text/setup.js';
 import type { Line } from '../terminal/terminal.js';
 import { countFindings, describeProfile, NO_HARNESS, renderFindings } from './findings.js';
 

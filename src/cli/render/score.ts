@@ -1,8 +1,8 @@
 import type { TrialsScore } from '../../evaluation/store/results.js';
 import { describeInterval, type Interval } from '../../support/text/intervals.js';
 import { describeUsage, scaleUsage, totalTokens } from '../../support/usage.js';
-import { labelledRow } from '../../workflows/words/labels.js';
-import { describeRate, hasPartialRewards } from '../../workflows/words/scores.js';
+import { labelledRow } from '../../workflows/text/labels.js';
+import { describeRate, hasPartialRewards } from '../../workflows/text/scores.js';
 
 export function describeScore(score: TrialsScore | undefined): string {
   if (!score) return 'not scored, as some of its trials are missing';

@@ -1,6 +1,6 @@
 import type { Verdict } from '../../support/events.js';
-import { verdictWithConfidence } from '../../workflows/words/labels.js';
-import type { VerdictLabel } from '../../workflows/words/verdicts.js';
+import { verdictWithConfidence } from '../../workflows/text/labels.js';
+import type { VerdictLabel } from '../../workflows/text/verdicts.js';
 import type { Tone } from '../terminal/terminal.js';
 
 const TONES: Record<Verdict, Tone> = { keep: 'green', partial: 'yellow', revert: 'red' };

@@ -1,7 +1,7 @@
 // Text that is cut or wrapped to a terminal's columns.
 
 import { oneLine } from '../../support/text/text.js';
-import { labelledRow } from '../../workflows/words/labels.js';
+import { labelledRow } from '../../workflows/text/labels.js';
 import { type Line, plainText } from './terminal.js';
 
 const WIDTHS = { least: 80, most: 140 };

@@ -1,7 +1,7 @@
 import { dot, gridY, line, type PlotOptions, plot, ruleX, ruleY, text } from '@observablehq/plot';
 import { useLayoutEffect, useRef } from 'preact/hooks';
 import { type Interval, isBounded, withinScoreRange } from '../../support/text/intervals.js';
-import { formatReward, hasPartialRewards } from '../../workflows/words/scores.js';
+import { formatReward, hasPartialRewards } from '../../workflows/text/scores.js';
 import type { ScoreWithInterval } from '../data.js';
 import { type BadgeTone, percent } from './format.js';
 

@@ -1,6 +1,6 @@
 import type { Change } from '../../harness/manifest/manifest.js';
 import { count, percent } from '../../support/text/text.js';
-import { describeVerdict, type VerdictLabel } from '../../workflows/words/verdicts.js';
+import { describeVerdict, type VerdictLabel } from '../../workflows/text/verdicts.js';
 import type { GridColumn, ScoreWithInterval, TrialCellStatus } from '../data.js';
 
 export { count, percent };

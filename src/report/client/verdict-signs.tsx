@@ -1,4 +1,4 @@
-import type { VerdictLabel } from '../../workflows/words/verdicts.js';
+import type { VerdictLabel } from '../../workflows/text/verdicts.js';
 import { type BadgeTone, verdictBadge } from './format.js';
 
 export interface VerdictSign {

@@ -2,7 +2,7 @@ import { type ComponentChildren, toChildArray } from 'preact';
 import { TERMINAL_CODES } from '../../analysis/comparison/normalize.js';
 import type { TrialsScore } from '../../evaluation/store/results.js';
 import type { TraceLink } from '../../trace/link.js';
-import { formatReward, hasPartialRewards } from '../../workflows/words/scores.js';
+import { formatReward, hasPartialRewards } from '../../workflows/text/scores.js';
 import type { TrialCell } from '../data.js';
 import { type BadgeTone, count, describePasses, percent, STATUSES } from './format.js';
 import { LinkedText, UnlinkedText, useTaskName } from './prose.js';

@@ -27,8 +27,8 @@ import { sumUsage, type Usage } from '../../support/usage.js';
 import type { Warn } from '../../support/warning.js';
 import { readFindings } from '../../workflows/experiments/prune/findings/file.js';
 import { countConclusions } from '../../workflows/experiments/prune/findings/text.js';
-import type { ScoreRates } from '../../workflows/words/scores.js';
-import { verdictFiguresOf } from '../../workflows/words/verdicts.js';
+import type { ScoreRates } from '../../workflows/text/scores.js';
+import { verdictFiguresOf } from '../../workflows/text/verdicts.js';
 
 const ERRORS_LISTED = 5;
 const resultsFormat = new Schema<Results>(resultsSchema);

@@ -11,7 +11,7 @@ import { displayPath } from '../../support/files/files.js';
 import { describeInterval, type Interval } from '../../support/text/intervals.js';
 import { bullets, listSome, percent } from '../../support/text/text.js';
 import { describeUsage, scaleUsage } from '../../support/usage.js';
-import { formatReward, hasPartialRewards, measureOf } from '../words/scores.js';
+import { formatReward, hasPartialRewards, measureOf } from '../text/scores.js';
 import type { BranchRecord } from './branch-record.js';
 
 export const SUMMARY_FILE = 'summary.md';

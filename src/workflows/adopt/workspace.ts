@@ -30,7 +30,7 @@ import { displayPath } from '../../support/files/files.js';
 import type { HarnessSecret } from '../../support/secrets.js';
 import { decodeText } from '../../support/text/encoding.js';
 import { listSome } from '../../support/text/text.js';
-import { withCountsInReason } from '../words/reasons.js';
+import { withCountsInReason } from '../text/reasons.js';
 
 export interface Adoption {
   /** `waiting`: the workspace was left alone, and `ahe adopt` has work to do. */

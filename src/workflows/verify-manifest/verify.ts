@@ -30,7 +30,7 @@ import type { Verdict } from '../../support/events.js';
 import { count, listSome } from '../../support/text/text.js';
 import { DEPENDS_ON_REVERTED } from '../../verdict/policy.js';
 import { withFolding } from '../manifest/fold.js';
-import { verdictFiguresOf } from '../words/verdicts.js';
+import { verdictFiguresOf } from '../text/verdicts.js';
 
 export interface VerifyOptions {
   workspace: string;

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { baselineOf } from '../../../src/run/trials/baseline.js';
 import { NO_USAGE } from '../../../src/support/usage.js';
-import { describeDetectableEffect } from '../../../src/workflows/words/baseline.js';
+import { describeDetectableEffect } from '../../../src/workflows/text/baseline.js';
 
 /** So many tasks for each pair of statuses. A number is a failure with that reward. */
 const trialsOf = (kinds: Record<string, number>) =>

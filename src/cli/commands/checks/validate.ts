@@ -1,6 +1,6 @@
 import { EXIT } from '../../../support/errors.js';
 import { type ValidateOptions, type ValidationReport, validate } from '../../../workflows/audit/validate.js';
-import { agentCliTitle } from '../../../workflows/words/setup.js';
+import { agentCliTitle } from '../../../workflows/text/setup.js';
 import { type Invocation, printResult } from '../../invocation.js';
 import {
   countFindings,

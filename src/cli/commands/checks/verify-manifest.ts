@@ -4,6 +4,8 @@ import { EXIT, InputError } from '../../../support/errors.js';
 import { displayPath } from '../../../support/files/files.js';
 import { oneLine } from '../../../support/text/text.js';
 import { locateProjectOfFile, workspaceHolding } from '../../../workflows/manifest/project.js';
+import { reasonOfJsonChange } from '../../../workflows/text/reasons.js';
+import type { VerdictLabel } from '../../../workflows/text/verdicts.js';
 import type { VerifyReport } from '../../../workflows/verify-manifest/verify.js';
 import type { VerifyManifestRequest } from '../../../workflows/verify-manifest/verify-manifest.js';
 import {
@@ -11,8 +13,6 @@ import {
   verifyByNewTrials,
   verifyManifestsOrRun,
 } from '../../../workflows/verify-manifest/verify-manifest.js';
-import { reasonOfJsonChange } from '../../../workflows/words/reasons.js';
-import type { VerdictLabel } from '../../../workflows/words/verdicts.js';
 import { type SharedFlags, settingsFromFlags } from '../../flags/settings.js';
 import { configFor, type Invocation, printResult, runWorkflow } from '../../invocation.js';
 import { verdictLabel } from '../../render/verdict.js';

@@ -2,7 +2,7 @@ import path from 'node:path';
 import { displayPath } from '../../../support/files/files.js';
 import { count, listSome, shellWord } from '../../../support/text/text.js';
 import type { Adoption } from '../../../workflows/adopt/workspace.js';
-import { pullRequestCommands } from '../../../workflows/words/pull-request-commands.js';
+import { pullRequestCommands } from '../../../workflows/text/pull-request-commands.js';
 import type { Line, Tone } from '../../terminal/terminal.js';
 
 const DIFF_TONES: [RegExp, Tone][] = [

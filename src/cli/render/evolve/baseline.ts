@@ -1,6 +1,6 @@
 import type { Baseline } from '../../../support/events.js';
 import { listSome, oneLine } from '../../../support/text/text.js';
-import { describeBaselineCounts, describeDetectableEffect } from '../../../workflows/words/baseline.js';
+import { describeBaselineCounts, describeDetectableEffect } from '../../../workflows/text/baseline.js';
 import type { Line } from '../../terminal/terminal.js';
 
 const MAX_TASKS_LISTED = 50;

@@ -1,7 +1,7 @@
 import type { AssumedTrial, TrialCost } from '../../../run/budget/trial-cost.js';
 import { count } from '../../../support/text/text.js';
 import type { Plan } from '../../../workflows/evolve/plan/plan.js';
-import { labelledRow } from '../../../workflows/words/labels.js';
+import { labelledRow } from '../../../workflows/text/labels.js';
 import { formatDuration } from '../../terminal/figures.js';
 import type { Line } from '../../terminal/terminal.js';
 import { describeAdvice, describeEffect } from './advice.js';

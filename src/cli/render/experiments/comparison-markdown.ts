@@ -4,7 +4,7 @@ import { count, listSome, oneLine, percent } from '../../../support/text/text.js
 import { describeUsage } from '../../../support/usage.js';
 import type { CompareReport } from '../../../workflows/experiments/compare/compare.js';
 import { COMPARISON_NOTE, describeReuse, describeSide } from '../../../workflows/experiments/comparison/text.js';
-import { formatReward, hasPartialRewards } from '../../../workflows/words/scores.js';
+import { formatReward, hasPartialRewards } from '../../../workflows/text/scores.js';
 import { describeUsagePerTrial } from '../score.js';
 import { COMPARISON_LABELS } from './comparison.js';
 

@@ -2,7 +2,7 @@ import { count, listSome, oneLine } from '../../../support/text/text.js';
 import type { IdenticalHarnesses } from '../../../workflows/experiments/compare/compare.js';
 import type { ComparePlan } from '../../../workflows/experiments/compare/plan.js';
 import { describeReuse, describeSkipped } from '../../../workflows/experiments/comparison/text.js';
-import { labelledRow } from '../../../workflows/words/labels.js';
+import { labelledRow } from '../../../workflows/text/labels.js';
 import type { Line } from '../../terminal/terminal.js';
 import { describeTrials, planFootnotes } from '../evolve/plan.js';
 import { renderComparison } from './comparison.js';

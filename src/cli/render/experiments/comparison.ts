@@ -13,7 +13,7 @@ import {
   NOT_LOADED,
 } from '../../../workflows/experiments/comparison/text.js';
 import type { ExperimentCost } from '../../../workflows/experiments/experiments.js';
-import { labelledRow } from '../../../workflows/words/labels.js';
+import { labelledRow } from '../../../workflows/text/labels.js';
 import type { Line, Tone } from '../../terminal/terminal.js';
 import { describeScore, intervalRows } from '../score.js';
 

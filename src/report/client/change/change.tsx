@@ -2,7 +2,7 @@
 
 import type { Change } from '../../../harness/manifest/manifest.js';
 import { describeInterval } from '../../../support/text/intervals.js';
-import { describeNamedTasks, withBoundedCosts } from '../../../workflows/words/reasons.js';
+import { describeNamedTasks, withBoundedCosts } from '../../../workflows/text/reasons.js';
 import type { ReportRound } from '../../data.js';
 import { IntervalChart } from '../charts.js';
 import { EffectFacts, unitOf } from '../effects.js';

@@ -2,7 +2,7 @@ import type { Change } from '../../../harness/manifest/manifest.js';
 import type { EvidenceInRound } from '../../../run/judging/evidence.js';
 import { describeChance, plotHalfWidth } from '../../../support/text/intervals.js';
 import { scoredCount } from '../../../verdict/policy.js';
-import { earlierReasonOf } from '../../../workflows/words/reasons.js';
+import { earlierReasonOf } from '../../../workflows/text/reasons.js';
 import { EffectCell, effectColumnHeads } from '../effects.js';
 import { verdictBadge } from '../format.js';
 import { LinkedText } from '../prose.js';

@@ -1,7 +1,7 @@
 import type { Change } from '../../../harness/manifest/manifest.js';
 import type { EvidenceInRound } from '../../../run/judging/evidence.js';
 import { sum } from '../../../verdict/intervals.js';
-import { describeFired } from '../../../workflows/words/verdicts.js';
+import { describeFired } from '../../../workflows/text/verdicts.js';
 import { capitalized, count } from '../format.js';
 import { LinkedText } from '../prose.js';
 import { Table, useFirst } from '../widgets.js';

@@ -1,6 +1,6 @@
 import type { Change } from '../../../harness/manifest/manifest.js';
 import { describeTaskFinding, type TaskFinding } from '../../../verdict/task-counts.js';
-import { findingOn, judgedTasksOf } from '../../../workflows/words/reasons.js';
+import { findingOn, judgedTasksOf } from '../../../workflows/text/reasons.js';
 import { describeTally } from '../effects.js';
 import type { BadgeTone } from '../format.js';
 import { LinkedText } from '../prose.js';

@@ -8,7 +8,7 @@ import {
   describeSide,
   NOT_LOADED,
 } from '../../../workflows/experiments/comparison/text.js';
-import { measureOf } from '../../../workflows/words/scores.js';
+import { measureOf } from '../../../workflows/text/scores.js';
 import { IntervalChart } from '../charts.js';
 import { capitalized } from '../format.js';
 import { LinkedText } from '../prose.js';

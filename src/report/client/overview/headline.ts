@@ -6,7 +6,7 @@ import type { HarnessComparison } from '../../../workflows/experiments/compariso
 import { CONCLUSION_WORDS } from '../../../workflows/experiments/comparison/text.js';
 import { confirmationCaveats } from '../../../workflows/experiments/prune/findings/text.js';
 import type { PruneFindings } from '../../../workflows/experiments/prune/findings/types.js';
-import { formatReward, hasPartialRewards, measureOf } from '../../../workflows/words/scores.js';
+import { formatReward, hasPartialRewards, measureOf } from '../../../workflows/text/scores.js';
 import type { RunFacts, ScoreWithInterval } from '../../data.js';
 import { type BadgeTone, capitalized, count, describePasses, percent } from '../format.js';
 

@@ -2,7 +2,7 @@
 
 import { cacheHitRate, sumUsage, totalTokens } from '../../../support/usage.js';
 import { describeAccuracy } from '../../../workflows/evolve/summary/predictions.js';
-import { formatReward, hasPartialRewards } from '../../../workflows/words/scores.js';
+import { formatReward, hasPartialRewards } from '../../../workflows/text/scores.js';
 import type { ReportData, RunFacts, TaskGrid } from '../../data.js';
 import { type Point, ScoreChart } from '../charts.js';
 import { count, describePasses, formatCompact, formatDollarsOrUnknown, percent, spaced } from '../format.js';

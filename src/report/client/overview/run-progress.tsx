@@ -1,6 +1,6 @@
 import { useEffect, useState } from 'preact/hooks';
 import type { Stage } from '../../../run/log/activity.js';
-import { describeStageCount, describeStageTry } from '../../../workflows/words/stage.js';
+import { describeStageCount, describeStageTry } from '../../../workflows/text/stage.js';
 import type { ReportProgress, RunFacts } from '../../data.js';
 import { count, formatSeconds } from '../format.js';
 import { useIsLive } from '../load-data.js';

@@ -4,8 +4,8 @@ import { changesOf, cutShortChanges, type RoundState, type RunState, roundName }
 import { renderPrompt } from '../../../support/assets.js';
 import { bullets, count, listSome, oneLine, percent } from '../../../support/text/text.js';
 import { describeTaskCounts } from '../../../verdict/task-counts.js';
-import { describeNamedTasks, withBoundedCosts } from '../../words/reasons.js';
-import { describeEarlierVerdicts, describeFigures, describeVerdict, verdictWord } from '../../words/verdicts.js';
+import { describeNamedTasks, withBoundedCosts } from '../../text/reasons.js';
+import { describeEarlierVerdicts, describeFigures, describeVerdict, verdictWord } from '../../text/verdicts.js';
 import { describeAccuracy, predictionRecord } from '../summary/predictions.js';
 import type { AnalyzedTrials } from './start.js';
 

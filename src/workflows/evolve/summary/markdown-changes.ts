@@ -18,8 +18,8 @@ import { bullets, count, listSome, oneLine } from '../../../support/text/text.js
 import { findLinks, formatLink, replaceLinks, type TraceLink } from '../../../trace/link.js';
 import { renderStep } from '../../../trace/render.js';
 import type { Step } from '../../../trace/trace.js';
-import { describeNamedTasks, withBoundedCosts } from '../../words/reasons.js';
-import { describeEarlierVerdicts, describeFigures, verdictWord } from '../../words/verdicts.js';
+import { describeNamedTasks, withBoundedCosts } from '../../text/reasons.js';
+import { describeEarlierVerdicts, describeFigures, verdictWord } from '../../text/verdicts.js';
 
 const MAX_QUOTES = 3;
 const FULL_LIMITS = { prose: 1200, step: 1400, verifier: 500, diff: 3000 };

@@ -7,8 +7,8 @@ import type { Interval } from '../../../support/text/intervals.js';
 import { bullets, count, percent } from '../../../support/text/text.js';
 import { describeUsage } from '../../../support/usage.js';
 import { describeTrialCost, renderScores } from '../../adopt/summary-file.js';
-import { describeBaselineCounts, describeDetectableEffect } from '../../words/baseline.js';
-import { formatReward, hasPartialRewards, measureOf } from '../../words/scores.js';
+import { describeBaselineCounts, describeDetectableEffect } from '../../text/baseline.js';
+import { formatReward, hasPartialRewards, measureOf } from '../../text/scores.js';
 import type { FinalComparison } from '../final-comparison.js';
 import type { RunSummary } from './summary.js';
 

@@ -11,7 +11,7 @@ import { count } from '../../../support/text/text.js';
 import { readBranchRecords } from '../../adopt/branch-record.js';
 import { MAX_SUMMARY_BYTES, renderBranch, SUMMARY_FILE } from '../../adopt/summary-file.js';
 import { adoptionStatus } from '../../adopt/workspace.js';
-import { describeStop } from '../../words/stops.js';
+import { describeStop } from '../../text/stops.js';
 import { renderChanges } from './markdown-changes.js';
 import { renderBaselineSection, renderCost, renderResult } from './markdown-result.js';
 import { type RunSummary, summarizeRun } from './summary.js';

@@ -14,7 +14,7 @@ import type { Baseline, TrialCap } from '../../../support/events.js';
 import { cacheHitRate, sumUsage, type Usage } from '../../../support/usage.js';
 import { SUMMARY_FILE } from '../../adopt/summary-file.js';
 import type { Adoption } from '../../adopt/workspace.js';
-import { type VerdictFigures, verdictFiguresOf } from '../../words/verdicts.js';
+import { type VerdictFigures, verdictFiguresOf } from '../../text/verdicts.js';
 import { type FinalComparison, readFinalComparison } from '../final-comparison.js';
 import { type PredictionRecord, predictionRecord } from './predictions.js';
 

@@ -9,9 +9,9 @@ import { storedTrials } from '../../../run/trials/trials.js';
 import { InputError } from '../../../support/errors.js';
 import type { Judgement, Policy } from '../../../verdict/policy.js';
 import { getPolicy } from '../../../verdict/registry.js';
+import { describeVerdict } from '../../text/verdicts.js';
 import type { RunVerification } from '../../verify-manifest/run-verification.js';
 import { manifestVerdict } from '../../verify-manifest/verify.js';
-import { describeVerdict } from '../../words/verdicts.js';
 import { mixtureLabOf, policyRoundOf, roundLabOf } from './policy-input.js';
 
 /**

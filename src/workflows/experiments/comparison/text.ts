@@ -3,7 +3,7 @@
 import { count, listSome, oneLine } from '../../../support/text/text.js';
 import { scoredCount } from '../../../verdict/policy.js';
 import type { TwoHarnessVerdict } from '../../../verdict/two-harnesses.js';
-import { formatReward } from '../../words/scores.js';
+import { formatReward } from '../../text/scores.js';
 import type { HarnessComparison } from './comparison.js';
 import type { Reuse, SkippedRun } from './reused-trials.js';
 

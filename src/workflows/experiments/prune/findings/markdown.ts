@@ -12,7 +12,7 @@ import { bullets, count } from '../../../../support/text/text.js';
 import { describeUsage } from '../../../../support/usage.js';
 import { readBranchRecords } from '../../../adopt/branch-record.js';
 import { MAX_SUMMARY_BYTES, renderBranch, renderScores, SUMMARY_FILE } from '../../../adopt/summary-file.js';
-import { describeFired } from '../../../words/verdicts.js';
+import { describeFired } from '../../../text/verdicts.js';
 import { storedConfirmation } from '../removal/confirmation.js';
 import { readFindings } from './file.js';
 import {

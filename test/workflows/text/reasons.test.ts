@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { describeInterval, isBounded } from '../../../src/support/text/intervals.js';
 import { costInterval } from '../../../src/verdict/intervals.js';
 import { describeTaskFinding } from '../../../src/verdict/task-counts.js';
-import { reasonOf } from '../../../src/workflows/words/reasons.js';
+import { reasonOf } from '../../../src/workflows/text/reasons.js';
 
 /** From "1/3". */
 function tally(share?: string) {
