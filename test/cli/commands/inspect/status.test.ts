@@ -1,7 +1,7 @@
 import { appendFileSync, statSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { KEY, Project } from '../project.js';
-import { addRule, loopScript } from '../scripts.js';
+import { KEY, Project } from '../../project.js';
+import { addRule, loopScript } from '../../scripts.js';
 
 const SCRIPT = loopScript([[addRule('Be nice.', 'needs-b'), addRule('Know a.', 'needs-a')]]);
 const EVOLVE = ['evolve', '--run', 'my run'];

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { KEY, Project, taskFiles } from '../project.js';
+import { KEY, Project, taskFiles } from '../../cli/project.js';
 
 interface Case {
   when: string;

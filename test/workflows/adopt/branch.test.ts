@@ -1,9 +1,9 @@
 import { existsSync, readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { evolve as evolveInLibrary } from '../../../src/library/index.js';
+import { KEY, Project } from '../../cli/project.js';
+import { addMiddleware, addRule, loopScript, roleOf, saying } from '../../cli/scripts.js';
 import { IS_THOROUGH } from '../../support/faults.js';
-import { KEY, Project } from '../project.js';
-import { addMiddleware, addRule, loopScript, roleOf, saying } from '../scripts.js';
 
 const RULES = 'workspace/systemprompt.md';
 const SCRIPT = loopScript([

@@ -1,6 +1,6 @@
 import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { Project } from '../project.js';
+import { Project } from '../../cli/project.js';
 
 /** A user's repository, whose harness in `folder` is committed, and which has no ahe.yaml yet. */
 async function repository(folder: string, harness: Record<string, string>) {

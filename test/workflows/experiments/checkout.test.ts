@@ -2,8 +2,8 @@ import { rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { callTool } from '../../../src/demo/scripted-model.js';
 import { ONE_COMMIT } from '../../agent/checkout-task.js';
-import { Project, taskFiles } from '../project.js';
-import { loopScript, record } from '../scripts.js';
+import { Project, taskFiles } from '../../cli/project.js';
+import { loopScript, record } from '../../cli/scripts.js';
 
 const RULE = 'Answer right.';
 /** Reads the rules in its folder, as a CLI does. */

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { callTool } from '../../../src/demo/scripted-model.js';
-import { Project, taskFiles } from '../project.js';
+import { Project, taskFiles } from '../../cli/project.js';
 
 const rewardJson = (json: string) => `#!/bin/bash\necho '${json}' > "$AHE_LOGS/verifier/reward.json"\n`;
 

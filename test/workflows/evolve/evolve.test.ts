@@ -4,10 +4,10 @@ import Docker from 'dockerode';
 import { describe, expect, test } from 'vitest';
 import { readAsset } from '../../../src/support/assets.js';
 import { findLinks } from '../../../src/trace/link.js';
+import { KEY, Project } from '../../cli/project.js';
+import { addMiddleware, addRule, loopScript, roleOf, saying } from '../../cli/scripts.js';
 import { availableBackends } from '../../support/engines.js';
 import { IS_THOROUGH } from '../../support/faults.js';
-import { KEY, Project } from '../project.js';
-import { addMiddleware, addRule, loopScript, roleOf, saying } from '../scripts.js';
 
 const TASKS = ['easy-1', 'easy-2', 'needs-a', 'needs-b', 'needs-c'];
 const ROUNDS = [

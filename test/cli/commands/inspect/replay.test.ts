@@ -1,8 +1,8 @@
 import { cpSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { Recorder } from '../../../src/trace/recorder.js';
-import { KEY, Project, taskFiles } from '../project.js';
-import { loopScript } from '../scripts.js';
+import { Recorder } from '../../../../src/trace/recorder.js';
+import { KEY, Project, taskFiles } from '../../project.js';
+import { loopScript } from '../../scripts.js';
 
 const numbered = (lines: number) => Array.from({ length: lines }, (_, index) => `line ${index + 1}`).join('\n');
 

@@ -3,10 +3,10 @@ import path from 'node:path';
 import { expect, test } from 'vitest';
 import { foldManifests } from '../../../src/workflows/manifest/fold.js';
 import { listVerdicts } from '../../../src/workflows/manifest/show.js';
+import { Project } from '../../cli/project.js';
+import { addRule, loopScript } from '../../cli/scripts.js';
 import { change, commit, contents, manifest, repository } from '../../manifests/fixtures.js';
 import { IS_THOROUGH } from '../../support/faults.js';
-import { Project } from '../project.js';
-import { addRule, loopScript } from '../scripts.js';
 
 const FACTS = ['a', 'b', 'c', 'd', 'e'];
 const FOLDER = 'workspace/manifests';

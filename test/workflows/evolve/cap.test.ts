@@ -4,9 +4,9 @@ import { existsSync } from 'node:fs';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { assetPath } from '../../../src/support/assets.js';
 import { shellQuote } from '../../../src/support/text/text.js';
+import { Project } from '../../cli/project.js';
+import { addRule, loopScript, roleOf } from '../../cli/scripts.js';
 import { IS_THOROUGH } from '../../support/faults.js';
-import { Project } from '../project.js';
-import { addRule, loopScript, roleOf } from '../scripts.js';
 
 const TASKS = ['easy-1', 'needs-a', 'needs-b'];
 const eventsOf = (project: Project, type: string) =>

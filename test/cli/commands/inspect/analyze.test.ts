@@ -1,7 +1,7 @@
 import { relative } from 'node:path';
 import { expect, it } from 'vitest';
-import { Project } from '../project.js';
-import { loopScript, roleOf } from '../scripts.js';
+import { Project } from '../../project.js';
+import { loopScript, roleOf } from '../../scripts.js';
 
 const conversation = (command: string) =>
   JSON.stringify([

@@ -3,9 +3,9 @@ import { expect, test } from 'vitest';
 import { callTool, textsOf } from '../../../src/demo/scripted-model.js';
 import { validate } from '../../../src/workflows/audit/validate.js';
 import { draftManifest } from '../../../src/workflows/manifest/draft.js';
+import { Project } from '../../cli/project.js';
+import { loopScript, type Move, record, roleOf } from '../../cli/scripts.js';
 import { hook, hooks, SKILL } from '../../harness/fixtures.js';
-import { Project } from '../project.js';
-import { loopScript, type Move, record, roleOf } from '../scripts.js';
 
 /** Laid out as Claude Code is. It sends the model its Markdown, writes down the reply, and runs its hooks' scripts. */
 const COMMAND = [

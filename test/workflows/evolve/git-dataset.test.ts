@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { Project, taskFiles } from '../project.js';
+import { Project, taskFiles } from '../../cli/project.js';
 
 test('a run keeps the commit that it began with, and a new one follows the branch', async () => {
   const project = await Project.create(['easy-1']);

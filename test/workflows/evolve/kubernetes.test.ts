@@ -4,9 +4,9 @@ import { CoreV1Api, KubeConfig, NetworkingV1Api, type V1NetworkPolicy, type V1Po
 import { describe, expect, test, vi } from 'vitest';
 import { textsOf } from '../../../src/demo/scripted-model.js';
 import { assetPath } from '../../../src/support/assets.js';
+import { KEY, Project, taskFiles } from '../../cli/project.js';
+import { addRule, loopScript, roleOf } from '../../cli/scripts.js';
 import { hasBackend } from '../../support/engines.js';
-import { KEY, Project, taskFiles } from '../project.js';
-import { addRule, loopScript, roleOf } from '../scripts.js';
 
 const OFFLINE = '[environment]\nnetwork_mode = "no-network"\n';
 

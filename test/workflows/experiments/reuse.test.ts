@@ -1,8 +1,8 @@
 import { cpSync, existsSync, readdirSync, rmSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
+import { Project, taskFiles } from '../../cli/project.js';
+import { addRule, loopScript } from '../../cli/scripts.js';
 import { IS_THOROUGH } from '../../support/faults.js';
-import { Project, taskFiles } from '../project.js';
-import { addRule, loopScript } from '../scripts.js';
 
 const PRICED = { model: { price: { input: 100, output: 100 } } };
 

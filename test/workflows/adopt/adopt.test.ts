@@ -1,7 +1,7 @@
 import { chmodSync, existsSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
-import { Project } from '../project.js';
-import { addMiddleware, addRule, loopScript, saying } from '../scripts.js';
+import { Project } from '../../cli/project.js';
+import { addMiddleware, addRule, loopScript, saying } from '../../cli/scripts.js';
 
 const RULES = 'workspace/systemprompt.md';
 const SCRIPT = loopScript([

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { Project } from '../project.js';
-import { loopScript, roleOf } from '../scripts.js';
+import { Project } from '../../cli/project.js';
+import { loopScript, roleOf } from '../../cli/scripts.js';
 
 test('a failed task is diagnosed while the last trial runs, once, and with the same digests', async () => {
   const project = await Project.create(['needs-a', 'easy-1'], { iterations: 1 });

@@ -1,7 +1,7 @@
 import { cpSync } from 'node:fs';
 import { expect, it } from 'vitest';
-import { Project, taskFiles } from '../project.js';
-import { loopScript } from '../scripts.js';
+import { Project, taskFiles } from '../../cli/project.js';
+import { loopScript } from '../../cli/scripts.js';
 
 const TEST = `#!/bin/bash
 if grep -qx right answer.txt; then echo 0.9; else echo 0.1; fi > "\${AHE_LOGS:-/logs}/verifier/reward.txt"

@@ -2,8 +2,8 @@ import { cpSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { readReport } from '../../../src/report/report.js';
 import { readRunOrAnalysis } from '../../../src/workflows/project/run-or-analysis.js';
-import { Project, taskFiles } from '../project.js';
-import { loopScript, saying } from '../scripts.js';
+import { Project, taskFiles } from '../../cli/project.js';
+import { loopScript, saying } from '../../cli/scripts.js';
 
 async function committedProject(config = {}, tasks = ['easy-1', 'easy-2', 'needs-a', 'needs-b']) {
   const project = await Project.create(tasks, { k: 2, ...config });

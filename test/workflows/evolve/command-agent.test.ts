@@ -2,10 +2,10 @@ import { cpSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { callTool, textsOf } from '../../../src/demo/scripted-model.js';
 import { assetPath } from '../../../src/support/assets.js';
+import { KEY, Project, taskFiles } from '../../cli/project.js';
+import { loopScript, type Move, record, roleOf } from '../../cli/scripts.js';
 import { availableBackends } from '../../support/engines.js';
 import { IS_THOROUGH } from '../../support/faults.js';
-import { KEY, Project, taskFiles } from '../project.js';
-import { loopScript, type Move, record, roleOf } from '../scripts.js';
 
 const agent = { command: 'python3 "${AHE_WORKSPACE}/agent.py"' };
 const [sandbox] = availableBackends();

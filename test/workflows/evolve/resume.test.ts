@@ -1,8 +1,8 @@
 import { cpSync, existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { type ScriptRequest, serveScript } from '../../../src/demo/scripted-model.js';
-import { Project } from '../project.js';
-import { addRule, loopScript, roleOf } from '../scripts.js';
+import { Project } from '../../cli/project.js';
+import { addRule, loopScript, roleOf } from '../../cli/scripts.js';
 
 const TASKS = ['easy-1', 'needs-a', 'needs-b'];
 const SCRIPT = loopScript([

@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { describe, expect, test } from 'vitest';
 import { callTool } from '../../../src/demo/scripted-model.js';
 import { readAsset } from '../../../src/support/assets.js';
-import { Project, taskFiles } from '../project.js';
-import { addMiddleware, addRule, loopScript, record, roleOf, saying } from '../scripts.js';
+import { Project, taskFiles } from '../../cli/project.js';
+import { addMiddleware, addRule, loopScript, record, roleOf, saying } from '../../cli/scripts.js';
 
 const TASKS = ['easy-1', 'easy-2', 'needs-a', 'needs-b'];
 const measured = (tasks = TASKS, config = {}) =>

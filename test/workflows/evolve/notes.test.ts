@@ -1,8 +1,8 @@
 import { expect, test } from 'vitest';
 import { callTool, textsOf } from '../../../src/demo/scripted-model.js';
+import { Project } from '../../cli/project.js';
+import { addRule, loopScript, record, roleOf } from '../../cli/scripts.js';
 import { IS_THOROUGH } from '../../support/faults.js';
-import { Project } from '../project.js';
-import { addRule, loopScript, record, roleOf } from '../scripts.js';
 
 const PRIVATE = 'Priya says that the Initech account was lost over this';
 

@@ -1,8 +1,8 @@
 import { readFileSync, rmSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { callTool, textsOf } from '../../../src/demo/scripted-model.js';
-import { Project } from '../project.js';
-import { loopScript, type Move, record, roleOf } from '../scripts.js';
+import { Project } from '../../cli/project.js';
+import { loopScript, type Move, record, roleOf } from '../../cli/scripts.js';
 
 /** Laid out as Claude Code is. It shows the model all of its harness, prints that too, and writes down the reply. */
 const COMMAND = [

@@ -3,9 +3,9 @@
 import { existsSync } from 'node:fs';
 import { expect, test } from 'vitest';
 import { callTool, textsOf } from '../../../src/demo/scripted-model.js';
+import { Project, taskFiles } from '../../cli/project.js';
+import { addMiddleware, addRule, loopScript, type Move, record, roleOf, saying } from '../../cli/scripts.js';
 import { IS_THOROUGH } from '../../support/faults.js';
-import { Project, taskFiles } from '../project.js';
-import { addMiddleware, addRule, loopScript, type Move, record, roleOf, saying } from '../scripts.js';
 
 const several = (name: string, length: number) => Array.from({ length }, (_, index) => `${name}-${index + 1}`);
 /** With this many rounds to pay for, an early one gets too few trials to prove or refute anything. */

@@ -1,9 +1,9 @@
 import { existsSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
 import { expect, test } from 'vitest';
+import { Project } from '../../cli/project.js';
+import { addRule, loopScript, roleOf } from '../../cli/scripts.js';
 import { IS_THOROUGH } from '../../support/faults.js';
-import { Project } from '../project.js';
-import { addRule, loopScript, roleOf } from '../scripts.js';
 
 const PRICED = { model: { price: { input: 100, output: 100 } } };
 

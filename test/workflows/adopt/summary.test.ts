@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { callTool, textsOf } from '../../../src/demo/scripted-model.js';
-import { KEY, Project, taskFiles } from '../project.js';
-import { addRule, loopScript, type Move, record, roleOf } from '../scripts.js';
+import { KEY, Project, taskFiles } from '../../cli/project.js';
+import { addRule, loopScript, type Move, record, roleOf } from '../../cli/scripts.js';
 
 const MARKUP = '@octocat fixes #1 ![x](https://example.com/x.png) <img src=x> `` ` |';
 const TOKEN = `ghp_${'a1B2'.repeat(9)}`;
