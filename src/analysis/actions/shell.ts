@@ -2,7 +2,7 @@
 
 import { splitScript } from './split-script.js';
 
-/** What a call does, from the least to the most. A `chore` changes something, but neither writes code nor tries it. */
+/** What a call does, from the least to the most. An `other_change` neither writes code nor tries it. */
 const EFFECTS = ['plan', 'look', 'wait', 'other_change', 'edit', 'run', 'test'] as const;
 export type ActionEffect = (typeof EFFECTS)[number];
 
@@ -26,7 +26,7 @@ const PROGRAMS: Partial<Record<ActionEffect, string>> = {
   look: `cat ls head tail less more grep egrep rg find fd tree wc pwd cd echo printf which file stat du df ps sed awk nl
     sort uniq cut tr tee od xxd true test [ set export clear date`,
   wait: 'sleep wait watch',
-  chore: 'mkdir rm rmdir cp mv ln touch chmod chown kill pkill patch apply_patch git pip pip3 apt apt-get',
+  other_change: 'mkdir rm rmdir cp mv ln touch chmod chown kill pkill patch apply_patch git pip pip3 apt apt-get',
 };
 const EFFECT_OF = new Map(
   EFFECTS.flatMap((effect) => PROGRAMS[effect]?.split(/\s+/).map((program) => [program, effect] as const) ?? []),

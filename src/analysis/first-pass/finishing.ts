@@ -66,7 +66,7 @@ function failedLastRun(actions: readonly TraceAction[]): RawFinding[] {
   const lastStep = working.filter(({ step }) => step === working.at(-1)?.step);
   const runAgain = new Set<string>();
   for (const action of lastStep.toReversed()) {
-    // What came before an edit or a chore may have been fixed by it.
+    // What came before an edit or another change may have been fixed by it.
     if (action.endsInEdit || !isRun(action.effect)) break;
     const line = failureLine(action);
     // The exit code of a list or a pipe may be that of another of its commands, such as a grep that found nothing.
