@@ -16,19 +16,19 @@ function change(text: string, fields = {}, fixes = ['a', 'b']) {
 }
 
 test('a refuted diff cannot come back in other spacing or case, and an unproven one can', () => {
-  const memory = new RefutedChanges([[change('Be careful.'), change('Be quick.', { outcome: 'unproven' })]]);
-  expect(() => memory.refuseRepeat(change('\nbe  CAREFUL.'))).toThrow('the edits of ch_001');
-  expect(() => memory.refuseRepeat(change('Be quick.'))).not.toThrow();
+  const refuted = new RefutedChanges([[change('Be careful.'), change('Be quick.', { outcome: 'unproven' })]]);
+  expect(() => refuted.refuseRepeat(change('\nbe  CAREFUL.'))).toThrow('the edits of ch_001');
+  expect(() => refuted.refuseRepeat(change('Be quick.'))).not.toThrow();
 });
 
 test('two failed rounds close a component to those tasks alone', () => {
   const [first, second, third] = ['One.', 'Two.', 'Three.'].map((text) => change(text));
   expect(() => new RefutedChanges([[first, second]]).refuseRepeat(third)).not.toThrow();
 
-  const memory = new RefutedChanges([[first], [second]]);
-  expect(() => memory.refuseRepeat(third)).toThrow('failed to fix a, b in two rounds');
-  expect(() => memory.refuseRepeat({ ...third, component: 'middleware' })).not.toThrow();
-  expect(() => memory.refuseRepeat(change('Three.', {}, ['c']))).not.toThrow();
+  const refuted = new RefutedChanges([[first], [second]]);
+  expect(() => refuted.refuseRepeat(third)).toThrow('failed to fix a, b in two rounds');
+  expect(() => refuted.refuseRepeat({ ...third, component: 'middleware' })).not.toThrow();
+  expect(() => refuted.refuseRepeat(change('Three.', {}, ['c']))).not.toThrow();
 });
 
 test('a change that the budget cut short is neither a dead end nor a false prediction', () => {

@@ -83,16 +83,16 @@ async function requestFor(
   const seed = await run.harnesses.get(run.state.seed);
   const layout = layoutOfRun(run);
   const rounds = run.state.rounds.map(changesOf);
-  const memory = new RefutedChanges(rounds);
+  const refuted = new RefutedChanges(rounds);
   const isForCost = config.goal === 'cost';
   const judging = describeJudging(policy, config);
   return {
     ...context.evolver,
-    ...{ layout, harness, trials, overview, memory, isForCost },
+    ...{ layout, harness, trials, overview, refuted, isForCost },
     checkouts: checkoutShareOf(tasks),
     roundFolder: roundName(iteration),
     runDir: run.dir,
-    history: renderBriefHistory(run.state, memory, untried),
+    history: renderBriefHistory(run.state, refuted, untried),
     brief: `${judging}\n\n${describeLimits(config.limits)}`,
     folders: await context.readOnlyFoldersOf(iteration),
     leaksOf: ((trials, store) =>
