@@ -179,7 +179,7 @@ async function permittedServers({ mcpServers }: AgentDefinition, context: AgentR
       emit({
         type: 'warning',
         code: 'mcp_server_refused',
-        subject: `${server.name}: ${refusal}`,
+        subject: server.name,
         message: `The MCP server ${server.name} was not started: ${refusal}`,
       });
     else permitted.push(server);

@@ -60,7 +60,7 @@ export async function runDebugger(
       emit({
         type: 'warning',
         code: 'diagnosis_missing',
-        subject: `${task.task}: ${shortfall}`,
+        subject: task.task,
         message: `The debugger gave no diagnosis of ${task.task}: ${shortfall}`,
       });
     emit({ type: 'task_analyzed', task: task.task });

@@ -156,11 +156,14 @@ export class StepRunner {
       await useNetwork(step.verifier.network);
       const verification = await runVerifier(second ?? sandbox, step, this.context.secrets, signal, this.#programs);
       const reason = verification.reward && this.#programs?.fault(stepsOf(this.task).map((each) => each.instruction));
-      return reason ? this.#disqualify(redact(reason, this.context.secrets), verification.log) : verification;
+      return reason
+        ? this.#disqualify('tampering', redact(reason, this.context.secrets), verification.log)
+        : verification;
     } catch (error) {
       // As an error, it would earn the agent another attempt.
       if (!(error instanceof IsolationError)) throw error;
       return this.#disqualify(
+        'processes_left',
         `processes were left running, and the tests could not be kept out of their reach. ${error.message}`,
       );
     } finally {
@@ -176,12 +179,12 @@ export class StepRunner {
     return unlessAborted(sandbox.isolateTests(testNeedsOf(this.task, step)), this.signal);
   }
 
-  #disqualify(reason: string, log = reason): Verification {
+  #disqualify(cause: 'tampering' | 'processes_left', reason: string, log = reason): Verification {
     this.disqualified = reason;
     this.context.emit({
       type: 'warning',
       code: 'trial_disqualified',
-      subject: `${this.task.name}: ${reason}`,
+      subject: `${this.task.name}: ${cause}`,
       message: `A trial of ${this.task.name} fails, as ${reason}`,
     });
     return { log, reward: 0, rewards: { reward: 0 } };

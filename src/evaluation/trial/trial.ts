@@ -103,7 +103,7 @@ export async function runTrial(
     context.emit({
       type: 'warning',
       code: 'trial_disqualified',
-      subject: `${task.name}: ${watched.fault}`,
+      subject: `${task.name}: disk_filled`,
       message: `A trial of ${task.name} fails, as ${watched.fault}.`,
     });
     return { ...done, verification: undefined, error: undefined, disqualified: watched.fault };
