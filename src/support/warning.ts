@@ -32,6 +32,7 @@ export type WarningCode =
   | 'secrets_differ'
   | 'secrets_withheld'
   | 'solution_fails'
+  | 'stopped_with_unscored_task'
   | 'task_skill_skipped'
   | 'tasks_broken'
   | 'tasks_flaky'

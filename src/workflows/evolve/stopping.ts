@@ -27,7 +27,7 @@ export function stopReasonOf(context: EvolveContext, trials: readonly TrialResul
     throw new InfrastructureError(
       `${message}\nRun the same command to try it again. If it cannot be scored then, the run ends.`,
     );
-  context.emit({ type: 'warning', code: 'tasks_unscored', subject: first.task, message });
+  context.emit({ type: 'warning', code: 'stopped_with_unscored_task', subject: first.task, message });
   return noRound ?? reached;
 }
 
