@@ -1,5 +1,6 @@
 import { MAX_TIMER_MS } from '../../support/async/timers.js';
 import { count } from '../../support/text/text.js';
+import { outOfTimeNote } from '../../trace/notes.js';
 import type { RunContext } from '../api.js';
 import { AgentStop } from './ending.js';
 
@@ -124,7 +125,7 @@ export class LimitTracker {
   #runClock(): void {
     if (this.signal.aborted) return;
     const leftMs = this.#leftMs();
-    const expire = () => this.#stop.abort(new AgentStop('timeout', `ran out of time after ${this.limits.seconds} s`));
+    const expire = () => this.#stop.abort(new AgentStop('timeout', outOfTimeNote(this.limits.seconds)));
     this.#runningSince = performance.now();
     if (leftMs > 0) this.#timer = setTimeout(expire, Math.min(leftMs, MAX_TIMER_MS));
     else expire();

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { CodeOrigin } from '../../harness/load/bindings.js';
-import { ranInsteadNote } from '../../trace/call-notes.js';
+import { ranInsteadNote } from '../../trace/notes.js';
 import type { Recorder } from '../../trace/recorder.js';
 import type { MiddlewareConduct } from '../../trace/trace.js';
 import type {

@@ -1,7 +1,7 @@
 import { parseMatcher } from '../../config/permission-rules.js';
 import type { CommandHooks } from '../../config/schema/permissions.js';
 import { bullets, oneLine } from '../../support/text/text.js';
-import { changedArgumentsNote } from '../../trace/call-notes.js';
+import { changedArgumentsNote } from '../../trace/notes.js';
 import type { MiddlewareConduct } from '../../trace/trace.js';
 import type { RunContext, ToolResult } from '../api.js';
 import { AgentStop } from '../loop/ending.js';

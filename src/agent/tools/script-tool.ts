@@ -26,6 +26,7 @@ export function scriptTool(tool: HarnessTool): AgentTool {
         if (stderr) ctx.log(`${name}: ${stderr.trimEnd().slice(-2000)}`);
         return { content: stdout.trimEnd(), isError: false };
       }
+      // The analysis finds a timeout by these words, as it does for every agent's tools.
       const ending = timedOut ? `${name} timed out and was killed` : `${name} exited with code ${exitCode}`;
       return { content: [stdout.trimEnd(), stderr.trimEnd(), `[${ending}]`].filter(Boolean).join('\n'), isError: true };
     },

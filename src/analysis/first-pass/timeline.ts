@@ -1,5 +1,6 @@
 // Where a trial's time went. Traces give only one moment for each step, and for some calls how long they took.
 
+import { timeLimitIn } from '../../trace/notes.js';
 import type { TraceResult } from '../../trace/source.js';
 import { findSubAgentTrace, type Step, type Trajectory } from '../../trace/trace.js';
 import type { TraceAction } from '../actions/actions.js';
@@ -7,8 +8,6 @@ import type { TraceAction } from '../actions/actions.js';
 /** These agents stamp a step when its commands have ended. The others do so before its calls begin. */
 const STAMPS_AFTERWARDS = /^terminus/i;
 const HAS_ZONE = /:\d\d(\.\d+)? ?(Z|UTC|GMT|[+-]\d\d(:?\d\d)?)$/i;
-/** The built-in agent and Harbor state a time limit only in these words, in old traces and new. */
-const STATED_LIMIT = /(?:ran out of time|timed out) after (\d+(?:\.\d+)?) ?s/;
 const ASKS_THE_USER = /^(AskUserQuestion|ExitPlanMode|ask_user|question|request_user_input)$/;
 const DENIED_BY_USER = /^(The user doesn't want to|Claude requested permissions|The user rejected permission)/;
 /** A call that took this much longer than it can run was waiting to be approved. */
@@ -111,8 +110,7 @@ function longestOf(calls: readonly TimedCall[]): number | undefined {
 
 /** The reply or call that was under way when time ran out leaves no timestamp, but the limit is known. */
 function statedLimit({ extra }: Trajectory, { ending = extra?.ending, reason }: TraceResult): number | undefined {
-  const limit = ending === 'timeout' ? STATED_LIMIT.exec(`${extra?.ending_detail} ${reason}`)?.[1] : undefined;
-  return limit === undefined ? undefined : Number(limit);
+  return ending === 'timeout' ? timeLimitIn(`${extra?.ending_detail} ${reason}`) : undefined;
 }
 
 function callsByStep(trajectory: Trajectory, actions: readonly TraceAction[]): Map<number, TimedCall[]> {

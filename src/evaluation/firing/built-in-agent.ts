@@ -3,6 +3,7 @@ import type { HookEvent } from '../../agent/permissions/run-hook.js';
 import { topicOf } from '../../agent/tools/memory.js';
 import type { Member } from '../../harness/parts/members/member.js';
 import { renderPrompt } from '../../support/assets.js';
+import { saysArgument, saysRanMcpTool, saysRanTool } from '../../trace/notes.js';
 import { isToolOfServer, type TraceEvidence, type UsageCheck } from './evidence.js';
 
 /** How a trace of the built-in agent shows that one of the harness's `members` was used. */
@@ -13,13 +14,13 @@ export function builtInUsageCheck(member: Member, members: readonly Member[]): U
     case 'tool':
       return (evidence) =>
         evidence.calls.some((call) => call.function_name === name) ||
-        evidence.wasRedirectedTo(` ran ${name} `) ||
+        evidence.wasRedirected((note) => saysRanTool(note, name)) ||
         evidence.touches(own.slice(0, 1));
     case 'mcp_server': {
       const instructions = renderPrompt('agent/mcp-server', { name, text: '' }).trim();
       return (evidence) =>
         evidence.calls.some((call) => isToolOfServer(call.function_name, name)) ||
-        (evidence.shows([instructions]) || evidence.wasRedirectedTo(' ran mcp__') ? undefined : false);
+        (evidence.shows([instructions]) || evidence.wasRedirected(saysRanMcpTool) ? undefined : false);
     }
     case 'middleware': {
       // Modules share their variables, so it may act through another's code.
@@ -49,5 +50,8 @@ function nameInTrace(hook: NonNullable<Member['hook']>): string {
 }
 
 function isAskedFor(evidence: TraceEvidence, tool: string, argument: string, name: string): boolean {
-  return evidence.valuesOf([tool], argument).includes(name) || evidence.wasRedirectedTo(`"${argument}":"${name}"`);
+  return (
+    evidence.valuesOf([tool], argument).includes(name) ||
+    evidence.wasRedirected((note) => saysArgument(note, argument, name))
+  );
 }

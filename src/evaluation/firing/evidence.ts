@@ -1,4 +1,4 @@
-import { isReplacedCallNote } from '../../trace/call-notes.js';
+import { isReplacedCallNote } from '../../trace/notes.js';
 import type { MiddlewareConduct, Step, Trajectory } from '../../trace/trace.js';
 
 /** Whether a trace shows that something was used. Nothing, if it cannot tell. */
@@ -50,10 +50,10 @@ export class TraceEvidence {
     return holdsAny(this.#given, texts);
   }
 
-  /** Whether middleware or a hook made a call other than the model's, and the note of that holds this text. */
-  wasRedirectedTo(text: string): boolean {
+  /** Whether middleware or a hook made a call other than the model's, and the note of that passes this test. */
+  wasRedirected(test: (note: string) => boolean): boolean {
     const notes = this.#steps.flatMap((step) => step.extra?.interventions ?? []);
-    return notes.some((note) => isReplacedCallNote(note) && note.includes(text));
+    return notes.some((note) => isReplacedCallNote(note) && test(note));
   }
 
   /** For middleware and hooks of the built-in agent. Traces of older releases do not say. */
