@@ -130,6 +130,11 @@ export const trajectoryFormat = new Schema<Trajectory>({
   properties: { ...trajectorySchema.properties, subagent_trajectories: { type: 'array', items: { $ref: '#' } } },
 });
 
+/** With those of its sub-agents, at any depth. */
+export function allSteps({ steps, subagent_trajectories: nested = [] }: Trajectory): Step[] {
+  return [...steps, ...nested.flatMap(allSteps)];
+}
+
 /** A sub-agent's trace, at any depth. */
 export function findSubAgentTrace(
   { subagent_trajectories: nested = [] }: Trajectory,

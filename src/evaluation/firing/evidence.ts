@@ -1,5 +1,5 @@
 import { isReplacedCallNote } from '../../trace/notes.js';
-import type { MiddlewareConduct, Step, Trajectory } from '../../trace/trace.js';
+import { allSteps, type MiddlewareConduct, type Step, type Trajectory } from '../../trace/trace.js';
 
 /** Whether a trace shows that something was used. Nothing, if it cannot tell. */
 export type UsageCheck = (evidence: TraceEvidence) => boolean | undefined;
@@ -17,7 +17,7 @@ export class TraceEvidence {
   readonly #given: string[];
 
   constructor(private readonly trajectory: Trajectory) {
-    this.#steps = stepsOf(trajectory);
+    this.#steps = allSteps(trajectory);
     this.calls = this.#steps.flatMap((step) => step.tool_calls ?? []);
     this.isComplete =
       trajectory.extra?.ending !== 'harness_crash' && trajectory.steps.some(({ source }) => source === 'agent');
@@ -72,10 +72,6 @@ export function isToolOfServer(tool: string, server: string, prefix = 'mcp__{ser
   const plain = (name: string) => name.replace(/\W/g, '_');
   // A name that is too long for a model loses its end.
   return plain(tool).startsWith(prefix.replace('{server}', plain(server)).slice(0, 55));
-}
-
-function stepsOf({ steps, subagent_trajectories: nested = [] }: Trajectory): Step[] {
-  return [...steps, ...nested.flatMap(stepsOf)];
 }
 
 function holdsAny(wholes: readonly string[], pieces: readonly string[]): boolean {

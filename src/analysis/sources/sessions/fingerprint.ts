@@ -2,7 +2,8 @@ import { sha256 } from '../../../support/files/files.js';
 import { totalTokens, type Usage } from '../../../support/usage.js';
 import { usageOfSteps } from '../../../trace/builder/totals.js';
 import type { SessionIdentity } from '../../../trace/formats/format.js';
-import type { Step, Trajectory } from '../../../trace/trace.js';
+import type { Trajectory } from '../../../trace/trace.js';
+import { allSteps } from '../../../trace/trace.js';
 import { usageOfTrace } from '../../../trace/usage.js';
 
 /** All that is kept of a session's log to find its copies: 16 bytes for each reply. */
@@ -59,10 +60,6 @@ export function fingerprintSession(trace: Trajectory, session: SessionIdentity, 
     usage: usageOfTrace(trace),
     stepTokens: usageOfTrace(trace).estimated ? 0 : totalTokens(usageOfSteps(steps)),
   };
-}
-
-export function allSteps({ steps, subagent_trajectories: nested = [] }: Trajectory): Step[] {
-  return [...steps, ...nested.flatMap(allSteps)];
 }
 
 /** The 52 bits that a number holds exactly. */

@@ -1,9 +1,10 @@
 import type { Usage } from '../../../support/usage.js';
 import { toFinalMetrics, usageOfSteps } from '../../../trace/builder/totals.js';
 import type { Step, Trajectory } from '../../../trace/trace.js';
+import { allSteps } from '../../../trace/trace.js';
 import { usageOfTrace } from '../../../trace/usage.js';
 import type { CopiedReplies } from './copies.js';
-import { allSteps, hashToNumber } from './fingerprint.js';
+import { hashToNumber } from './fingerprint.js';
 
 /** Marks the copied replies and the steps that lead up to them, and takes them out of the trace's totals. */
 export function markCopies(trace: Trajectory, { ids, cost, carried }: CopiedReplies): void {
