@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import type { EnvVariables } from '../support/env-variables.js';
 import { InputError } from '../support/errors.js';
 import { displayPath, readTextIfPresent } from '../support/files/files.js';
 import { isRecord, Schema } from '../support/formats/schema.js';
@@ -8,8 +9,6 @@ import { absoluteFolder, locateDataset } from '../support/services/dataset-sourc
 import { overlayAgent } from './agent.js';
 import { checkPermissionsAndHooks } from './permission-rules.js';
 import { type ConfigFile, configSchema } from './schema/schema.js';
-
-export type EnvVariables = Record<string, string | undefined>;
 
 interface Shape {
   type?: string | readonly string[];

@@ -1,6 +1,8 @@
 // OpenTelemetry spans for commands, trials, agents and calls. Nothing is loaded or sent unless OTEL_* asks for it.
+
 import { AsyncLocalStorage } from 'node:async_hooks';
 import type { Attributes } from '@opentelemetry/api';
+import type { EnvVariables } from '../support/env-variables.js';
 import { EXIT } from '../support/errors.js';
 import type { Warn } from '../support/warning.js';
 import type { ExportedSpan, Protocol, SpanExport } from './otlp.js';
@@ -10,8 +12,6 @@ export interface Telemetry {
   /** Ends the command's span and sends what is left. False if that had to be given up. */
   finish(exitCode: number): Promise<boolean>;
 }
-
-type Variables = Record<string, string | undefined>;
 
 const UNRECORDED: Span = { set() {}, fail() {}, addUsage() {} };
 const FAILED_EXITS: Record<number, string> = {
@@ -25,7 +25,7 @@ const enclosing = new AsyncLocalStorage<ExportedSpan>();
 let exporting: (() => Promise<SpanExport | undefined>) | undefined;
 
 /** Traces this process's one command, if the standard variables ask for that. */
-export function startTelemetry(command: string, env: Variables, warn: Warn): Telemetry | undefined {
+export function startTelemetry(command: string, env: EnvVariables, warn: Warn): Telemetry | undefined {
   if (!isWanted(env)) return undefined;
   let started: Promise<SpanExport | undefined> | undefined;
   const start = async () => {
@@ -80,24 +80,24 @@ function typeOf(error: unknown): string {
   return error.name === 'Error' ? error.constructor.name : error.name;
 }
 
-function isWanted(env: Variables): boolean {
+function isWanted(env: EnvVariables): boolean {
   const exporters = exportersOf(env);
   if (env.OTEL_SDK_DISABLED?.trim().toLowerCase() === 'true' || exporters.includes('none')) return false;
   return exporters.length > 0 || otlpSetting(env, 'ENDPOINT') !== undefined;
 }
 
-function exportersOf(env: Variables): string[] {
+function exportersOf(env: EnvVariables): string[] {
   return env.OTEL_TRACES_EXPORTER?.toLowerCase().match(/[^\s,]+/g) ?? [];
 }
 
 /** The variable for traces beats the one for all signals, and an empty one counts as unset. */
-function otlpSetting(env: Variables, suffix: string): { name: string; value: string } | undefined {
+function otlpSetting(env: EnvVariables, suffix: string): { name: string; value: string } | undefined {
   return [`OTEL_EXPORTER_OTLP_TRACES_${suffix}`, `OTEL_EXPORTER_OTLP_${suffix}`]
     .map((name) => ({ name, value: env[name]?.trim() ?? '' }))
     .find(({ value }) => value !== '');
 }
 
-function protocolOf(env: Variables, refuse: (fault: string) => void): Protocol | undefined {
+function protocolOf(env: EnvVariables, refuse: (fault: string) => void): Protocol | undefined {
   const exporters = exportersOf(env);
   const endpoint = otlpSetting(env, 'ENDPOINT');
   const { name, value = 'http/protobuf' } = otlpSetting(env, 'PROTOCOL') ?? {};

@@ -1,6 +1,6 @@
 // The variables that Anthropic's own clients read. They belong to the server that those clients would call.
+import type { EnvVariables } from '../../support/env-variables.js';
 import { checkedHeaders, parseHeaderLines } from '../../support/services/headers.js';
-import type { EnvVariables } from '../file.js';
 import type { ModelConfig } from '../schema/schema.js';
 import { ANTHROPIC } from './vendors.js';
 

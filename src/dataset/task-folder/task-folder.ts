@@ -2,6 +2,7 @@
 
 import { existsSync } from 'node:fs';
 import path from 'node:path';
+import type { EnvVariables } from '../../support/env-variables.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, readSmallText, sha256 } from '../../support/files/files.js';
 import { copyOfTask } from './copy.js';
@@ -12,19 +13,18 @@ import { restoredFiles } from './windows-files.js';
 const MAX_TIMEOUT_SEC = 7 * 24 * 3600;
 
 export type Env = Record<string, string>;
-export type HostVariables = Record<string, string | undefined>;
 
 /** A task's files, and the host's variables that its settings may draw on. Paths are relative to the task. */
 export class TaskFolder {
   private constructor(
     readonly dir: string,
-    readonly variables: HostVariables,
+    readonly variables: EnvVariables,
     private readonly digests: readonly { path: string; digest: string }[],
     /** Where sandboxes get the files of a task that was saved with Windows line ends. */
     readonly copyDir?: string,
   ) {}
 
-  static async read(dir: string, variables: HostVariables): Promise<TaskFolder> {
+  static async read(dir: string, variables: EnvVariables): Promise<TaskFolder> {
     const files = await digestFiles(dir);
     const restored = await restoredFiles(dir, files);
     const digests = files.map((file) => {

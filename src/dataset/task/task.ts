@@ -2,10 +2,11 @@
 
 import path from 'node:path';
 import type { Environment } from '../../sandbox/environment.js';
+import type { EnvVariables } from '../../support/env-variables.js';
 import { InputError } from '../../support/errors.js';
 import { displayPath, isInside } from '../../support/files/files.js';
 import { slugOf } from '../../support/files/slug.js';
-import { type Env, type HostVariables, requiredFile, TaskFolder } from '../task-folder/task-folder.js';
+import { type Env, requiredFile, TaskFolder } from '../task-folder/task-folder.js';
 import { healthCheckOf, longestWaitMs, mcpServersOf, readEnvironment, type TaskMcpServer } from './environment.js';
 import { type MinedMetadata, minedIn } from './mined.js';
 import { readStep, type TaskStep } from './step.js';
@@ -57,7 +58,7 @@ export async function readTaskEntry(dir: string): Promise<TaskEntry> {
   return { name: toml.task?.name ?? path.basename(dir), dir, toml };
 }
 
-export async function loadTask({ name, dir, toml }: TaskEntry, variables: HostVariables): Promise<Task> {
+export async function loadTask({ name, dir, toml }: TaskEntry, variables: EnvVariables): Promise<Task> {
   const features = unsupportedFeatures(toml).join(', ');
   if (features) throw new InputError(`${displayPath(dir)} needs ${features}, which ahe does not support.`);
   const folder = await TaskFolder.read(dir, variables);

@@ -1,11 +1,10 @@
 import { homedir } from 'node:os';
 import path from 'node:path';
 import querystring from 'node:querystring';
+import type { EnvVariables } from '../../support/env-variables.js';
 import { readOutputIfPresent, readTextIfPresent } from '../../support/files/files.js';
 import { secretsAmong } from '../../support/secrets.js';
 import { shellQuote } from '../../support/text/text.js';
-
-type Variables = Record<string, string | undefined>;
 
 /** The keys of an .npmrc that say where packages come from. The others may name folders of the host. */
 const NPM_KEY =
@@ -27,7 +26,7 @@ export interface RegistrySettings {
 }
 
 /** How this user reaches npm's and Python's registries from `repository`. */
-export async function registrySettings(repository: string, env: Variables): Promise<RegistrySettings> {
+export async function registrySettings(repository: string, env: EnvVariables): Promise<RegistrySettings> {
   const { cafile, ...npm } = await npmSettings(repository, env);
   const pip = await pipSettings(env);
   const passed = Object.entries({ YARN_NPM_AUTH_TOKEN: await yarnToken(repository, env), ...env }).filter(
@@ -63,7 +62,7 @@ export function loginsIn(text: string): string[] {
 }
 
 /** As in npm, the project's file beats the user's, which beats the machine's. */
-async function npmSettings(repository: string, env: Variables): Promise<Record<string, string>> {
+async function npmSettings(repository: string, env: EnvVariables): Promise<Record<string, string>> {
   const files = [
     path.resolve(process.execPath, '../../etc/npmrc'),
     env.npm_config_userconfig ?? env.NPM_CONFIG_USERCONFIG ?? path.join(homedir(), '.npmrc'),
@@ -77,18 +76,18 @@ async function npmSettings(repository: string, env: Variables): Promise<Record<s
   );
 }
 
-async function yarnToken(repository: string, env: Variables): Promise<string | undefined> {
+async function yarnToken(repository: string, env: EnvVariables): Promise<string | undefined> {
   const texts = await Promise.all(
     [repository, homedir()].map((dir) => readTextIfPresent(path.join(dir, '.yarnrc.yml'))),
   );
   return /^npmAuthToken: *["']?([^\s"']+)/m.exec(withVariables(texts.join('\n'), env))?.[1];
 }
 
-function withVariables(text: string, env: Variables): string {
+function withVariables(text: string, env: EnvVariables): string {
   return text.replace(/\$\{(\w+)(?:\?|:?-)?\}/g, (_, name: string) => env[name] ?? '');
 }
 
-async function pipSettings(env: Variables): Promise<string> {
+async function pipSettings(env: EnvVariables): Promise<string> {
   const files = [
     '/etc/pip.conf',
     path.join(homedir(), '.pip', 'pip.conf'),

@@ -1,11 +1,10 @@
 import { homedir } from 'node:os';
 import path from 'node:path';
 import { unescape as decodeLeniently } from 'node:querystring';
+import type { EnvVariables } from '../env-variables.js';
 import { readTextIfPresent } from '../files/files.js';
 import { isRecord } from '../formats/schema.js';
 import { secretsAmong } from '../secrets.js';
-
-type Variables = Record<string, string | undefined>;
 
 const SCHEMES = ['http', 'https', 'ftp', 'all', 'no'];
 
@@ -13,7 +12,7 @@ const SCHEMES = ['http', 'https', 'ftp', 'all', 'no'];
  * The `proxies` of the docker command's config.json, as variables, for each engine's address and for `default`.
  * Like that command, this goes on without a file that it cannot read.
  */
-export async function readDockerProxies(variables: Variables): Promise<Map<string, Record<string, string>>> {
+export async function readDockerProxies(variables: EnvVariables): Promise<Map<string, Record<string, string>>> {
   const file = path.join(variables.DOCKER_CONFIG || path.join(homedir(), '.docker'), 'config.json');
   const proxies: unknown = await readTextIfPresent(file)
     .then((text) => JSON.parse(text ?? '{}').proxies)
@@ -34,7 +33,7 @@ function variablesOf(entry: unknown): Record<string, string> {
 }
 
 /** The logins in those proxies' URLs, in each form that a program may print. A sandbox has them, and no record may. */
-export async function dockerProxySecrets(variables: Variables): Promise<string[]> {
+export async function dockerProxySecrets(variables: EnvVariables): Promise<string[]> {
   const urls = [...(await readDockerProxies(variables)).values()].flatMap((each) => Object.values(each));
   const logins = urls.flatMap((url) => /^(?:\w+:\/\/)?(.+)@/.exec(url)?.[1] ?? []);
   const forms = logins.flatMap((login) => {

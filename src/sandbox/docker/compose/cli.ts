@@ -3,9 +3,8 @@ import { once } from 'node:events';
 import { writeFile } from 'node:fs/promises';
 import { homedir } from 'node:os';
 import path from 'node:path';
+import type { EnvVariables } from '../../../support/env-variables.js';
 import { makeFolder, removeFolder } from '../../temp-folders.js';
-
-type Variables = Record<string, string | undefined>;
 
 const COMMANDS = [['docker', 'compose'], ['docker-compose']];
 const PROBE_TIMEOUT_MS = 30_000;
@@ -25,11 +24,11 @@ export interface ComposeOutput {
 export class ComposeCli {
   private constructor(
     private readonly command: string[],
-    private readonly host: Variables,
+    private readonly host: EnvVariables,
   ) {}
 
   /** Version 1 does not count: it cannot give a file back as JSON. */
-  static async find(host: Variables): Promise<ComposeCli | undefined> {
+  static async find(host: EnvVariables): Promise<ComposeCli | undefined> {
     for (const command of COMMANDS) {
       const cli = new ComposeCli(command, host);
       const probe = await cli.#run(['version', '--short'], {}, AbortSignal.timeout(PROBE_TIMEOUT_MS)).catch(() => {});
@@ -63,7 +62,7 @@ export class ComposeCli {
   }
 
   /** When the signal aborts, this throws only after the program is dead, so that it can make nothing more. */
-  async #run(args: string[], variables: Variables, signal: AbortSignal): Promise<ComposeOutput> {
+  async #run(args: string[], variables: EnvVariables, signal: AbortSignal): Promise<ComposeOutput> {
     signal.throwIfAborted();
     const { PATH, DOCKER_CONFIG = path.join(homedir(), '.docker') } = this.host;
     const [program = '', ...words] = [...this.command, '--ansi', 'never', ...args];

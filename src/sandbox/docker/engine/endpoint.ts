@@ -3,10 +3,9 @@ import { readFile } from 'node:fs/promises';
 import { homedir, userInfo } from 'node:os';
 import path from 'node:path';
 import type { DockerOptions } from 'dockerode';
+import type { EnvVariables } from '../../../support/env-variables.js';
 import { messageOf } from '../../../support/errors.js';
 import { ifPresent, readTextIfPresent, sha256 } from '../../../support/files/files.js';
-
-type Variables = Record<string, string | undefined>;
 
 export interface DockerEndpoint {
   /** As it was written, which is how config.json's `proxies` names an engine. */
@@ -17,7 +16,7 @@ export interface DockerEndpoint {
 }
 
 /** Finds the engine that the `docker` command would use: DOCKER_HOST, else the current context, else the default. */
-export async function findEndpoint(variables: Variables): Promise<DockerEndpoint> {
+export async function findEndpoint(variables: EnvVariables): Promise<DockerEndpoint> {
   const configDir = variables.DOCKER_CONFIG || path.join(homedir(), '.docker');
   if (variables.DOCKER_HOST) {
     const usesTls = variables.DOCKER_TLS_VERIFY || variables.DOCKER_TLS || variables.DOCKER_CERT_PATH;
@@ -40,7 +39,7 @@ async function endpointAt(
   address: string,
   origin: string,
   certificates: string | undefined,
-  variables: Variables,
+  variables: EnvVariables,
 ): Promise<DockerEndpoint> {
   const description = `${address.replace(/:[^:/@]*@/, '@')} (${origin})`;
   const socketPath = /^(?:unix|npipe):\/\/(.+)/.exec(address)?.[1];
