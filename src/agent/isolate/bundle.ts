@@ -48,7 +48,7 @@ function throwBuildError(failure: Partial<BuildFailure>): never {
   const [first] = failure.errors ?? [];
   if (!first?.location) throw failure;
   const location = { file: first.location.file.replace(`${NAMESPACE}:`, ''), line: first.location.line };
-  throw new CodeLoadError(`${location.file}:${location.line}: ${first.text}.`, location);
+  throw new CodeLoadError(`${location.file}:${location.line}: ${first.text}.`, location, first.text);
 }
 
 function locate(map: SourceMap, stack: string): CodeLocation | undefined {

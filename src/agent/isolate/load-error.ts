@@ -11,6 +11,8 @@ export class CodeLoadError extends InputError {
   constructor(
     message: string,
     readonly location?: CodeLocation,
+    /** The message, for a reader who is shown the location beside it. */
+    readonly problem = message,
   ) {
     super(message);
   }

@@ -80,8 +80,7 @@ async function checkLoading(modules: readonly ModuleToLoad[], scan: HarnessScan)
     const fault = findings.size < MAX_FAULTS ? await loadFaultOf([module], whole) : undefined;
     if (!fault) continue;
     const { file, line } = (fault instanceof CodeLoadError && fault.location) || { file: module.file, line: undefined };
-    // The finding shows the location by itself.
-    const message = fault.message.replace(`${file}:${line}: `, '').replace(/\.$/, '');
+    const message = (fault instanceof CodeLoadError ? fault.problem : fault.message).replace(/\.$/, '');
     const fix = 'Fix it; docs/reference/harness.md has the API.';
     findings.set(`${file}${message}`, error('module-does-not-load', { file, line }, message, fix));
   }
