@@ -5,12 +5,12 @@ import path from 'node:path';
 import { parseEnv } from 'node:util';
 import type { EnvVariables } from '../support/env-variables.js';
 import { InputError } from '../support/errors.js';
-import { displayPath, readTextIfPresent } from '../support/files/files.js';
+import { displayPath, isFolder, readTextIfPresent } from '../support/files/files.js';
 import { type HarnessSecret, secretsAmong } from '../support/secrets.js';
 import { dockerProxySecrets } from '../support/services/docker-proxies.js';
 import { parseHeaderLines, secretsInHeaders } from '../support/services/headers.js';
 import { type Agent, agentOf, protocolOf } from './agent.js';
-import { isFolder, overlay, overlayConfig, readConfigFile } from './file.js';
+import { overlay, overlayConfig, readConfigFile } from './file.js';
 import { anthropicHeaders, claudeCodeServer } from './models/anthropic-variables.js';
 import {
   GEMINI_KEY_VARIABLES,

@@ -1,8 +1,7 @@
-import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { EnvVariables } from '../support/env-variables.js';
 import { InputError } from '../support/errors.js';
-import { displayPath, readTextIfPresent } from '../support/files/files.js';
+import { displayPath, isFolder, readTextIfPresent } from '../support/files/files.js';
 import { isRecord, Schema } from '../support/formats/schema.js';
 import { parseYaml } from '../support/formats/yaml.js';
 import { absoluteFolder, locateDataset } from '../support/services/dataset-source.js';
@@ -63,10 +62,6 @@ export function withAbsolutePaths(given: ConfigFile, from: string): ConfigFile {
     config[key] = (key === 'dataset' || key === 'holdout' ? locateDataset : absoluteFolder)(value, from);
   }
   return config;
-}
-
-export function isFolder(file: string): boolean {
-  return existsSync(`${file}/`);
 }
 
 export function overlayConfig(base: ConfigFile, top: ConfigFile): ConfigFile {

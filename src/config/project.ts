@@ -1,9 +1,8 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import { InputError } from '../support/errors.js';
-import { displayPath } from '../support/files/files.js';
+import { displayPath, isFolder } from '../support/files/files.js';
 import { type Config, loadConfig } from './config.js';
-import { isFolder } from './file.js';
 
 /** Many projects have a `workspace/` that is nothing to do with a harness. */
 const HARNESS_MARKS = [

@@ -2,7 +2,6 @@ import { randomUUID } from 'node:crypto';
 import { chmod, chown, mkdir, open, readFile, realpath, rename, rm, rmdir, stat } from 'node:fs/promises';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
-import { isFolder } from '../config/file.js';
 import { Committer } from '../harness/git/committer.js';
 import { WorkTree } from '../harness/git/git.js';
 import { mergeSnapshots } from '../harness/merge/merge.js';
@@ -21,6 +20,7 @@ import {
   formatVersionSchema,
   ifPresent,
   isAtOrBelow,
+  isFolder,
   readStored,
   sha256,
   writeAtomically,

@@ -1,12 +1,11 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
-import { isFolder } from '../config/file.js';
 import { readHarborJob } from '../evaluation/store/harbor-job.js';
 import { type Results, resultsSchema } from '../evaluation/store/results.js';
 import type { TrialStatus } from '../support/events.js';
 import { readDocument } from '../support/files/document.js';
 import { FileFault } from '../support/files/file-fault.js';
-import { displayPath } from '../support/files/files.js';
+import { displayPath, isFolder } from '../support/files/files.js';
 import { parseJson } from '../support/formats/json.js';
 import { coerceToSchema, isRecord, Schema } from '../support/formats/schema.js';
 import { listSome } from '../support/text/text.js';

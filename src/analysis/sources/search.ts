@@ -1,6 +1,7 @@
-import { type Dirent, readdirSync, statSync } from 'node:fs';
+import { type Dirent, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { InputError } from '../../support/errors.js';
+import { isFolder } from '../../support/files/files.js';
 import { asUnreadableFault } from '../../trace/files/files.js';
 import type { TraceResult } from '../../trace/source.js';
 import type { Trajectory } from '../../trace/trace.js';
@@ -55,5 +56,3 @@ export function listFilesBelow(
     return entry.isFile() ? file : [];
   });
 }
-
-const isFolder = (dir: string) => statSync(dir, { throwIfNoEntry: false })?.isDirectory();

@@ -1,7 +1,6 @@
 import path from 'node:path';
 import { type Agent, hasHarness } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
-import { isFolder } from '../../config/file.js';
 import { MINED_TASKS } from '../../config/project.js';
 import { type Dataset, loadDataset, type UnusableTask } from '../../dataset/dataset.js';
 import { type Split, splitTasks } from '../../dataset/split.js';
@@ -10,7 +9,7 @@ import { type Task, variablesOf, verifierEnvironmentsOf } from '../../dataset/ta
 import { agentBundleFor } from '../../external/bundle.js';
 import type { SandboxBackend } from '../../sandbox/backend.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files/files.js';
+import { displayPath, isFolder } from '../../support/files/files.js';
 import { bullets, count, didYouMean, listSome } from '../../support/text/text.js';
 import { configSecretsOf } from '../secrets/secrets.js';
 

@@ -4,11 +4,10 @@ import { type AuditOptions, type AuditReport, inspectWorkspace } from '../../aud
 import { checkManifest, placeInRecord } from '../../audit/checks/manifests.js';
 import { findKeysIn } from '../../audit/checks/secrets.js';
 import { error, type Finding, sortFindings } from '../../audit/finding.js';
-import { isFolder } from '../../config/file.js';
 import { locateProject } from '../../config/project.js';
 import { readManifestsAt } from '../../harness/manifest/read.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files/files.js';
+import { displayPath, isFolder } from '../../support/files/files.js';
 
 export interface ValidateOptions extends AuditOptions {
   /** A workspace, a project that holds one, a single manifest file, folded or not, or the record of folded ones. */

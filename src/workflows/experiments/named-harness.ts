@@ -5,7 +5,6 @@ import { readdir } from 'node:fs/promises';
 import path from 'node:path';
 import { chooseLayout } from '../../agent/layouts.js';
 import type { Config } from '../../config/config.js';
-import { isFolder } from '../../config/file.js';
 import { locateProject } from '../../config/project.js';
 import { WorkTree } from '../../harness/git/git.js';
 import { readSnapshot, type Snapshot } from '../../harness/snapshot.js';
@@ -15,7 +14,7 @@ import { listRuns } from '../../run/run.js';
 import { hideHarnessSecrets } from '../../run/secrets/secrets.js';
 import { assetPath } from '../../support/assets.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath, isInside, pathSeenFrom } from '../../support/files/files.js';
+import { displayPath, isFolder, isInside, pathSeenFrom } from '../../support/files/files.js';
 
 /** A harness that loads, and what to call it. */
 export interface NamedHarness {

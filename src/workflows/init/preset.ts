@@ -1,11 +1,10 @@
 import { existsSync } from 'node:fs';
 import { lstat, readdir } from 'node:fs/promises';
 import path from 'node:path';
-import { isFolder } from '../../config/file.js';
 import { readSnapshot } from '../../harness/snapshot.js';
 import { assetPath, readAsset } from '../../support/assets.js';
 import { InputError, inputFaultOf } from '../../support/errors.js';
-import { displayPath, ifPresent } from '../../support/files/files.js';
+import { displayPath, ifPresent, isFolder } from '../../support/files/files.js';
 import { oneLine } from '../../support/text/text.js';
 
 const PRESETS = ['paper'];

@@ -5,7 +5,6 @@ import { skillPrompt } from '../../agent/tools/skills.js';
 import type { UserControls } from '../../agent/user-controls.js';
 import { hasHarness } from '../../config/agent.js';
 import type { Config } from '../../config/config.js';
-import { isFolder } from '../../config/file.js';
 import { modelSettings, unpricedModel } from '../../config/models/models.js';
 import type { PermissionMode, Permissions } from '../../config/schema/permissions.js';
 import { DEFAULT_SECONDS } from '../../dataset/task/task.js';
@@ -21,7 +20,7 @@ import { harnessMasksOf, withheldWarning } from '../../run/secrets/secrets.js';
 import { type Sandbox, SandboxError } from '../../sandbox/sandbox.js';
 import { renderPrompt } from '../../support/assets.js';
 import { EXIT, InputError, messageOf, UserFacingError } from '../../support/errors.js';
-import { displayPath, FORMAT_VERSION } from '../../support/files/files.js';
+import { displayPath, FORMAT_VERSION, isFolder } from '../../support/files/files.js';
 import { cacheHitRate } from '../../support/usage.js';
 import {
   makeConversationsDir,

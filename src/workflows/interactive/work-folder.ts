@@ -1,11 +1,10 @@
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
 import type { Config } from '../../config/config.js';
-import { isFolder } from '../../config/file.js';
 import type { PermissionMode } from '../../config/schema/permissions.js';
 import { openInPlace } from '../../sandbox/open.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath, readTextIfPresent } from '../../support/files/files.js';
+import { displayPath, isFolder, readTextIfPresent } from '../../support/files/files.js';
 import { conversationsDir } from './conversation.js';
 
 export async function resolveWorkFolder(dir: string): Promise<string> {

@@ -2,12 +2,12 @@
 
 import path from 'node:path';
 import { type Config, loadConfig } from '../../config/config.js';
-import { configFormat, isFolder, withAbsolutePaths } from '../../config/file.js';
+import { configFormat, withAbsolutePaths } from '../../config/file.js';
 import { loadOfflineConfig } from '../../config/offline.js';
 import { checkPermissionsAndHooks } from '../../config/permission-rules.js';
 import type { ConfigFile } from '../../config/schema/schema.js';
 import { InputError } from '../../support/errors.js';
-import { displayPath } from '../../support/files/files.js';
+import { displayPath, isFolder } from '../../support/files/files.js';
 
 export interface ProjectRequest {
   /** Where `ahe.yaml` and `.env` are looked for, and where relative paths start. */
