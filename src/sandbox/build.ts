@@ -1,9 +1,7 @@
 import type { ImageProgress } from '../support/events.js';
-import { printable } from '../support/text/text.js';
+import { endOfLog } from '../support/text/build-log.js';
 import type { Environment } from './environment.js';
 import { BuildError } from './sandbox.js';
-
-const SHOWN_LOG_CHARACTERS = 3_000;
 
 /** Runs `work` once fewer than the allowed number of builds are running. */
 export type BuildQueue = <T>(work: () => Promise<T>) => Promise<T>;
@@ -19,7 +17,7 @@ export interface BuildControl {
 
 /** `cause` completes "The environment cannot be built:", and ends with the fix. */
 export function buildFailure(environment: Environment, cause: string, log = ''): BuildError {
-  const tail = printable(log.slice(-SHOWN_LOG_CHARACTERS)).trim();
+  const tail = endOfLog(log);
   return new BuildError(`The environment of ${environment.name} cannot be built: ${cause}`, tail || undefined);
 }
 

@@ -11,14 +11,14 @@ import { assetPath, readAsset } from '../../support/assets.js';
 import { sha256, walk } from '../../support/files/files.js';
 import { scrub } from '../../support/secrets.js';
 import { dockerProxySecrets } from '../../support/services/docker-proxies.js';
-import { printable, shellQuote } from '../../support/text/text.js';
+import { endOfLog } from '../../support/text/build-log.js';
+import { shellQuote } from '../../support/text/text.js';
 import { openRegistryAccess } from './registries.js';
 import { CHANGES, PROGRAMS } from './store.js';
 
 const SCRIPTS = 'templates/agent-install';
 const INSTALL_FOLDER = '/opt/ahe-agent';
 const TIMEOUT_MINUTES = 30;
-const SHOWN_LOG_CHARACTERS = 3_000;
 const MAX_KEPT = { maxBytes: 16 * 2 ** 30, maxEntries: 1_000_000, timeoutMs: TIMEOUT_MINUTES * 60_000 };
 /** As a shell, npm and pip put it. */
 const MISSING_FILE =
@@ -126,7 +126,7 @@ function installFailure(
 ): Error {
   const how = timedOut ? `took more than ${TIMEOUT_MINUTES} minutes` : `failed with exit code ${exitCode}`;
   const output = stdout + stderr;
-  const log = printable(scrub(output, secrets).slice(-SHOWN_LOG_CHARACTERS)).trim();
+  const log = endOfLog(scrub(output, secrets));
   const Failure = timedOut ? InstallTimeout : BuildError;
   return new Failure(`agent.install ${how} in the sandbox of ${job.context.task}. ${adviceOn(output)}`, log);
 }

@@ -1,4 +1,10 @@
+import { printable } from './text.js';
+
 const LOG_HEADING = '\nThe log ends:\n';
+const SHOWN_LOG_CHARACTERS = 3_000;
+
+/** As much of a log as an error shows. */
+export const endOfLog = (log: string) => printable(log.slice(-SHOWN_LOG_CHARACTERS)).trim();
 
 export function withLog(cause: string, log: string): string {
   return log ? cause + LOG_HEADING + log : cause;

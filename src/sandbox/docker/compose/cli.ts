@@ -5,10 +5,10 @@ import { homedir } from 'node:os';
 import path from 'node:path';
 import type { EnvVariables } from '../../../support/env-variables.js';
 import { makeFolder, removeFolder } from '../../temp-folders.js';
+import { KEPT_LOG_CHARACTERS } from '../engine/events.js';
 
 const COMMANDS = [['docker', 'compose'], ['docker-compose']];
 const PROBE_TIMEOUT_MS = 30_000;
-const KEPT_LOG_CHARACTERS = 10_000;
 /** What finds the engine, and what the helpers that hold registry logins need. */
 const FOR_THE_ENGINE =
   /^(DOCKER_(HOST|CONTEXT|TLS|TLS_VERIFY|CERT_PATH|AUTH_CONFIG|BUILDKIT)|HOME|SSH_AUTH_SOCK|XDG_RUNTIME_DIR|DBUS_SESSION_BUS_ADDRESS|GNUPGHOME|PASSWORD_STORE_DIR|AWS_PROFILE|CLOUDSDK_CONFIG)$/;

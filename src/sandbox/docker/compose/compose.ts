@@ -4,7 +4,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type Docker from 'dockerode';
 import { MAX_TIMER_MS } from '../../../support/async/timers.js';
-import { listSome, oneLine, printable } from '../../../support/text/text.js';
+import { endOfLog } from '../../../support/text/build-log.js';
+import { listSome, oneLine } from '../../../support/text/text.js';
 import { IMAGE_PATHS } from '../../image-sandbox.js';
 import { type Network, SandboxError, ServicesError } from '../../sandbox.js';
 import { ShellSandbox } from '../../shell/shell-sandbox.js';
@@ -20,7 +21,6 @@ import { type ProjectSettings, planProject, servicesWithInternet } from './plan.
 const SERVICE_LABEL = 'com.docker.compose.service';
 const POLL_MS = 200;
 const SHOWN_LOG_LINES = 30;
-const SHOWN_LOG_CHARACTERS = 3_000;
 
 interface ServiceContainer {
   service: string;
@@ -144,7 +144,7 @@ async function describeService({ service, container, details: { State, Config } 
       ? `is ${State.Health?.Status ?? 'still running'}${check?.trim() ? ` (${oneLine(check, 300)})` : ''}`
       : `exited with code ${State.ExitCode}`;
   const bytes = await withEngineTimeout(() => container.logs({ stdout: true, stderr: true, tail: SHOWN_LOG_LINES }));
-  const log = printable((Config.Tty ? String(bytes) : unframe(bytes)).slice(-SHOWN_LOG_CHARACTERS)).trim();
+  const log = endOfLog(Config.Tty ? String(bytes) : unframe(bytes));
   return `Service ${service} ${state}. ${log ? `Its log ends:\n${log}` : 'Its log is empty.'}`;
 }
 
