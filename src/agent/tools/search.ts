@@ -16,7 +16,7 @@ export const patternSchema = {
 /** Searches texts line by line with a model's regular expression. `place` names a line for the model. */
 export function searchTexts(pattern: string, texts: readonly { text: string; place(line: number): string }[]): string {
   const expression = compile(pattern);
-  const found = withinTime(SEARCH_LIMIT_MS, () => {
+  const found = matchWithin(SEARCH_LIMIT_MS, () => {
     const matches: string[] = [];
     for (const { text, place } of texts) {
       for (const [index, line] of text.split('\n').entries()) {
@@ -30,8 +30,14 @@ export function searchTexts(pattern: string, texts: readonly { text: string; pla
     }
     return matches;
   });
-  if (found === TOO_SLOW) throw new ToolError('That pattern takes too long to match. Use a simpler one.');
   return found.join('\n') || 'No matches.';
+}
+
+/** A model's pattern can take years on a short text. */
+export function matchWithin<Result>(limitMs: number, match: () => Result): Result {
+  const found = withinTime(limitMs, match);
+  if (found === TOO_SLOW) throw new ToolError('That pattern takes too long to match. Use a simpler one.');
+  return found;
 }
 
 function compile(pattern: string): RegExp {

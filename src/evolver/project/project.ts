@@ -3,14 +3,13 @@
 
 import { realpath } from 'node:fs/promises';
 import path from 'node:path';
-import { searchTexts } from '../../agent/tools/search.js';
+import { matchWithin, searchTexts } from '../../agent/tools/search.js';
 import { ToolError } from '../../agent/tools/tools.js';
 import type { Split } from '../../dataset/split.js';
 import type { Layout } from '../../harness/harness.js';
 import { hideSecrets } from '../../harness/secrets/secrets.js';
 import type { Snapshot } from '../../harness/snapshot.js';
 import { renderPrompt } from '../../support/assets.js';
-import { TOO_SLOW, withinTime } from '../../support/async/time-limit.js';
 import { InfrastructureError } from '../../support/errors.js';
 import { isAtOrBelow, isInside } from '../../support/files/files.js';
 import { GitFailure } from '../../support/git.js';
@@ -169,11 +168,9 @@ async function secretsOfEnvFiles(tree: RevisionFiles) {
 function matching<File extends { text: string }>(pattern: string, files: readonly File[]): File[] {
   try {
     const expression = new RegExp(pattern, 'i');
-    const found = withinTime(BATCH_LIMIT_MS, () =>
+    return matchWithin(BATCH_LIMIT_MS, () =>
       files.filter(({ text }) => text.split('\n').some((line) => expression.test(line))),
     );
-    if (found === TOO_SLOW) throw new ToolError('That pattern takes too long to match. Use a simpler one.');
-    return found;
   } catch (error) {
     if (error instanceof SyntaxError) return [];
     throw error;
