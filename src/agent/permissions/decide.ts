@@ -1,10 +1,10 @@
 import path from 'node:path';
 import { type PermissionRule, parseRule } from '../../config/permission-rules.js';
 import type { PermissionMode, Permissions } from '../../config/schema/permissions.js';
+import { isInsidePosix } from '../../support/files/files.js';
 import { oneLine } from '../../support/text/text.js';
 import { type Access, type AgentAction, isFileAccess, type ResolvedPath, UNKNOWN_TEXT } from './access.js';
 import { matchesCommand, matchesPath, matchesWildcard, mayMatchCommand } from './patterns.js';
-import { isWithin } from './resolve-paths.js';
 
 /** Editing these changes what ahe or git will run, or holds keys. */
 const PROTECTED = /(^|\/)(\.git|ahe\.yaml|\.env(\.[^/]*)?)(\/|$)/i;
@@ -134,7 +134,7 @@ function objectionTo(
 
 function modeAllows(mode: PermissionMode, access: Access): boolean {
   if (mode === 'bypass' || access.harmless) return true;
-  if (!isFileAccess(access) || !access.resolved || !isWithin(access.resolved.workdir, access.resolved.real))
+  if (!isFileAccess(access) || !access.resolved || !isInsidePosix(access.resolved.workdir, access.resolved.real))
     return false;
   const { names, workdir } = access.resolved;
   const isProtected = names.some((name) => PROTECTED.test(path.posix.relative(workdir, name)));
@@ -204,6 +204,6 @@ function ruleFor(access: Access, action: AgentAction): string | undefined {
   const resolved = resolvedPathOf(access);
   if (!resolved) return undefined;
   const { workdir, real } = resolved;
-  const file = isWithin(workdir, real) ? `./${path.posix.relative(workdir, real)}` : real;
+  const file = isInsidePosix(workdir, real) ? `./${path.posix.relative(workdir, real)}` : real;
   return `${access.kind === 'read' ? 'Read' : 'Edit'}(${file})`;
 }

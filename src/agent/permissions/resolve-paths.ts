@@ -1,4 +1,5 @@
 import path from 'node:path';
+import { isInsidePosix } from '../../support/files/files.js';
 import type { RunContext } from '../api.js';
 import { type Access, isFileAccess } from './access.js';
 
@@ -36,7 +37,7 @@ export async function resolvePaths(accesses: Access[], { exec, workdir }: PathRe
     reals.map((followed, index) => {
       const given = paths[index] ?? '';
       // The working directory may itself be behind a link, and rules know it by the name that the agent does.
-      const real = isWithin(realWorkdir, followed)
+      const real = isInsidePosix(realWorkdir, followed)
         ? path.posix.join(workdir, path.posix.relative(realWorkdir, followed))
         : followed;
       const written = path.posix.resolve(
@@ -49,10 +50,6 @@ export async function resolvePaths(accesses: Access[], { exec, workdir }: PathRe
   return accesses.map((access) =>
     isFileAccess(access) && access.path ? { ...access, resolved: resolved.get(access.path) } : access,
   );
-}
-
-export function isWithin(folder: string, file: string): boolean {
-  return path.posix.relative(folder, file).split('/')[0] !== '..';
 }
 
 /** A path that no shell expands, so that `~` is a name like any other. */

@@ -114,6 +114,11 @@ export function isInside(folder: string, file: string): boolean {
   return relative.split(path.sep)[0] !== '..' && !path.isAbsolute(relative);
 }
 
+/** For a sandbox's absolute paths, which have forward slashes whatever this machine's look like. */
+export function isInsidePosix(folder: string, file: string): boolean {
+  return path.posix.relative(folder, file).split('/')[0] !== '..';
+}
+
 /** The path as the user would type it. */
 export function displayPath(file: string): string {
   return pathSeenFrom(process.cwd(), file);

@@ -1,9 +1,8 @@
 // Containers of a pod can share only volumes. So the folders where a server and its tests meet are volumes from the
 // start, and the second container gets a copy of whatever else has changed in the first.
 
-import { posix } from 'node:path';
 import type { V1Container, V1VolumeMount } from '@kubernetes/client-node';
-import { absoluteAncestorsOf } from '../../../support/files/files.js';
+import { absoluteAncestorsOf, isInsidePosix } from '../../../support/files/files.js';
 import { shellQuote } from '../../../support/text/text.js';
 import { BUNDLE_MOUNT } from '../../docker/bundle/image.js';
 import { IMAGE_PATHS } from '../../image-sandbox.js';
@@ -18,14 +17,15 @@ const NOT_COPIED = [
   ...[IMAGE_PATHS.tests, `${IMAGE_PATHS.logs}/verifier`],
 ];
 
-/** These paths are the pod's, whatever this machine's look like. */
-const isInside = (folder: string, place: string) => `${place}/`.startsWith(posix.join(folder, '/'));
-
 export function sharedFolders(workdir: string, { endsBackground }: Pick<TestNeeds, 'endsBackground'>): string[] {
   if (endsBackground) return [EXCHANGE];
-  const isOwn = [IMAGE_PATHS.logs, IMAGE_PATHS.tests].some((own) => isInside(workdir, own) || isInside(own, workdir));
+  const isOwn = [IMAGE_PATHS.logs, IMAGE_PATHS.tests].some(
+    (own) => isInsidePosix(workdir, own) || isInsidePosix(own, workdir),
+  );
   const folders = [...new Set([...(isOwn ? [] : [workdir]), ...USUAL_FOLDERS])];
-  const outermost = folders.filter((folder) => !folders.some((other) => other !== folder && isInside(other, folder)));
+  const outermost = folders.filter(
+    (folder) => !folders.some((other) => other !== folder && isInsidePosix(other, folder)),
+  );
   return [EXCHANGE, ...outermost];
 }
 
