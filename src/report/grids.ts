@@ -107,7 +107,7 @@ export function finalGrid(state: RunState, trials: ByHarness): TaskGrid {
     (a, b) =>
       Number(b.harness === FINAL_LINK_PREFIX + state.seed) - Number(a.harness === FINAL_LINK_PREFIX + state.seed),
   );
-  return gridOf(state.inputs.held_out ? 'Held-out tasks' : 'Run afresh', tasks, columns);
+  return gridOf(state.inputs.held_out ? 'Held-out tasks' : 'New trials', tasks, columns);
 }
 
 export function analysisGrid({ tasks }: Analysis): TaskGrid {

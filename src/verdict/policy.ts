@@ -192,7 +192,7 @@ export interface Policy {
 /** A policy that ahe ships. registry.ts lists them. */
 export interface ShippedPolicy<Name extends string = string> extends Policy {
   name: Name;
-  /** Follows its name in the help and the config's reference, as in "spec follows the simple rule of HARNESS.md". */
+  /** Follows its name in the help and the config's reference, as in "measured estimates each change's effect". */
   summary: string;
   /** The prompt that tells the Evolve Agent how its changes are judged: a path in prompts/, without `.md`. */
   prompt: string;

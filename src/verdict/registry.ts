@@ -12,7 +12,7 @@ const POLICIES = [measuredPolicy, specPolicy] as const;
 export type PolicyName = (typeof POLICIES)[number]['name'];
 export const POLICY_NAMES: readonly PolicyName[] = POLICIES.map(({ name }) => name);
 
-/** As in "measured estimates each change's effect; spec follows the simple rule of HARNESS.md". */
+/** As in "measured estimates each change's effect; spec goes by which tasks pass in one evaluation". */
 export const POLICY_SUMMARIES = POLICIES.map(({ name, summary }) => `${name} ${summary}`).join('; ');
 
 export function isPolicyName(name: unknown): name is PolicyName {

@@ -28,7 +28,7 @@ export interface EvaluationPair {
 /** The rule of HARNESS.md v1.0: each change is judged by the tasks that flip in one evaluation. */
 export const specPolicy: ShippedPolicy<'spec'> = {
   name: 'spec',
-  summary: 'follows the simple rule of HARNESS.md',
+  summary: 'goes by which tasks pass in one evaluation',
   prompt: 'evolver/judging-spec',
   isPooled: false,
   leastTrials: ({ tasks, k }) => tasks * k,

@@ -96,13 +96,13 @@ export class TrialRules {
           file: { type: 'string' },
           line: { type: 'integer', minimum: 1, description: 'The line to start from.' },
           offset: { type: 'integer', minimum: 0, description: 'Or the character, as the page before says.' },
-          rollout: { type: 'string', description: "A trial's link, for its version of the file." },
+          trial: { type: 'string', description: "A trial's link, for its version of the file." },
         },
       },
     };
-    type Arguments = { file: string; line?: number; offset?: number; rollout?: string };
-    const tool = hostTool<Arguments>(definition, ({ file, line = 1, offset, rollout }) => {
-      const isMeant = ({ link }: OpenTrace) => rollout?.split('#')[0] === formatLink(link);
+    type Arguments = { file: string; line?: number; offset?: number; trial?: string };
+    const tool = hostTool<Arguments>(definition, ({ file, line = 1, offset, trial }) => {
+      const isMeant = ({ link }: OpenTrace) => trial?.split('#')[0] === formatLink(link);
       const meant = this.versions.find(({ traces }) => traces.some(isMeant));
       const versions = meant ? [meant] : this.versions;
       const text = versions.map((version) => textIn(version, file)).find(Boolean);

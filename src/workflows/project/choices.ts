@@ -20,7 +20,7 @@ export const SETTING_CHOICES = {
 };
 
 /** Each policy's own words for itself, so that a new one needs no change to the CLI. */
-export const POLICY_HELP = `how changes are judged: ${POLICY_SUMMARIES} (default: measured)`;
+export const POLICY_HELP = `how changes are judged, by default measured: ${POLICY_SUMMARIES}`;
 
 export interface NumberRange {
   minimum: number;

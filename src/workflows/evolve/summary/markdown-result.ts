@@ -59,7 +59,8 @@ function describeRewardChange(seed: HarnessScore, final: HarnessScore): string {
 function renderComparison({ comparison, goal }: RunSummary, isFinished: boolean): string[] {
   if (!comparison) return [];
   const { on, tasks, conclusion, seed, final, interval, cost } = comparison;
-  const place = on === 'held_out' ? count(tasks, 'held-out task') : `the ${count(tasks, 'training task')}, run afresh`;
+  const place =
+    on === 'held_out' ? count(tasks, 'held-out task') : `new trials of the ${count(tasks, 'training task')}`;
   if (conclusion === 'unfinished' || !seed || !final || !interval) {
     const cause = isFinished ? 'The budget ran out' : 'The run is unfinished, and this was written';
     return [`**There is no result on ${place}.** ${cause} before the comparison was complete.`];

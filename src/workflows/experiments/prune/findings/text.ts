@@ -113,7 +113,7 @@ export function confirmationCaveats({ before, after }: Pick<LeanConfirmation, 'b
 export function describeStart(plan: PrunePlan): string {
   const { parts, tasks, held_out: heldOut, rollouts, cap, continues, limited_by: unit = 'trials' } = plan;
   if (continues?.is_measured)
-    return 'The parts have been measured, and those trials are used again. A new name for --run starts afresh.';
+    return 'The parts have been measured, and those trials are used again. A new name for --run starts again.';
   const rest = heldOut > 0 ? `, with ${heldOut} more held out` : '';
   const limit = cap
     ? ` With no budget, the run is capped at ${count(cap.trials, 'trial')}, its confirmation included.`
