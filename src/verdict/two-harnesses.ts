@@ -12,7 +12,7 @@ import type { Lab, Order, Trial } from './policy.js';
 export const SECOND_HARNESS = 'B';
 
 const SAMPLING = { sweeps: 400, chains: 3 };
-/** The chance from which a task is run again, if it may have moved; and from which it is said to have. */
+/** Thresholds on the chance that a task's pass rate has moved. It is run again between `suspected` and `sure`, and reported from `named`. */
 const MOVED = { suspected: 0.03, likely: 0.5, sure: 0.95, named: 0.85 };
 const DECIDED = 0.99;
 /** Trials of one task on each side: the most, and the fewest of a critical one that has passed. */

@@ -1,4 +1,4 @@
-// What no trial goes without.
+// The parts of a harness that pruning never leaves out of a trial.
 
 import { isRecord } from '../../support/formats/schema.js';
 import { isCodeFile } from '../external/mentions.js';

@@ -30,7 +30,7 @@ export interface Part {
   rules?: Part[];
   /** The rules that say to use it, and so go with it. */
   pointers?: { file: string; line: number; text: string }[];
-  /** The keys of the members whose use is its use. Rules that are in every prompt have none. */
+  /** The part has fired if a trace uses one of the members with these keys. Rules that are in every prompt have none. */
   members: string[];
 }
 

@@ -4,7 +4,7 @@
 const SHIFTS = [-4.5, -2.8, -1.4, -0.7, -0.38, -0.18, 0, 0.18, 0.38, 0.7, 1.4, 2.8, 4.5];
 const SHIFT_WEIGHTS = [0.003, 0.005, 0.012, 0.03, 0.1, 0.06, 0.55, 0.06, 0.12, 0.035, 0.015, 0.008, 0.003];
 
-/** What it does to one task beside that: a drop, a small move that says nothing of other tasks, or a jump. */
+/** What a change does to one task beside its shift: a drop, a small move that says nothing of other tasks, or a jump. */
 const MOVES = [-9, -5, -2.5, -0.9, 0, 0.9, 2.5, 5, 9];
 /** Each sums to 1 over its own three moves. */
 const MOVE_WEIGHTS = [0.25, 0.4, 0.35, 0.12, 0.76, 0.12, 0.45, 0.35, 0.2];

@@ -75,7 +75,7 @@ export class RoundFit {
     return this.#clashes.find((clash) => clash.changes.every((id) => idsOf(changes).includes(id)));
   }
 
-  /** Nothing says which of such a harness's changes are too many, so at most half of them may stay. */
+  /** Some changes failed when run together, and nothing says which are at fault, so at most half of them may stay. */
   holdsTooMuchOfFailedCombination(changes: readonly OpenChange[]): boolean {
     return this.#failedCombinations.some((ids) => 2 * changes.filter(({ id }) => ids.includes(id)).length > ids.length);
   }

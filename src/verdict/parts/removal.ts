@@ -6,11 +6,11 @@ import { scoredCount, type Tally, trialCount } from '../policy.js';
 import type { PartsFit } from './fit.js';
 import { groupsIn, groupTokens, isRemovable, type PartGroup } from './units.js';
 
-/** The score that a part may be worth and still go for its saving, beside what that saving is worth. */
+/** A part is removed to save tokens only if its worth in score is under its saving plus this. */
 export const LOSS_BOUND = 0.04;
 /**
- * The chance that it is worth more, or that a critical task needs it: for a part to go, and to be in the run of the lean
- * harness, which may settle that.
+ * The largest chance that a part is worth more than that, or that a critical task needs it. `removed` is for removing the
+ * part, and `tried` for leaving it out of a trial of the lean harness, which may settle the doubt.
  */
 export const REMOVAL_RISK = { removed: 0.1, tried: 0.25 };
 /** All that go for their savings may together be expected to lose this much more than those are worth. */

@@ -4,7 +4,7 @@ import { SandboxError } from '../../sandbox.js';
 import type { ShellChannel } from '../../shell/shell.js';
 import type { Cluster } from './cluster.js';
 
-/** The first that can end stdin and leave the outputs open. */
+/** The first version of the protocol that can end stdin and leave the outputs open. */
 const PROTOCOL = 'v5.channel.k8s.io';
 const STDIN = Buffer.of(0);
 const END_OF_STDIN = Buffer.of(255, 0);
