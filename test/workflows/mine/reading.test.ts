@@ -128,6 +128,13 @@ describe('an instruction from a commit message', () => {
     expect(instruction).not.toMatch(/412|77|9f8e|pull|helperOnly|Signed|bystander|cart.test/);
   });
 
+  test.each(['Fix #357: Support coupons', 'Closes #357 - Support coupons'])(
+    'of %j starts at its words',
+    async (subject) => {
+      expect(await write(subject)).toContain('directory:\n\nSupport coupons\n');
+    },
+  );
+
   test('may give a signature', async () => {
     expect(await write('Add function applyCoupon(cart, code) for sales')).toContain('applyCoupon(cart, code)');
   });

@@ -16,7 +16,7 @@ const MIN_WORDS = 3;
 const NOT_PROSE =
   /^([\w-]+-by|Change-Id|git-svn-id):|^\(cherry picked from|^Merge (pull request|branch|remote)|^-{3,}$/i;
 const CLOSES = new RegExp(
-  String.raw`\b(fix(es|ed)?|close[sd]?|resolve[sd]?|refs?|see):?\s+(${REFERENCE.source})[.,]?`,
+  String.raw`\b(fix(es|ed)?|close[sd]?|resolve[sd]?|refs?|see):?\s+(${REFERENCE.source})(?:[.,]|:\s*|\s+[-–—]\s+)?`,
   'gi',
 );
 const IN_BRACKETS = new RegExp(String.raw`\s*[([]((${REFERENCE.source})[\s,]*)+[)\]]`, 'gi');
