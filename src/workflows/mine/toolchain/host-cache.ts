@@ -8,7 +8,7 @@ import { moveIntoCache, withDownloadFolder } from '../../../support/files/cache.
 import { isInside, readTextIfPresent } from '../../../support/files/files.js';
 import type { CommitFiles } from '../repository/commit-files.js';
 import { detectNode } from './node.js';
-import { PIP_ARGUMENTS } from './python.js';
+import { pipDownloadsFor } from './python.js';
 
 const TIMEOUT_MS = 1_800_000;
 /** These can name a program for the package manager to run. */
@@ -59,7 +59,8 @@ export async function fillCache(cache: string, request: CacheRequest): Promise<v
       const platforms = ['manylinux2014', ...GLIBC_MINORS.map((minor) => `manylinux_2_${minor}`)];
       const target = [`--python-version=${python}`, ...platforms.map((each) => `--platform=${each}_${machine}`)];
       const wheels = ['--only-binary=:all:', `--dest=${path.join(packages, 'pip')}`];
-      await run('python3', ['-m', 'pip', 'download', ...wheels, ...target, ...PIP_ARGUMENTS]).catch((error) => {
+      const wanted = pipDownloadsFor(setupCommand, files);
+      await run('python3', ['-m', 'pip', 'download', ...wheels, ...target, ...wanted]).catch((error) => {
         // The error's own message starts with the whole command, whose many platforms would hide the cause.
         throw error.stderr ? new Error(error.stderr.trim(), { cause: error }) : error;
       });

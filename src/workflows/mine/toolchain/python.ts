@@ -2,18 +2,21 @@
 
 import { parse } from 'smol-toml';
 import { isRecord } from '../../../support/formats/schema.js';
+import { parseShellLine } from '../../../support/formats/shell.js';
 import { type CommitFiles, textFile, textInTree } from '../repository/commit-files.js';
 import type { Detection } from './detection.js';
 
 const DEFAULT_VERSION = '3.12';
 const REQUIREMENTS = '.ahe-requirements.txt';
 const CONSTRAINTS = '.ahe-constraints.txt';
-export const PIP_ARGUMENTS = ['-r', REQUIREMENTS, '-c', CONSTRAINTS];
+const PIP_ARGUMENTS = ['-r', REQUIREMENTS, '-c', CONSTRAINTS];
 const LOCK_FILES = ['uv.lock', 'poetry.lock', 'pdm.lock', 'pylock.toml', 'Pipfile.lock'];
 const TEST_GROUP = /^(dev|tests?|testing)$/;
 const REQUIREMENTS_FILE =
   /^(requirements([._/-](base|dev|tests?|testing))?|(dev|test)[_-]requirements|tests?\/requirements)\.txt$/;
 const PYTEST_FILE = /(^|\/)(test_[^/]*|[^/]*_test|tests)\.py$/;
+const PACKAGE = /^[A-Za-z\d][\w.-]*(\[[\w.,-]+\])?([<>=!~][<>=!~\w.*,]+)?$/;
+const PLAIN_PIP_FLAG = /^(-U|-q+|--(upgrade|quiet|user|no-cache-dir|break-system-packages))$/;
 
 export const isPytestFile = (path: string) => PYTEST_FILE.test(path);
 
@@ -40,6 +43,18 @@ export function pythonDependencyFiles(tree: CommitFiles): CommitFiles {
     [REQUIREMENTS, listOf([...requirementsOf(tree), 'pytest'])],
     [CONSTRAINTS, listOf(pinsOf(tree))],
   ]);
+}
+
+/** The packages that a setup command names, if it gives pip nothing else, and otherwise the project's lists. */
+export function pipDownloadsFor(setupCommand: string, files: CommitFiles): string[] {
+  const words = parseShellLine(setupCommand).commands.flatMap(({ name, args }) => {
+    const all = (name ? [name, ...args] : []).map((word) => (word.type === 'Word' ? word.value : word.text));
+    const pip = all.findIndex((word, at) => /(^|\/)pip3?$/.test(word) && all[at + 1] === 'install');
+    return pip < 0 ? [] : all.slice(pip + 2).filter((word) => !PLAIN_PIP_FLAG.test(word));
+  });
+  // pip would build a file of the project, and so run its code on this machine.
+  const isPackage = (word: string) => PACKAGE.test(word) && ![...files.keys()].some((file) => word.startsWith(file));
+  return words.length > 0 && words.every(isPackage) ? words : PIP_ARGUMENTS;
 }
 
 function requirementsOf(tree: CommitFiles): string[] {
