@@ -1,3 +1,4 @@
+import { rmSync } from 'node:fs';
 // Changes that stay open across rounds. No test counts on how many trials a verdict takes.
 
 import { existsSync } from 'node:fs';
@@ -251,4 +252,14 @@ test('verify-manifest --measure --apply leaves an unproven edit in place, and re
   expect(harmful, harmful.stderr).toMatchObject({ code: 1, stdout: expect.stringContaining('Refuted') });
   expect(project.read('workspace/systemprompt.md')).toContain('Be nice.');
   expect(project.read('workspace/systemprompt.md')).not.toContain('Break things.');
+});
+
+test('verify-manifest --measure does not pass where it has no project to measure in', async () => {
+  const project = await Project.create([]);
+  for (const place of ['ahe.yaml', 'workspace']) rmSync(project.path(place), { recursive: true });
+  project.write({ 'CLAUDE.md': 'Be brief.\n' });
+  expect(await project.ahe('verify-manifest', '--measure')).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining('Run `ahe init` first'),
+  });
 });

@@ -63,6 +63,12 @@ async function judgeByNewTrials(request: VerifyManifestRequest, flags: Flags, in
     throw new InputError('--measure runs its own trials, and takes no --results or --baseline.');
   const workspace = flags.workspace ?? workspaceHolding(request.manifests[0]);
   const config = await configFor({ ...flags, workspace }, invocation);
+  // Otherwise it would find no manifest where the other manifest commands do, and pass.
+  if (!workspace && (await locateProjectOfFile(flags)).workspace !== config.workspace) {
+    throw new InputError(
+      '--measure runs trials, so it needs an ahe.yaml that names the workspace and the tasks. Run `ahe init` first.',
+    );
+  }
   // Judging by results does without these, and is quicker to start for it.
   const { renderSpendingRows } = await import('../../render/experiments/comparison.js');
   const { withMonitoring } = await import('../../monitoring/monitoring.js');
