@@ -12,6 +12,9 @@ import { didYouMean, listSome } from '../support/text/text.js';
 import { type Conditions, selectByMetadata } from './metadata.js';
 import { loadTask, readTaskEntry, stepsOf, type Task } from './task/task.js';
 
+/** What `ahe tasks mine` writes beside its tasks. It is committed, and they are not. */
+export const MINED_LIST_FILE = 'mined.json';
+
 export interface DatasetQuery {
   dir: string;
   include?: readonly string[];
@@ -97,6 +100,10 @@ async function taskFolders(dir: string): Promise<string[]> {
   const names = await ifPresent(readdir(dir));
   const folders = (names ?? []).map((name) => path.join(dir, name)).filter(looksLikeTask);
   if (folders.length > 0) return folders.sort();
+  if (names?.includes(MINED_LIST_FILE))
+    throw new InputError(
+      `${displayPath(dir)} holds no task yet. Run \`ahe tasks mine --restore\` to write those that ${MINED_LIST_FILE} lists.`,
+    );
   const hint = names ? await innerDataset(dir, names) : nameHint(dir);
   throw new InputError(
     `${displayPath(dir)} ${names ? 'holds no task (a folder with a task.toml)' : 'is not a folder'}. ` +

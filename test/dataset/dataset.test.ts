@@ -49,6 +49,7 @@ describe('a dataset', () => {
     [{ include: ['fix-a', 'fix-bb'] }, 'matches "fix-bb". Did you mean fix-b?'],
     [{ exclude: ['*'] }, 'is excluded. Exclude fewer.'],
     [{ dir: `${dir}/notes` }, 'notes holds no task'],
+    [{ dir: folderWith({ 'mined.json': '{}' }) }, 'Run `ahe tasks mine --restore`'],
     [{ dir: `${dir}/absent` }, 'absent is not a folder. Run `ahe tasks mine`, pass --dataset'],
     [{ dir: `${dir}/README.md` }, 'README.md is not a folder'],
   ])('refuses a query that finds nothing: %#', async (query, message) => {

@@ -1,8 +1,7 @@
-import path from 'node:path';
 import { displayPath } from '../../support/files/files.js';
 import { count, shellWord } from '../../support/text/text.js';
 import { describeUsage, totalTokens } from '../../support/usage.js';
-import { LIST_FILE, stateFile } from '../../workflows/mine/record.js';
+import { listFileIn, stateFile } from '../../workflows/mine/record.js';
 import { REJECTION_REASONS, type RejectionReason } from '../../workflows/mine/rejection.js';
 import type { MiningResult } from '../../workflows/mine/result.js';
 import type { Line } from '../terminal/terminal.js';
@@ -24,7 +23,9 @@ export function renderMining(result: MiningResult): Line[] {
     ([reason, amount]) => `${String(amount).padStart(6)}  ${REJECTION_REASONS[reason as RejectionReason]}`,
   );
   const rejections =
-    reasons.length > 0 ? ['Rejected:', ...reasons, `Details are in ${displayPath(stateFile(out))}.`, ''] : [];
+    reasons.length > 0
+      ? ['How many were rejected, and why:', ...reasons, `Details are in ${displayPath(stateFile(out))}.`, '']
+      : [];
   if (tasks.length === 0) return [...rejections, 'No task could be made.'];
   if (wanted === undefined) return [`${count(tasks.length, 'task')} in ${shown}: ${origins.join(', ')}.`];
   return [
@@ -34,12 +35,12 @@ export function renderMining(result: MiningResult): Line[] {
     ...(tasks.length < wanted && !stoppedBy ? [`That is all there is, of the ${wanted} asked for.`] : []),
     ...(tasks.length < minTasksToHoldOut
       ? [
-          `With fewer than ${minTasksToHoldOut} tasks, none is held out by default, and only a very large effect can be told from chance.`,
+          `With fewer than ${minTasksToHoldOut} tasks, ${result.isHoldoutSet ? '' : 'none is held out by default, and '}only a very large effect can be told from chance.`,
         ]
       : []),
     ...(result.isInProject
       ? [
-          `Git ignores the tasks. Commit ${displayPath(path.join(out, LIST_FILE))}, and \`ahe tasks mine --restore\` writes the same ones in CI.`,
+          `Git ignores the tasks. Commit ${displayPath(listFileIn(out))}, and \`ahe tasks mine --restore\` writes the same ones in CI.`,
         ]
       : []),
     `Next, score today's harness: ${result.hasHarness ? '' : 'ahe init, then '}ahe eval${isDataset ? '' : ` --dataset ${shellWord(shown)}`}`,

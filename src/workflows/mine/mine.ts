@@ -2,7 +2,6 @@
 // `instruction/` writes what the agent is asked to do without giving the fix away.
 
 import { availableParallelism } from 'node:os';
-import path from 'node:path';
 import type { CommandContext } from '../../run/context.js';
 import { lockRun } from '../../run/lock.js';
 import { withBackend } from '../../run/preflight/preflight.js';
@@ -18,7 +17,7 @@ import { fromMessage } from './instruction/from-message.js';
 import { hasModel, modelWriter } from './instruction/from-model.js';
 import { Miner } from './miner.js';
 import { type ProjectFacts, readProject } from './project.js';
-import { ignoreInGit, LIST_FILE, MiningRecord, stateFolder } from './record.js';
+import { ignoreInGit, listFileIn, MiningRecord, stateFolder } from './record.js';
 import { WRITER_REASONS } from './rejection.js';
 import { GitHistory } from './repository/repository.js';
 import { forgetLostCommits, restoreTasks } from './restore.js';
@@ -53,7 +52,7 @@ export async function mineTasks(command: CommandContext, request: MiningRequest)
   const known = await MiningRecord.open(out);
   if (request.restoreOnly && known.list.tasks.length === 0)
     throw new InputError(
-      `${displayPath(path.join(out, LIST_FILE))} lists no task. Run \`ahe tasks mine\`, and commit that file.`,
+      `${displayPath(listFileIn(out))} lists no task. Run \`ahe tasks mine\`, and commit that file.`,
     );
   const head = await projectAt(repository, repository.head);
   const project = request.restoreOnly ? undefined : await readProject(repository, head, command, known.list.detected);

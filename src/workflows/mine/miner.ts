@@ -75,7 +75,7 @@ export class Miner {
   async #try(candidate: TaskCandidate, context: MakeTaskContext, total: number): Promise<void> {
     const { record, settingsKey, emit } = this.context;
     const tell = (outcome: string) =>
-      emit({ type: 'notice', message: `  [${record.list.tasks.length}/${total}] ${candidate.name}: ${outcome}` });
+      emit({ type: 'notice', message: `  [${record.list.tasks.length}/${total} kept] ${candidate.name}: ${outcome}` });
     const startedAt = performance.now();
     try {
       const message = await this.#messageOf(candidate);

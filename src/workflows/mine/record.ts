@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import path from 'node:path';
 import type { FromSchema } from 'json-schema-to-ts';
+import { MINED_LIST_FILE } from '../../dataset/dataset.js';
 import { ORIGINS } from '../../dataset/task/mined.js';
 import {
   FORMAT_VERSION,
@@ -12,8 +13,6 @@ import {
 } from '../../support/files/files.js';
 import { Schema } from '../../support/formats/schema.js';
 import { REJECTION_REASONS, type RejectionReason } from './rejection.js';
-
-export const LIST_FILE = 'mined.json';
 
 const text = { type: 'string' } as const;
 const texts = { type: 'array', items: text } as const;
@@ -132,7 +131,7 @@ export class MiningRecord {
   ) {}
 
   static async open(out: string): Promise<MiningRecord> {
-    const list = await readStored(path.join(out, LIST_FILE), listFormat);
+    const list = await readStored(listFileIn(out), listFormat);
     const stored = await readStored(stateFile(out), stateFormat);
     return new MiningRecord(
       out,
@@ -153,10 +152,14 @@ export class MiningRecord {
         ORIGINS.indexOf(a.origin) - ORIGINS.indexOf(b.origin) || b.position - a.position || (a.name < b.name ? -1 : 1),
     );
     await Promise.all([
-      (list.tasks.length > 0 || existsSync(path.join(out, LIST_FILE))) && writeJson(path.join(out, LIST_FILE), list),
+      (list.tasks.length > 0 || existsSync(listFileIn(out))) && writeJson(listFileIn(out), list),
       writeJson(stateFile(out), { format_version: FORMAT_VERSION, rejected, written }),
     ]);
   }
+}
+
+export function listFileIn(out: string): string {
+  return path.join(out, MINED_LIST_FILE);
 }
 
 export function stateFile(out: string): string {

@@ -1,10 +1,11 @@
 import { rm } from 'node:fs/promises';
 import path from 'node:path';
+import { MINED_LIST_FILE } from '../../dataset/dataset.js';
 import { InputError } from '../../support/errors.js';
 import type { Emit } from '../../support/events.js';
 import { displayPath, readTextIfPresent, sha256 } from '../../support/files/files.js';
 import { treesOf } from './candidates/candidates.js';
-import { digestsOf, LIST_FILE, type MinedTask, type MiningRecord } from './record.js';
+import { digestsOf, listFileIn, type MinedTask, type MiningRecord } from './record.js';
 import { Rejection } from './rejection.js';
 import type { GitHistory } from './repository/repository.js';
 import { withoutHidden, writeTask } from './task-files.js';
@@ -19,7 +20,7 @@ interface RestoreContext {
 /** Makes the folders agree with the list, which a pull may have changed. An edited instruction.md goes the other way. */
 export async function restoreTasks(record: MiningRecord, context: RestoreContext): Promise<void> {
   const { out, list, written } = record;
-  const listFile = displayPath(path.join(out, LIST_FILE));
+  const listFile = displayPath(listFileIn(out));
   const instructionFile = (name: string) => path.join(out, name, 'instruction.md');
   const instructionOf = async (name: string) => (await readTextIfPresent(instructionFile(name)))?.trim();
   for (const task of list.tasks) {
@@ -57,11 +58,11 @@ export async function restoreTasks(record: MiningRecord, context: RestoreContext
 async function restoreTask(task: MinedTask, out: string, { repository, installer, emit }: RestoreContext) {
   if (!(await repository.has(task.commit)) || !(await repository.has(task.base))) {
     throw new InputError(
-      `${displayPath(path.join(out, LIST_FILE))} lists ${task.name}, whose commit is not in this clone. ` +
+      `${displayPath(listFileIn(out))} lists ${task.name}, whose commit is not in this clone. ` +
         'Fetch the branch that it was mined on. If that was squashed or rebased, run `ahe tasks mine` and commit the list.',
     );
   }
-  emit({ type: 'notice', message: `Writing ${task.name} from ${LIST_FILE}.` });
+  emit({ type: 'notice', message: `Writing ${task.name} from ${MINED_LIST_FILE}.` });
   const trees = await treesOf(repository, task);
   await installer.prepare(task, withoutHidden(trees, task.hidden_files)).catch((error) => {
     if (!(error instanceof Rejection)) throw error;

@@ -18,6 +18,8 @@ export interface MiningResult {
   wanted?: number;
   /** With fewer tasks than this, none is held out by default. */
   minTasksToHoldOut: number;
+  /** Whether ahe.yaml overrides that default. */
+  isHoldoutSet: boolean;
   settings?: MiningSettings;
   usage: Usage;
   /** Whether ahe.yaml names `out` as the dataset. */
@@ -50,6 +52,7 @@ export function miningResultOf(
     hasHarness: existsSync(config.workspace),
     added: 0,
     minTasksToHoldOut: MIN_TASKS_TO_SPLIT,
+    isHoldoutSet: config.holdout !== undefined,
     usage: NO_USAGE,
     settings: project?.toolchain,
     ...facts,

@@ -10,7 +10,7 @@ import { displayPath, ifPresent, readTextIfPresent, writeAtomically } from '../.
 import { editYaml } from '../../support/formats/yaml-edit.js';
 import { encodeEdited } from '../../support/text/edited-text.js';
 import { oneLine } from '../../support/text/text.js';
-import { LIST_FILE } from './record.js';
+import { listFileIn } from './record.js';
 import type { CommitFiles } from './repository/commit-files.js';
 import type { Detection, Toolchain } from './toolchain/detection.js';
 import { DEFAULT_IMAGE, detectToolchain } from './toolchain/toolchain.js';
@@ -49,7 +49,7 @@ export function toolchainFor(tree: CommitFiles, own: MiningSettings): Toolchain 
 
 export function outFolder(config: Config, flag: string | undefined): string {
   if (flag) return path.resolve(flag);
-  return existsSync(path.join(config.dataset, LIST_FILE)) ? config.dataset : path.join(config.root, MINED_TASKS);
+  return existsSync(listFileIn(config.dataset)) ? config.dataset : path.join(config.root, MINED_TASKS);
 }
 
 /** Keeps the file's comments, and a dataset that is already there. Gives whether the mined tasks are now the dataset. */

@@ -19,7 +19,7 @@ export function describeAdvice(advice: Advice, plan: Plan): string {
   switch (advice.kind) {
     case 'more_tasks': {
       const { add, tasks, held_out: heldOut, holdout, can_mine, budget } = advice;
-      const mining = can_mine ? ` (\`ahe tasks mine --count ${tasks + heldOut}\`)` : '';
+      const mining = can_mine ? ` (\`ahe tasks mine --count ${tasks + heldOut}\`, if your history has that many)` : '';
       const flags = [holdout && `--holdout ${holdout}`, budget && flagsFor(budget)].filter(Boolean).join(' ');
       const split = heldOut > 0 ? `, to train on ${tasks} and hold out ${heldOut}` : '';
       return `Add ${count(add, 'task')}${mining}${split}${flags && `, and pass ${flags}`}. ${describeDetectable(advice.detectable, goal, keep)}`;
