@@ -70,7 +70,7 @@ const EXAMPLES: Record<string, Record<string, string>> = {
     "Audit this project's harness": 'ahe audit',
     'Audit another folder, as Codex reads it': 'ahe audit ../shop --profile codex',
   },
-  'ahe validate': { 'Check a pull request in CI': 'ahe validate --base origin/main --min-score 7 --format github' },
+  'ahe validate': { 'Check a pull request in CI': 'ahe validate --base origin/main --format github' },
   'ahe manifest': { 'Record an edit that you made to the harness': 'ahe manifest new' },
   'ahe manifest new': {
     'Leave blanks to fill in': 'ahe manifest new',

@@ -39,12 +39,15 @@ export async function validate(options: ValidateOptions = {}): Promise<Validatio
   if (base !== undefined)
     findings.push(...(await (await import('../../audit/checks/coverage.js')).checkCoverage(scans, manifests, base)));
   if (score < minScore) {
+    const absent = report.components.flatMap(({ component, present }) => (present ? [] : component));
     findings.push(
       error(
         'low-score',
         { file: '.' },
         `the score is ${score}, which is under ${minScore}`,
-        '`ahe audit` shows what is absent.',
+        absent.length > 0
+          ? `The harness has no ${absent.join(', ')}. Add some, or lower --min-score.`
+          : 'Add a valid manifest, or lower --min-score.',
       ),
     );
   }
