@@ -22,7 +22,7 @@ export class Run {
   readonly trials: TrialStore;
   /** Those of the final comparison. No agent can read them. */
   readonly finalTrials: TrialStore;
-  /** Those with a model that stops at once, which show whether a change holds an answer. No agent can read them. */
+  /** Those with a model that does nothing, which show whether a change holds an answer. No agent can read them. */
   readonly idleTrials: TrialStore;
   readonly harnesses: HarnessStore;
   readonly repository: RunRepository;

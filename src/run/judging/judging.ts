@@ -52,7 +52,7 @@ export async function judgeRound(
   };
 }
 
-/** The tasks that pass with the change and a model that stops at once, and do not without the change. */
+/** The tasks that pass with the change and a model that does nothing, and do not without the change. */
 async function tasksPassedWithoutModel(id: string, tasks: readonly string[], lab: RoundLab, idle: TrialSource) {
   const ids = idsOf(lab.series.changes);
   const support = (await findDependencies(id, ids.slice(0, ids.indexOf(id)), lab)) ?? [];
@@ -61,12 +61,12 @@ async function tasksPassedWithoutModel(id: string, tasks: readonly string[], lab
 
   const passing = async (label: string, files: Snapshot, among: readonly string[]) => {
     const trials = await idle(
-      `${label}, with a model that stops at once`,
+      `${label} for a built-in answer, with a model that does nothing`,
       among.map((task) => ({ files, task, n: 1 })),
     );
     return trials.filter(({ status }) => status === 'pass').map(({ task }) => task);
   };
   const solved = await passing(`Checking ${id}`, after, tasks);
-  const trivial = await passing(`Checking without ${id}`, before, solved);
+  const trivial = await passing(`Checking the harness without ${id}`, before, solved);
   return solved.filter((task) => !trivial.includes(task));
 }

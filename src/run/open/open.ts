@@ -92,7 +92,7 @@ async function open(command: CommandContext, opening: Opening, log: EventLogWrit
   signal.throwIfAborted();
   await describeCommand({ 'ahe.run.name': run.name, 'ahe.run.resumed': resumed, 'ahe.sandbox': backend.name });
   const emitFinal: Emit = (event) => emit(event.type === 'batch_started' ? { ...event, is_final: true } : event);
-  // Trials with a model that stops at once are free and nearly all fail, so only their start is reported.
+  // Trials with a model that does nothing are free and nearly all fail, so only their start is reported.
   const emitIdle: Emit = (event) => {
     if (event.type === 'warning') emit(event);
     if (event.type === 'batch_started')

@@ -32,7 +32,7 @@ export function paidTrials(context: RunWithModel, { isPartial }: { isPartial: bo
   return liveTrials(context, context.evaluator, context.model, isPartial);
 }
 
-/** Trials with a model that stops at once. They cost nothing but time. */
+/** Trials with a model that does nothing. They cost nothing but time. */
 export function idleTrials(context: RunWithModel): TrialSource {
   return liveTrials(context, context.idleEvaluator, idleModel, true);
 }

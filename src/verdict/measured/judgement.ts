@@ -84,7 +84,9 @@ export function toJudgement(candidate: CandidateChange, selection: ChangeSelecti
       ? [`Errors left ${listSome(finalStep.unscored)} unscored, with it and without.`]
       : []),
     ...(effect ? describeEffect(effect, isForCost) : []),
-    ...(effect && grade.isOnlyOnNamed ? ['That rests on the tasks that it named, so it is no proof.'] : []),
+    ...(effect && grade.isOnlyOnNamed
+      ? ['The gain is on the tasks that it was written for, so it does not count as proven.']
+      : []),
     ...(record.fired?.trials ? [`It fired in ${record.fired.trials} of ${count(record.fired.of, 'trial')}.`] : []),
   ];
   return { id, ...decision, verdict, reason: sentences.join(' '), ...findings, counts, effect, fired: record.fired };

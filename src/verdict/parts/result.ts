@@ -119,7 +119,7 @@ function describeMovedTasks(
 function describeDecision(fit: PartsFit, plan: RemovalPlan, group: PartGroup): string | undefined {
   if (plan.saving.includes(group)) {
     const saving = (100 * savingOfGroup(fit, group)).toFixed(1);
-    return `Removing it saves about ${saving}% of a trial's cost, and any loss of score is unlikely to outweigh that by over ${100 * LOSS_BOUND} points.`;
+    return `Removing it saves about ${saving}% of a trial's cost, and it is unlikely to be worth ${100 * LOSS_BOUND} points of score more than it costs.`;
   }
   if (plan.harmful.includes(group)) return group.pieces.length > 0 ? 'No one rule could be singled out.' : undefined;
   if (group.pieces.length > 0) return 'Its rules are judged apart.';

@@ -21,7 +21,7 @@ export function nextStepsAfterInit({ agent, is_repository, preset, obstacle }: I
   if (obstacle) return [mine];
   return [
     key,
-    "# In ahe.yaml, set the model's name and price.",
+    "# In ahe.yaml, set the model's name and price, if you have not.",
     mine,
     "ahe prune --budget-usd 50                   # which of today's rules help",
     'ahe evolve --budget-usd 200 --branch ahe    # a branch, and the text of its pull request',

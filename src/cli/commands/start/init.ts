@@ -50,7 +50,7 @@ function render(report: InitReport): Line[] {
     `The agent is ${name}, because ${agent_reason}.`,
     ...(mayWantAnother
       ? [
-          `For another agent, delete the files below, except .gitignore, and run \`ahe init --agent NAME\` with one of: ${SETTING_CHOICES.agentCli.join(', ')}.`,
+          `For another agent, delete the files below that are not named .gitignore, and run \`ahe init --agent NAME\` with one of: ${SETTING_CHOICES.agentCli.join(', ')}.`,
         ]
       : []),
     '',

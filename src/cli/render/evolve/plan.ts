@@ -25,7 +25,7 @@ export function renderPlan(plan: Plan): Line[] {
     ...(rounds > 0 ? [labelledRow('A round', `about ${price(rollouts.per_round)}`)] : []),
     ...(rounds > 0 ? describeTries(plan) : []),
     ...(rollouts.closing > 0
-      ? [labelledRow('Closing', `up to ${price(rollouts.closing)}, to judge the changes that are still open`)]
+      ? [labelledRow('Settling', `up to ${price(rollouts.closing)}, to judge the changes that are still open`)]
       : []),
     labelledRow('Reserved', `${price(rollouts.final)}, to compare the final harness with the seed`),
     [{ text: labelledRow('Affordable', `${rounds} of ${count(plan.iterations, 'round')}`), tone: 'bold' }, limit],
@@ -48,13 +48,13 @@ export function renderPlan(plan: Plan): Line[] {
 }
 
 function describeTries({ tries: { max_tries: tries, max_commands: commands }, per_rollout: each }: Plan): Line[] {
+  const dollars = each.usd === null ? '' : ` ($${(tries * each.usd).toFixed(2)})`;
   const parts = [
-    ...(tries > 0 ? [describeTrials(tries, each)] : []),
+    ...(tries > 0 ? [`${count(tries, 'trial')}${dollars}`] : []),
     ...(commands > 0 ? [count(commands, 'command')] : []),
   ];
-  return parts.length > 0
-    ? [labelledRow('Tries', `up to ${parts.join(' and ')} more a round, as far as the budget can spare them`)]
-    : [];
+  const purpose = 'for the Evolve Agent to test its edits, if the budget can spare them. The total leaves these out.';
+  return parts.length > 0 ? [labelledRow('Tries', `up to ${parts.join(' and ')} a round, ${purpose}`)] : [];
 }
 
 function describePerChange({ policy, goal, keep, detectable: { likely, proven } }: Plan): string {

@@ -45,8 +45,7 @@ function wasTested({ counts, interval, outcome, is_cut_short }: Change): boolean
   return Boolean(counts?.length || interval) && outcome !== 'open' && !is_cut_short;
 }
 
-export function describeAccuracy({ predicted, observed, correct, precision, recall }: Accuracy): string {
-  const figure = (share: number | null, whole: number) =>
-    share === null ? 'n/a' : `${Math.round(share * 100)}% (${correct}/${whole})`;
-  return `precision ${figure(precision, predicted)}, recall ${figure(recall, observed)}`;
+export function describeAccuracy({ predicted, observed, correct }: Accuracy): string {
+  const foreseen = predicted > 0 ? `${correct} of ${predicted} predicted came true` : 'none predicted';
+  return `${foreseen}, and ${observed - correct} came unpredicted`;
 }
