@@ -4,7 +4,7 @@ import { CLI_NAMES } from '../../config/agent-clis.js';
 import { PERMISSION_MODES } from '../../config/schema/permissions.js';
 import { configSchema } from '../../config/schema/schema.js';
 import { IN_PLACE_CHOICES } from '../../sandbox/registry.js';
-import { POLICY_SUMMARIES } from '../../verdict/registry.js';
+import { getPolicy, POLICY_SUMMARIES } from '../../verdict/registry.js';
 
 const keys = configSchema.properties;
 
@@ -21,6 +21,8 @@ export const SETTING_CHOICES = {
 
 /** Each policy's own words for itself, so that a new one needs no change to the CLI. */
 export const POLICY_HELP = `how changes are judged, by default measured: ${POLICY_SUMMARIES}`;
+
+export const isPooledPolicy = (name: string) => getPolicy(name).isPooled;
 
 export interface NumberRange {
   minimum: number;

@@ -1,6 +1,7 @@
 import type { AssumedTrial, TrialCost } from '../../../run/budget/trial-cost.js';
 import { count } from '../../../support/text/text.js';
 import type { Plan } from '../../../workflows/evolve/plan/plan.js';
+import { isPooledPolicy } from '../../../workflows/project/choices.js';
 import { labelledRow } from '../../../workflows/text/labels.js';
 import { formatDuration } from '../../terminal/figures.js';
 import type { Line } from '../../terminal/terminal.js';
@@ -58,7 +59,8 @@ function describeTries({ tries: { max_tries: tries, max_commands: commands }, pe
 }
 
 function describePerChange({ policy, goal, keep, detectable: { likely, proven } }: Plan): string {
-  if (policy === 'spec') return 'is judged by the tasks that flip in one evaluation, which chance alone can do.';
+  if (!isPooledPolicy(policy))
+    return 'is judged on one evaluation, in which chance alone can make a task pass or fail.';
   if (likely === null) return 'cannot be told from noise, however large it is';
   if (keep === 'proven') {
     return proven === null
