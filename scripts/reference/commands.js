@@ -7,7 +7,10 @@ const SHARED_BY = 3;
 export function commandsPage(program) {
   const commands = leavesOf(program);
   const options = commands.flatMap((command) => command.options);
-  const isShared = (option) => options.filter((other) => isSame(option, other)).length >= SHARED_BY;
+  const uses = (option) => options.filter((other) => isSame(option, other)).length;
+  // A flag with two common meanings is shared only in the commoner, so that it has one row there.
+  const isShared = (option) =>
+    uses(option) >= SHARED_BY && options.every((other) => other.flags !== option.flags || uses(other) <= uses(option));
   const shared = options.filter((option) => isShared(option) && options.find((o) => isSame(option, o)) === option);
   return pageFrom('commands.md', [
     ...commands.map((command) => commandSection(command, isShared)),
