@@ -10,7 +10,7 @@ const BLOCK = 'echo Not now. >&2; exit 2';
 const hook = (command: string, rest = {}) => [{ command, ...rest }];
 
 const OWNERS = {
-  userControls: (hooks, script) => trial(SEED, script, { userControls: { permissions: BYPASS, hooks } }),
+  user: (hooks, script) => trial(SEED, script, { userControls: { permissions: BYPASS, hooks } }),
   workspace: (hooks, script) => trial(registering({ hooks }), script),
 };
 
@@ -57,7 +57,7 @@ describe.each(Object.entries(OWNERS))("the %s's", (owner, hooked) => {
 test('each hook is told what happened', async () => {
   const events = ['start', 'prompt', 'before_tool', 'after_tool', 'stop'];
   const hooks = Object.fromEntries(events.map((event) => [event, hook('cat >> log')]));
-  const { sandbox } = await OWNERS.userControls(hooks, [shell('echo hi')]);
+  const { sandbox } = await OWNERS.user(hooks, [shell('echo hi')]);
   const inputs = (await output(sandbox, 'cat log')).trim().split('\n');
   const called = { tool_name: 'run_shell_command', tool_input: { command: 'echo hi' } };
   expect(inputs.map((line) => JSON.parse(line))).toEqual(
@@ -73,7 +73,7 @@ test('each hook is told what happened', async () => {
 
 test('a matcher picks the calls', async () => {
   const before_tool = [...hook(BLOCK, { matcher: 'Edit|mcp__*' }), ...hook('touch matched', { matcher: 'Bash' })];
-  expect(filesIn(await OWNERS.userControls({ before_tool }, [shell('touch made')]))).toEqual(['made', 'matched']);
+  expect(filesIn(await OWNERS.user({ before_tool }, [shell('touch made')]))).toEqual(['made', 'matched']);
 });
 
 test('continue: false ends the run, and new arguments must fit the tool', async () => {
@@ -81,7 +81,7 @@ test('continue: false ends the run, and new arguments must fit the tool', async 
     before_tool: hook(`grep -q unfit && ${printing({ updatedInput: { command: 1 } })}; true`),
     after_tool: hook(printing({ continue: false, stopReason: 'Enough.' })),
   };
-  const run = await OWNERS.userControls(
+  const run = await OWNERS.user(
     hooks,
     ['unfit', 'last', 'late'].map((file) => shell(`touch ${file}`)),
   );
@@ -127,7 +127,7 @@ describe.each([
   });
 
   test("blocks the call if it is the user's before_tool", async () => {
-    const run = await OWNERS.userControls({ ...others, before_tool: broken }, [shell('touch made')]);
+    const run = await OWNERS.user({ ...others, before_tool: broken }, [shell('touch made')]);
     expect([run.ending.kind, filesIn(run)]).toEqual(['finished', []]);
     expect(run.results).toEqual([expect.stringContaining(cause)]);
   });

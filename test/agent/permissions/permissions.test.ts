@@ -247,7 +247,7 @@ describe("an MCP server's start", () => {
     expect(no.events).toContainEqual({
       type: 'warning',
       code: 'mcp_server_refused',
-      subject: expect.stringMatching(/^db: /),
+      subject: 'db',
       message: expect.stringContaining('db was not started'),
     });
   });

@@ -83,12 +83,10 @@ describe('a decision', () => {
       [undefined, 'ask', 'deny'].indexOf(objectionsTo(...args)[0]?.verdict);
     const property = fc.asyncProperty(permissions, permissions, commands, async (ours, theirs, command) => {
       const action = await commandAction(command);
-      const userControls = permissionLayerOf('the user', ours, 'default');
+      const user = permissionLayerOf('the user', ours, 'default');
       const workspace = permissionLayerOf('the workspace', theirs, 'bypass');
       const standing = { allowedBy: new Set([workspace]), approvedBy: new Set([workspace]) };
-      expect(strictness(action, [workspace, userControls], standing)).toBeGreaterThanOrEqual(
-        strictness(action, [userControls]),
-      );
+      expect(strictness(action, [workspace, user], standing)).toBeGreaterThanOrEqual(strictness(action, [user]));
     });
     await fc.assert(property, { seed: 7, numRuns: 500 });
   });
