@@ -6,12 +6,15 @@ export type BackgroundProcesses = 'none' | 'some' | 'essential';
 /** The exit code of a shell that has ended every other process. */
 export const KILLED_ALL_EXIT_CODE = 42;
 
+/** `line` is emptied each time, as bash keeps its value when a read fails, which happens if the process has just ended. */
+export const WORDS_OF_FUNCTION = `words_of() { words=; while line=; IFS= read -r line || [ "$line" ]; do words=$words$line; done <"$1/cmdline"; }`;
+
 /**
  * Prints the sandbox's `BackgroundProcesses`. ahe's own processes are `cat`s, or have `ahe_job` in their script. A process can
  * pose as one or slip past the listing, so `none` only says that nothing is lost by ending them all.
  * Under an emulator, a program's path comes before its arguments.
  */
-export const FIND_BACKGROUND = `words_of() { words=; while IFS= read -r line || [ "$line" ]; do words=$words$line; done <"$1/cmdline"; }
+export const FIND_BACKGROUND = `${WORDS_OF_FUNCTION}
 words_of /proc/1
 case $words in
   sh-cwhile*ahe_job* | */shsh-cwhile*ahe_job* | bash--norc-c*ahe_job* | sleep* | tail-f/dev/null) ;;
