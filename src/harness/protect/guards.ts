@@ -32,9 +32,14 @@ export function isGuard({ kind, hook, own, files: loaded }: Member, files: Snaps
   return !onlyReports(command);
 }
 
+/** Any shell syntax beyond a list of plain commands makes the hook a guard, as does a list inside a bare `$(...)`. */
 function onlyReports(line: string): boolean {
-  const { commands, hasCondition, hasSyntaxError } = parseShellLine(line);
-  return !hasCondition && !hasSyntaxError && commands.every(({ pos, end }) => HARMLESS.test(line.slice(pos, end)));
+  const { commands, isPlainList } = parseShellLine(line);
+  const hidesList = (text: string) => /(?:[$<>]\(|`).*[;&|\n]/s.test(text.replace(/"[^"]*"|'[^']*'|[<>]&\d/g, ''));
+  return (
+    isPlainList &&
+    commands.map(({ pos, end }) => line.slice(pos, end)).every((text) => HARMLESS.test(text) && !hidesList(text))
+  );
 }
 
 /** A hook whose own text shows that it is there to block an action. */

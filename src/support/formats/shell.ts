@@ -2,21 +2,25 @@
 
 import { type Command, forEachChild, parse, type SyntaxNode } from 'unbash';
 
+const LIST_NODES = new Set<SyntaxNode['type']>(['Script', 'Statement', 'AndOr', 'Pipeline']);
+
 export interface ShellLine {
   /** The simple commands, in order. Those inside a substitution, as in `echo $(date)`, are left out. */
   commands: Command[];
   /** Whether it has an `if` or a `[[ ]]`. */
   hasCondition: boolean;
-  hasSyntaxError: boolean;
+  /** Whether it parses, and is only simple commands joined by `;`, `&`, `|`, `&&` or `||`. */
+  isPlainList: boolean;
 }
 
 export function parseShellLine(line: string): ShellLine {
   const script = parse(line);
-  const found: ShellLine = { commands: [], hasCondition: false, hasSyntaxError: Boolean(script.errors?.length) };
+  const found: ShellLine = { commands: [], hasCondition: false, isPlainList: !script.errors?.length };
   const visit = (node: SyntaxNode): void => {
     if (node.type === 'If' || node.type === 'TestCommand') found.hasCondition = true;
     if (node.type === 'Command') found.commands.push(node);
-    if (node.type !== 'Word') forEachChild(node, visit);
+    else if (!LIST_NODES.has(node.type)) found.isPlainList = false;
+    if (node.type !== 'Command' && node.type !== 'Word') forEachChild(node, visit);
   };
   visit(script);
   return found;

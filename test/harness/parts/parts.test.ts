@@ -206,6 +206,11 @@ describe('Claude Code', () => {
     ['PreToolUse', 'echo "a; b" >&2; date | tee -a log', undefined],
     ['PreToolUse', '[[ -f lock ]] && echo busy', 'prohibition'],
     ['PreToolUse', 'echo done; 7z t backup.7z', 'prohibition'],
+    ['PreToolUse', '(( LOCKED )) && echo busy', 'prohibition'],
+    ['PreToolUse', '! cat lock', 'prohibition'],
+    ['PreToolUse', 'case $TOOL in Bash) exit 1;; esac', 'prohibition'],
+    ['PreToolUse', 'echo $(cat | check-policy)', 'prohibition'],
+    ['PreToolUse', 'echo $(date) >> log 2>&1', undefined],
     ['PermissionRequest', 'echo allow', 'permission'],
     ['Stop', 'make test || exit 2', undefined],
   ])('takes a %s hook `%s` as %s', async (event, line, protection) => {
