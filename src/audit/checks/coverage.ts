@@ -40,7 +40,8 @@ export async function findUnrecordedEdits(
   const base = tree && ((await lastManifestCommit(scan.dir, tree)) ?? (await tree.resolve('HEAD')));
   if (!tree || !base) return [];
   // A harness that has never been committed, as after `ahe init`, has no earlier version to be an edit of.
-  if (!(await tree.filesAt(base, '.')).some((file) => isHarnessFile(scan.widenedProfile, file))) return [];
+  const committed = await tree.filesAt(base, '.');
+  if (!scans.some(({ widenedProfile }) => committed.some((file) => isHarnessFile(widenedProfile, file)))) return [];
   const findings = await findUncoveredEdits(scans, manifests, tree, base);
   return findings.map((finding) => ({ ...finding, severity: 'warning' }));
 }
