@@ -1,6 +1,5 @@
 import type { NotifyConfig } from '../config/schema/schema.js';
-import { tryParseJson } from '../support/formats/lenient-json.js';
-import { isRecord } from '../support/formats/schema.js';
+import { parseJsonObject } from '../support/formats/lenient-json.js';
 import { clip, oneLine } from '../support/text/text.js';
 
 export interface RunNotification {
@@ -78,6 +77,5 @@ function inSections(lines: readonly string[]): string[] {
 }
 
 function fieldsOf(reply: string): Record<string, unknown> {
-  const parsed = tryParseJson(reply);
-  return isRecord(parsed) ? parsed : {};
+  return parseJsonObject(reply) ?? {};
 }

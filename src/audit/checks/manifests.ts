@@ -3,7 +3,7 @@ import path from 'node:path';
 import { awaitsRevert, type ManifestFile, type ManifestReading } from '../../harness/manifest/read.js';
 import { readTextIfPresent } from '../../support/files/files.js';
 import { linesInJson } from '../../support/formats/json.js';
-import { tryParseJson } from '../../support/formats/lenient-json.js';
+import { parseJsonObject } from '../../support/formats/lenient-json.js';
 import { findLinks, type TraceLink } from '../../trace/link.js';
 import { error, type Finding, fromFault, warning } from '../finding.js';
 
@@ -106,5 +106,5 @@ async function statusOf({ harness, task, n }: TraceLink, runs: string): Promise<
     folders.map((folder) => readTextIfPresent(path.join(folder, task, String(n), 'result.json'))),
   );
   if (results.every((text) => text === undefined)) return 'absent';
-  return results.some((text) => Object(tryParseJson(text ?? '')).status === 'fail') ? 'fail' : 'other';
+  return results.some((text) => parseJsonObject(text ?? '')?.status === 'fail') ? 'fail' : 'other';
 }

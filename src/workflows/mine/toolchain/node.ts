@@ -1,4 +1,4 @@
-import { tryParseJson } from '../../../support/formats/lenient-json.js';
+import { parseJsonObject } from '../../../support/formats/lenient-json.js';
 import { isRecord } from '../../../support/formats/schema.js';
 import { parseShellLine } from '../../../support/formats/shell.js';
 import { type CommitFiles, filterTree, type TreeFile, textFile, textInTree } from '../repository/commit-files.js';
@@ -133,8 +133,7 @@ export function nodePackageNames(tree: CommitFiles): string[] {
 }
 
 function manifestOf(tree: CommitFiles, path: string): Manifest | undefined {
-  const manifest = tryParseJson(textInTree(tree, path));
-  return isRecord(manifest) ? manifest : undefined;
+  return parseJsonObject(textInTree(tree, path));
 }
 
 function recordAt(manifest: Manifest | undefined, key: string): Manifest {
