@@ -17,8 +17,6 @@ import type { Solver } from './solvers.js';
 import { scoreOf } from './store/results.js';
 import { linkTo, type TrialResult, type TrialStore } from './store/store.js';
 
-export type { TrialRequest as TrialOrder };
-
 /** What decides whether trials may be paid for. */
 export interface SpendingLimit {
   /** Throws `BudgetSpent` unless this many more fit. */

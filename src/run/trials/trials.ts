@@ -2,7 +2,8 @@
 // into scores, and into the input of an analysis.
 
 import type { Task } from '../../dataset/task/task.js';
-import type { Evaluator, TrialOrder } from '../../evaluation/evaluation.js';
+import type { Evaluator } from '../../evaluation/evaluation.js';
+import type { TrialRequest } from '../../evaluation/scheduler/retries.js';
 import { idleModel, type Solver } from '../../evaluation/solvers.js';
 import { linkTo, type TrialResult, type TrialStore } from '../../evaluation/store/store.js';
 import { UnsupportedRequest } from '../../external/gateway/unsupported.js';
@@ -47,7 +48,7 @@ function liveTrials(
   const byName = new Map<string, Task>(tasks.map((task) => [task.name, task]));
   const wrapUnlessSeed = (each: Solver) => (each.id === run.state.seed ? each : withRefusalAsCrash(each));
   return async (label, wanted) => {
-    const orders: TrialOrder[] = [];
+    const orders: TrialRequest[] = [];
     for (const { files, task: name, n } of wanted) {
       const task = byName.get(name);
       if (!task) throw new Error(`The policy asked for ${name}, which is not a task of this run`);

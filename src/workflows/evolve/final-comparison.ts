@@ -1,6 +1,6 @@
 // Seed against final, on trials that played no part in any choice. They are stored where no agent can read them.
 
-import type { TrialOrder } from '../../evaluation/evaluation.js';
+import type { TrialRequest } from '../../evaluation/scheduler/retries.js';
 import type { TrialResult } from '../../evaluation/store/store.js';
 import { sizingPolicyOf } from '../../run/policy.js';
 import type { Run } from '../../run/run.js';
@@ -50,11 +50,11 @@ export async function runFinalComparison(context: EvolveContext): Promise<void> 
   const names = finalTasksOf(run.state.inputs);
   if (ids[0] === ids[1] || names.length === 0) return;
   const solvers = await Promise.all(ids.map(async (id) => solverOf(config, await run.harnesses.get(id), model)));
-  const orders: TrialOrder[] = [];
+  const orders: TrialRequest[] = [];
   // Side by side, so that a model that drifts over the hours favours neither.
   for (let n = 1; n <= config.k; n += 1) {
     for (const task of heldOut.length > 0 ? heldOut : context.tasks)
-      orders.push(...solvers.map((solver): TrialOrder => ({ solver, task, n })));
+      orders.push(...solvers.map((solver): TrialRequest => ({ solver, task, n })));
   }
   budget.reserve = 0;
   try {
