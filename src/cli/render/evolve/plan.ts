@@ -34,9 +34,12 @@ export function renderPlan(plan: Plan): Line[] {
     ...(cap ? ['', describeCap(cap)] : []),
     ...heading('Detectable effects (each is found four times in five)'),
     ...(rounds > 0
-      ? [labelledRow('One change', describePerChange(plan)), labelledRow('All together', describeComparison(plan))]
+      ? [
+          labelledRow('One change', describePerChange(plan)),
+          labelledRow('All together', describeComparison(plan)),
+          ...fewTasksCaveats(plan.tasks),
+        ]
       : ['Nothing, as no round would be made.']),
-    ...(rounds > 0 ? fewTasksCaveats(plan.tasks) : []),
     ...(advice.length > 0 ? heading('To detect smaller effects') : []),
     ...advice.map((each) => `- ${describeAdvice(each, plan)}`),
     '',
