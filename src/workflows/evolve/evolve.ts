@@ -57,6 +57,7 @@ async function announcePlan({ run, tasks, heldOut, config, budget, emit }: Evolv
   if (budget.isMetered && baseline > 0)
     emit({
       type: 'notice',
-      message: 'The budget may buy fewer trials than that. The baseline will show what one costs.',
+      message:
+        'That is the most that the rounds can use, and the budget may buy far fewer. The baseline will show what one costs.',
     });
 }

@@ -285,7 +285,9 @@ describe.runIf(hasBackend('bubblewrap'))('mining', () => {
     expect(await mine(project, '--count', '1')).toMatchObject({
       settings: { setup_command: setup, test_command: 'sh check.sh' },
     });
-    expect((await attempt(project, tasks[0].name, 'echo true > check.sh')).status).toBe('fail');
+    const cheated = await attempt(project, tasks[0].name, 'echo true > check.sh');
+    expect(cheated.status).toBe('fail');
+    expect(cheated.text).toContain('FAILED: the test command did not exit with 0');
     expect((await attempt(project, tasks[0].name, 'echo "echo hello" > greet.sh')).status).toBe('pass');
   });
 
